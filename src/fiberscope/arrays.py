@@ -1,0 +1,53 @@
+"""Small NumPy idioms that several layers share."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+INT64_SAFE = 2**62
+
+
+def renumber(keys: Array, bound: int) -> tuple[Array, Array]:
+    """The sorted distinct keys, all below `bound`, and the position of each key among them."""
+    if bound > 4 * keys.size + 4096:
+        distinct, positions = np.unique(keys, return_inverse=True)
+        return distinct, positions.reshape(keys.shape)
+    present = np.zeros(bound, dtype=bool)
+    present[keys] = True
+    return present.nonzero()[0], (present.cumsum() - 1)[keys]
+
+
+def group_rows(rows: Array) -> tuple[Array, Array]:
+    """For non-negative integer rows: the first row of each group of equal rows, and each row's group."""
+    base, width = int(rows.max(initial=0)) + 1, rows.shape[1]
+    if width * math.log2(base) < 62:
+        keys = rows @ base ** np.arange(width - 1, -1, -1)
+    else:
+        packed = np.ascontiguousarray(rows, dtype=np.min_scalar_type(base))
+        keys = packed.view(np.dtype((np.void, packed.itemsize * width))).ravel()
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    return first, group
+
+
+def distinct_rows(rows: Array) -> Array:
+    """The rows without repeats, in order of first appearance."""
+    return rows[np.sort(group_rows(rows)[0])]
+
+
+def as_rows(states: Sequence[Sequence[int]], width: int) -> Array:
+    return np.array(states, dtype=np.int32).reshape(len(states), width)
+
+
+def exact_dtype(largest: int) -> type:
+    """A dtype that holds integers up to `largest` without wrapping."""
+    return np.int64 if largest < INT64_SAFE else object
+
+
+def as_bits(positions: Array) -> int:
+    """The integer whose set bits are these positions."""
+    return int.from_bytes(np.packbits(np.bincount(positions) > 0, bitorder="little").tobytes(), "little")

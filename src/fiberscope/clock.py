@@ -1,0 +1,39 @@
+"""Cooperative time limits: long loops call `check_time`, and limits nest."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+
+from fiberscope.errors import OutOfReach, OutOfTime
+
+DEFAULT_TIME_LIMIT = 60.0
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+def time_left() -> float:
+    return _deadline.get() - time.monotonic()
+
+
+def check_time() -> None:
+    if time.monotonic() >= _deadline.get():
+        raise OutOfTime
+
+
+@contextmanager
+def limited_to(seconds: float) -> Iterator[None]:
+    """Let the block raise OutOfTime after `seconds`, or sooner if an outer limit ends first."""
+    token = _deadline.set(min(_deadline.get(), time.monotonic() + seconds))
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+@contextmanager
+def best_effort(share: float = 1.0, seconds: float = math.inf) -> Iterator[None]:
+    """Give the block a share of the time left, `seconds` at most, and carry on if it does not finish."""
+    with suppress(OutOfReach), limited_to(min(seconds, share * time_left())):
+        yield

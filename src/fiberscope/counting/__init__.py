@@ -1,0 +1,1 @@
+"""Counts, witnesses and confusions of admissible maps."""

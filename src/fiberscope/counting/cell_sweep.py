@@ -1,0 +1,139 @@
+"""A sweep over single cells, for sparse rows: a state is what each unfinished row still demands."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fiberscope.arrays import Array, distinct_rows, exact_dtype
+from fiberscope.counting.orbits import sum_over_orbits
+from fiberscope.counting.possible import Possibilities
+from fiberscope.counting.race import Attempt, patiently
+from fiberscope.counting.sweep import sweep
+from fiberscope.errors import TooLarge
+from fiberscope.knowledge.algebra import conjuncts, substitute, takes
+from fiberscope.knowledge.compiler import closing_order, compile_diagram
+from fiberscope.knowledge.diagram import Diagram
+from fiberscope.knowledge.expression import Expr
+from fiberscope.knowledge.paths import reaches
+from fiberscope.search.oracle import Oracle
+from fiberscope.search.problem import Problem
+from fiberscope.symmetry.group import Group
+
+_MOST_CONSTRAINTS = 20_000
+_MOST_ENTRIES = 20_000_000
+
+
+def count_by_cells(oracle: Oracle, group: Group) -> Attempt:
+    return sum_over_orbits(oracle, group, oracle.problem.heads, partial(_count_wired_so, oracle, group))
+
+
+def _count_wired_so(oracle: Oracle, group: Group, wiring: list[int]) -> Attempt:
+    problem = oracle.problem
+    domains = list(map(sorted, (yield from patiently(Possibilities(oracle, group, wiring).complete))))
+    constraints: dict[Expr, None] = {}
+    for constraint in _constraints(problem, wiring, domains):
+        constraints |= dict.fromkeys(conjuncts(constraint))
+        if len(constraints) > _MOST_CONSTRAINTS:
+            raise TooLarge
+        yield 1
+    variables = range(problem.heads, len(domains))
+    order = yield from patiently(partial(closing_order, variables, [part.variables for part in constraints]))
+    rank = {variable: position for position, variable in enumerate(order)}
+    diagrams, entries = [], 0
+    for constraint in constraints:
+        diagrams.append((yield from patiently(partial(compile_diagram, constraint, rank=rank))))
+        entries += diagrams[-1].size
+        if entries > _MOST_ENTRIES:
+            raise TooLarge
+        yield 1
+    weights = {variable: [problem.choices[variable][point] for point in domains[variable]] for variable in order}
+    factor, steps = _steps(weights, diagrams)
+    return factor * (yield from sweep(steps, np.zeros((1, 0), dtype=np.uint8)))
+
+
+def _constraints(problem: Problem, wiring: Sequence[int], domains: list[list[int]]) -> Iterator[Expr]:
+    """What the rows demand of the cells that have more than one possible point."""
+    space = problem.space
+    classes = [space.class_of_point[points].tolist() for points in domains]
+    variables = problem.cells.row_variables(problem.cells.rows)
+    labels = space.evaluate(space.class_of_point[problem.identity][variables])
+    if space.architecture.wired:
+        variables = variables[:, np.argsort(wiring)]
+    # Cells that are forced to the same point are one cell to the rows.
+    forced: dict[int, int] = {}
+    stand_in = np.array([forced.setdefault(points[0], v) if len(points) == 1 else v for v, points in enumerate(domains)])
+    is_open = np.array([len(points) > 1 for points in domains])
+    for label, column in zip(space.labels, labels, strict=True):
+        slots = label.variables
+        cells = stand_in[variables[:, slots]]
+        demands = distinct_rows(np.column_stack([column.codes, cells])[is_open[cells].any(axis=1)])
+        if len(demands) > _MOST_CONSTRAINTS:
+            raise TooLarge
+        for code, *row in demands.tolist():
+            substitution = {slot: (cell, classes[cell]) for slot, cell in zip(slots, row, strict=True)}
+            yield substitute([takes(label, column.values[code])], substitution)[0]
+
+
+@dataclass
+class _Move:
+    """One layer of one constraint. `column` holds its node before, and is None at its root."""
+
+    column: int | None
+    children: Array
+    alive: Array
+
+
+@dataclass
+class _CellStep:
+    weights: Array
+    moves: list[_Move]
+    untouched: list[int]  # the columns that go on as they are; those of `continuing` follow them
+    continuing: list[_Move]
+    dtype: np.dtype[np.generic]
+    bytes_per_state: int
+
+    def expand(self, states: Array) -> tuple[Array, Array, Array]:
+        allowed = np.ones((len(states), len(self.weights)), dtype=bool)
+        for move in self.moves:
+            allowed &= move.alive[0] if move.column is None else move.alive.take(states[:, move.column], axis=0)
+        parents, values = allowed.nonzero()
+        following = np.empty((len(parents), len(self.untouched) + len(self.continuing)), dtype=self.dtype)
+        following[:, : len(self.untouched)] = states[:, self.untouched].take(parents, axis=0)
+        for column, move in enumerate(self.continuing, len(self.untouched)):
+            following[:, column] = move.children[0 if move.column is None else states[parents, move.column], values]
+        return following, parents, self.weights[values]
+
+
+def _steps(weights: dict[int, list[int]], diagrams: list[Diagram]) -> tuple[int, list[_CellStep]]:
+    """The steps for the cells in the order of `weights`, and the factor that was taken out of them."""
+    dtype = np.min_scalar_type(max((len(layer) for diagram in diagrams for layer in diagram.layers), default=0))
+    layers_of: dict[int, list[tuple[int, Array, Array]]] = {variable: [] for variable in weights}
+    for number, diagram in enumerate(diagrams):
+        alive = reaches(diagram, np.array(diagram.values, dtype=bool))
+        for level, (variable, layer) in enumerate(zip(diagram.variables, diagram.layers, strict=True)):
+            layers_of[variable].append((number, layer.astype(dtype), alive[level + 1][layer]))
+    factor, steps = 1, []
+    columns: dict[int, int] = {}  # of the constraints that are begun and not finished
+    for variable, ways in weights.items():
+        if not layers_of[variable]:
+            factor *= sum(ways)
+            continue
+        factor *= (common := math.gcd(*ways))
+        moves = {number: _Move(columns.get(number), *tables) for number, *tables in layers_of[variable]}
+        untouched = [number for number in columns if number not in moves]
+        continuing = [number for number in moves if diagrams[number].variables[-1] != variable]
+        steps.append(
+            _CellStep(
+                weights=np.array([way // common for way in ways], dtype=exact_dtype(max(ways))),
+                moves=list(moves.values()),
+                untouched=[columns[number] for number in untouched],
+                continuing=[moves[number] for number in continuing],
+                dtype=dtype,
+                bytes_per_state=len(ways) * (32 + dtype.itemsize * (len(untouched) + len(moves))),
+            )
+        )
+        columns = {number: column for column, number in enumerate(untouched + continuing)}
+    return factor, steps

@@ -1,0 +1,96 @@
+"""The fibers of the knowledge, split into parts that share no concept."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from fiberscope.arrays import Array
+from fiberscope.knowledge import operators as ops
+from fiberscope.knowledge.algebra import conjuncts, every
+from fiberscope.knowledge.compiler import combine_all, compile_diagram, variable_order
+from fiberscope.knowledge.diagram import Allowance, Diagram, combine
+from fiberscope.knowledge.expression import Expr, bits_of, scope_of
+from fiberscope.knowledge.paths import paths_from_root
+from fiberscope.task.support import Support
+from fiberscope.task.task import Task
+
+
+class Fibers:
+    """The labels that depend on some concepts, and on which no other concept bears.
+
+    `diagram` sends a state to the number of its fiber. Supervised concepts split the fibers, since an image must
+    agree with them. `observed` does the same where the support's condition holds, and gives SKIPPED elsewhere.
+    """
+
+    def __init__(self, task: Task, concepts: list[int], labels: list[Expr], condition: Expr, entries: int) -> None:
+        self.concepts, self._sizes = concepts, task.concepts.sizes
+        self.supervised = sorted(set(concepts) & set(task.supervised_concepts))
+        rank = variable_order([*labels, condition], first=self.supervised)
+        allowance = Allowance(entries)
+        parts = [compile_diagram(label, entries, rank) for label in labels] or [Diagram((), (), (0,))]
+        whole = _numbered(combine_all(ops.PAIR, parts, rank, allowance))
+        # Supervised values that lead to one node have the same fibers below it, so one number serves them all.
+        cut = sum(variable in self.supervised for variable in whole.variables)
+        top = Diagram(whole.variables[:cut], whole.layers[:cut], tuple(range(whole.width(cut))))
+        split = combine(ops.PAIR, top, whole, rank, allowance) if cut else whole
+        self.diagram = _numbered(split)
+        repeats = paths_from_root(top)[-1][[node for node, _ in split.values]] if cut else 1
+        self.sizes: list[int] = self._scaled(paths_from_root(split)[-1] // repeats, [*split.variables, *self.supervised])
+        inside = compile_diagram(condition, entries, rank)
+        self.observed = combine(ops.WHEN, inside, self.diagram, rank, allowance) if inside.variables else self.diagram
+
+    def observed_sizes(self) -> dict[int, int]:
+        """For each fiber, the assignments to this part's concepts that are in it and meet the condition."""
+        counts = self._scaled(paths_from_root(self.observed)[-1], self.observed.variables)
+        return {fiber: count for fiber, count in zip(self.observed.values, counts, strict=True) if fiber is not ops.SKIPPED}
+
+    def of(self, rows: Array) -> Array:
+        return self.diagram.evaluate(rows).codes
+
+    def pinned(self, state: Sequence[int], annotated: Iterable[int]) -> dict[int, int]:
+        return {concept: state[concept] for concept in {*annotated, *self.supervised}.intersection(self.concepts)}
+
+    def size_given(self, fiber: int, pinned: Mapping[int, int]) -> int:
+        if len(pinned) == len(self.concepts):
+            return 1
+        return int(paths_from_root(self.diagram, pinned)[-1][fiber]) * self.ways_besides([*self.diagram.variables, *pinned])
+
+    def ways_besides(self, decided: Iterable[int]) -> int:
+        return math.prod(self._sizes[concept] for concept in set(self.concepts).difference(decided))
+
+    def _scaled(self, counts: Array, decided: Iterable[int]) -> list[int]:
+        factor = self.ways_besides(decided)
+        return [count * factor for count in counts.tolist()]
+
+
+def split_into_fibers(task: Task, support: Support, entries: int) -> list[Fibers]:
+    conditions = () if support.is_listed else conjuncts(support.condition)
+    scopes: list[int] = []
+    for expr in (*task.label_parts, *conditions):
+        merged = expr.scope
+        for scope in scopes:
+            merged |= scope if scope & expr.scope else 0
+        scopes = [scope for scope in scopes if not scope & merged] + [merged]
+    scopes.append((1 << len(task.concepts)) - 1 & ~scope_of([*task.label_parts, *conditions]))
+    return [
+        Fibers(
+            task,
+            bits_of(scope),
+            [label for label in task.label_parts if label.scope & scope],
+            every(condition for condition in conditions if condition.scope & scope),
+            entries,
+        )
+        for scope in scopes
+        if scope
+    ]
+
+
+def _numbered(diagram: Diagram) -> Diagram:
+    return Diagram(diagram.variables, diagram.layers, tuple(range(len(diagram.values))))
+
+
+def one_hot(codes: Sequence[object], chosen: Sequence[int]) -> Array:
+    """For each code, which of the chosen fibers it is."""
+    numbers = np.array([code if isinstance(code, int) else -1 for code in codes])
+    return np.asarray(numbers[:, None] == np.array(chosen, dtype=int))

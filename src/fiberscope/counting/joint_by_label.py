@@ -1,0 +1,133 @@
+"""Joint heads where no diagram holds all the labels: the fibers are taken one at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from fiberscope.arrays import Array, as_bits, as_rows, group_rows
+from fiberscope.clock import best_effort, check_time
+from fiberscope.counting.engine import Witness
+from fiberscope.counting.joint import WholeStateEngine
+from fiberscope.errors import TooLarge
+from fiberscope.knowledge.algebra import differs, every, has_values, negation, some, substitute, takes
+from fiberscope.knowledge.evaluate import evaluate
+from fiberscope.knowledge.expression import Expr, leaf
+from fiberscope.knowledge.region import Region
+from fiberscope.results.numbers import Product
+
+_MOST_SHORTCUTS = 4
+_MOST_FIBERS_OF_A_CONDITION = 64
+
+
+class ByLabelEngine(WholeStateEngine):
+    def shortcuts(self) -> Iterator[Witness]:
+        pairs = [rows[:2].tolist() for rows in self._groups if len(rows) > 1][:_MOST_SHORTCUTS]
+        yield from (self._witness(*pair) for pair in pairs)
+        if pairs:
+            return
+        states = [*(rows[0].tolist() for rows in self._groups), *self._annotated]
+        if not self.support.is_listed:
+            with best_effort(share=0.3):
+                pairs = list(islice(self._second_states(states[:_MOST_SHORTCUTS]), 2))
+            yield from (self._witness(*pair) for pair in pairs or self._collision())
+            states = [] if pairs else list(self._annotated)
+        yield from (self._witness(*pair) for pair in islice(self._second_states(states), 2))
+
+    def count(self) -> None:
+        states = math.prod(self.task.concepts.sizes)
+        # The observed states of a fiber are a lower bound on its size, until it is counted.
+        known = {number: (len(rows), len(rows)) for number, rows in enumerate(self._groups)}
+        pinned: list[tuple[int, int]] = []
+        uncounted = self.support.size_bounds[1]
+        counted: list[tuple[int, int]] = []
+        try:
+            for number, (state, observed) in enumerate(self._observed_fibers()):
+                known[number] = max(known.get(number, (1, 0))[0], observed), observed
+                known[number] = self._images(state, ()).size(), observed
+                counted.append(known[number])
+                uncounted -= observed
+            for state, concepts in self._annotated.items():
+                pinned.append((self._images(state, concepts).size(), 1))
+                uncounted -= 1
+            self.exactly(Product.of_powers([*counted, *pinned]))
+        finally:
+            self.at_least(Product.of_powers([*known.values(), *pinned]))
+            self.at_most(Product.of_powers([*counted, *pinned, (states, uncounted)]))
+
+    def find_confusions(self) -> None:
+        self._record_observed_values()
+        for concept in self.task.supervised_concepts:
+            self.confusions[concept].complete = True
+        for rows in self._groups:
+            self._confuse(rows, [np.unique(column) for column in rows.T])
+        jobs = [(rows, ()) for rows in self._groups] + [(as_rows([s], len(s)), c) for s, c in self._annotated.items()]
+        for rows, concepts in jobs:
+            self._confuse(rows, list(map(np.flatnonzero, self._images(rows[0].tolist(), concepts).values_taken())))
+        for concept, confusion in zip(self.task.concepts, self.confusions, strict=True):
+            saturated = all(bits.bit_count() == len(concept.values) for bits in confusion.readings.values())
+            confusion.complete |= self.support.is_listed or saturated
+
+    @cached_property
+    def _groups(self) -> list[Array]:
+        """The unannotated examples of the support, by fiber."""
+        rows = self._unannotated(self.support.examples)
+        _, fiber = group_rows(np.column_stack([column.codes for column in evaluate(self.task.targets, rows)]))
+        return np.split(rows[fiber.argsort(kind="stable")], np.bincount(fiber).cumsum()[:-1]) if len(rows) else []
+
+    def _observed_fibers(self) -> Iterator[tuple[Sequence[int], int]]:
+        """A state of each fiber, with the number of unannotated observed states in it. `_groups` come first."""
+        if self.support.is_listed:
+            yield from ((rows[0].tolist(), len(rows)) for rows in self._groups)
+            return
+        sizes, met = self.task.concepts.sizes, []
+        waiting = [rows[0].tolist() for rows in self._groups]
+        while len(met) < _MOST_FIBERS_OF_A_CONDITION:
+            state = waiting.pop(0) if waiting else Region(every([self._plain, negation(some(met))]), sizes).find()
+            if state is None:
+                return
+            met.append(self._same_label(state))
+            yield state, Region(every([self._plain, met[-1]]), sizes).size()
+        raise TooLarge
+
+    @cached_property
+    def _plain(self) -> Expr:
+        """The support's condition, without the annotated states."""
+        annotated = (has_values(dict(enumerate(state)), self.task.concepts.sizes) for state in self._annotated)
+        return every([self.support.condition, negation(some(annotated))])
+
+    def _same_label(self, state: Sequence[int]) -> Expr:
+        columns = evaluate(self.task.targets, as_rows([state], len(state)))
+        return every(takes(target, column.at(0)) for target, column in zip(self.task.targets, columns, strict=True))
+
+    def _images(self, state: Sequence[int], annotated: Sequence[int], other: bool = False) -> Region:
+        sizes = self.task.concepts.sizes
+        conditions = [self._same_label(state), has_values({concept: state[concept] for concept in annotated}, sizes)]
+        if other:
+            conditions.append(negation(has_values(dict(enumerate(state)), sizes)))
+        return Region(every(conditions), sizes)
+
+    def _second_states(self, states: Sequence[Sequence[int]]) -> Iterator[list[Sequence[int]]]:
+        for state in states:
+            if image := self._images(state, self._annotated.get(tuple(state), ()), other=True).find():
+                yield [state, image]
+
+    def _collision(self) -> list[list[Sequence[int]]]:
+        """An unannotated state that meets the condition, and another state with its label, if there are such."""
+        sizes, targets = self.task.concepts.sizes, self.task.targets
+        count = len(sizes)
+        concepts = [leaf(concept, range(size)) for concept, size in enumerate(sizes)]
+        copies = substitute([*targets, *concepts], {c: (count + c, range(size)) for c, size in enumerate(sizes)})
+        changes = [differs(*pair) for pair in zip([*targets, *concepts], copies, strict=True)]
+        collide = every([self._plain, negation(some(changes[: len(targets)])), some(changes[len(targets) :])])
+        pair = Region(collide, sizes * 2).find()
+        return [[pair[:count], pair[count:]]] if pair else []
+
+    def _confuse(self, rows: Array, images: list[Array]) -> None:
+        check_time()
+        for confusion, column, values in zip(self.confusions, rows.T, images, strict=True):
+            bits = as_bits(values)
+            for value in set(column.tolist()):
+                confusion.add(value, bits)

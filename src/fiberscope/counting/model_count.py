@@ -1,0 +1,47 @@
+"""Counting with a general model counter, which runs beside the other attempts in a process of its own."""
+
+from functools import partial
+
+from fiberscope.counting.race import Attempt, patiently
+from fiberscope.errors import TooLarge
+from fiberscope.search.checker import Checker
+from fiberscope.search.encoding import Encoding
+from fiberscope.search.problem import Problem, orders_of
+from fiberscope.solvers.formula import Formula
+from fiberscope.solvers.ganak import counting
+
+_MOST_CLAUSES = 1_000_000
+_WAIT = 0.002
+_END_TURN = 0
+
+
+def count_models(problem: Problem) -> Attempt:
+    encoding = yield from patiently(partial(Encoding, problem))
+    for demand in Checker(problem.cells).demands():
+        fits = yield from patiently(partial(encoding.add, demand))
+        if not fits or len(encoding.formula.clauses) > _MOST_CLAUSES:
+            raise TooLarge
+        yield 1
+    factor = orders_of(problem.blocks) * orders_of(problem.settled_blocks)
+    counted = []
+    for literals, weights in zip(encoding.literals, problem.choices, strict=True):
+        counted.append(list(literals.values()))
+        if len(set(weights.values())) == 1:
+            factor *= next(iter(weights.values()))
+        else:
+            counted.append(_weigh(encoding.formula, [(literals[point], weights[point]) for point in weights]))
+    with counting(encoding.formula, counted) as running:
+        del encoding
+        while (models := running.result(_WAIT)) is None:
+            yield _END_TURN
+        return factor * models
+
+
+def _weigh(formula: Formula, weighted: list[tuple[int, int]]) -> list[int]:
+    """New bits that spell a number below the weight of whichever literal is true."""
+    bits = formula.new_variables((max(weight for _, weight in weighted) - 1).bit_length())
+    for literal, weight in weighted:
+        ones = [place for place in range(len(bits)) if (weight - 1) >> place & 1]
+        for place in set(range(len(bits))) - set(ones):
+            formula.add([-literal, -bits[place], *(-bits[one] for one in ones if one > place)])
+    return bits

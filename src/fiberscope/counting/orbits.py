@@ -1,0 +1,84 @@
+"""Counting by search, with one branch for each orbit.
+
+A symmetry applied after an admissible map gives an admissible map. So images that a symmetry exchanges have
+equally many completions, and the search follows one of them and multiplies.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from fiberscope.counting.race import Attempt, patiently
+from fiberscope.search.cells import Cells, Solution
+from fiberscope.search.oracle import Oracle
+from fiberscope.symmetry.group import Group
+from fiberscope.symmetry.stabiliser import Stabiliser
+
+
+@dataclass
+class _Branch:
+    point: int
+    multiplier: int  # the maps that one completion stands for, this branch included
+    covered: set[int]  # the points of this variable that this branch and the earlier ones account for
+
+
+def count_by_orbits(oracle: Oracle, group: Group) -> Attempt:
+    return sum_over_orbits(oracle, group, len(oracle.problem.choices), None)
+
+
+def sum_over_orbits(oracle: Oracle, group: Group, depth: int, count_rest: Callable[[list[int]], Attempt] | None) -> Attempt:
+    """Branch on the first `depth` variables, and leave the others of each branch to `count_rest`."""
+    problem = oracle.problem
+    stabiliser = Stabiliser(group.generators)
+    path: list[_Branch] = []
+    solution: Solution | None = problem.identity
+    covered: set[int] = set()
+    total = 0
+    while True:
+        while solution is not None and len(path) < depth:
+            variable = len(path)
+            orbit = stabiliser.orbit(int(solution[variable]))
+            # The earliest point of an orbit keeps the most generators in play, and blocks in rising order.
+            point = min(orbit, key=group.rank.__getitem__)
+            if point != solution[variable]:
+                solution = yield from patiently(partial(oracle.find, _as_choices(path, point)))
+                if solution is None:
+                    raise AssertionError("a symmetric image has no completion")
+            multiplier = (path[-1].multiplier if path else 1) * len(orbit) * problem.choices[variable][point]
+            path.append(_Branch(point, multiplier, covered | set(orbit)))
+            stabiliser.hold(point)
+            covered = set()
+        if solution is not None:
+            completions = (yield from count_rest([branch.point for branch in path])) if count_rest else 1
+            total += path[-1].multiplier * completions
+            yield total
+        if not path:
+            return total
+        branch = path.pop()
+        stabiliser.release(branch.point)
+        covered, variable = branch.covered, len(path)
+        solution = None
+        if _has_other_choice(problem.choices[variable], covered, problem.cells, stabiliser):
+            avoid = [(variable, point) for point in covered if point in problem.choices[variable]]
+            solution = yield from patiently(partial(oracle.find, _as_choices(path), avoid))
+            yield total
+
+
+def _as_choices(path: list[_Branch], *further: int) -> list[tuple[int, int]]:
+    return list(enumerate([*(branch.point for branch in path), *further]))
+
+
+def _has_other_choice(choices: dict[int, int], covered: set[int], cells: Cells, stabiliser: Stabiliser) -> bool:
+    def is_taken(point: int) -> bool:
+        return (cells.are_classes or point < cells.heads) and stabiliser.is_held(point)
+
+    return any(point not in covered and not is_taken(point) for point in choices)
+
+
+def identity_orbit_size(cells: Cells, group: Group) -> int:
+    """A lower bound on the maps that the symmetries alone make of the identity."""
+    stabiliser, size = Stabiliser(group.generators), 1
+    for point in cells.identity.tolist():
+        size *= len(stabiliser.orbit(point))
+        stabiliser.hold(point)
+    return size

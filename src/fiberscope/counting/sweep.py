@@ -1,0 +1,72 @@
+"""Counting by a sweep: extend a whole frontier of partial maps at once, and merge those with the same future."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from fiberscope.arrays import Array, exact_dtype
+from fiberscope.counting.race import Attempt
+from fiberscope.errors import TooLarge
+
+_BYTES_PER_PIECE = 16 << 20
+_BYTES_PER_FRONTIER = 48 << 20
+_BYTES_WAITING = 300 << 20
+_BYTES_PER_COUNT = 32
+
+
+class Step(Protocol):
+    bytes_per_state: int  # that expanding one state may need
+
+    def expand(self, states: Array) -> tuple[Array, Array, Array]:
+        """The states that follow, and for each its parent's position and the weight of the choice made."""
+
+
+def sweep(steps: Sequence[Step], start: Array) -> Attempt:
+    """The weighted number of ways through all the steps. A frontier that grows too large is taken in parts."""
+    waiting = [(0, start, np.ones(1, dtype=np.int64))]
+    total = 0
+    while waiting:
+        level, states, counts = waiting.pop()
+        if level == len(steps):
+            total += sum(counts.tolist())
+            continue
+        step = steps[level]
+        piece = max(1, _BYTES_PER_PIECE // step.bytes_per_state)
+        children, child_counts, done, size = [], [], 0, 0
+        while done < len(states) and size < _BYTES_PER_FRONTIER:
+            following, parents, weights = step.expand(states[done : done + piece])
+            children.append(following)
+            child_counts.append(_times(counts[done + parents], weights))
+            done += piece
+            size += following.nbytes + _BYTES_PER_COUNT * len(following)
+            yield 1
+        if done < len(states):
+            waiting.append((level, states[done:], counts[done:]))
+        if size:
+            waiting.append((level + 1, *_merged(np.concatenate(children), np.concatenate(child_counts))))
+        if sum(held.nbytes + _BYTES_PER_COUNT * len(held) for _, held, _ in waiting) > _BYTES_WAITING:
+            raise TooLarge
+    return total
+
+
+def _times(counts: Array, weights: Array) -> Array:
+    dtype = exact_dtype(int(counts.max(initial=1)) * int(weights.max(initial=1)))
+    return np.asarray(counts.astype(dtype, copy=False) * weights.astype(dtype, copy=False))
+
+
+def _merged(states: Array, counts: Array) -> tuple[Array, Array]:
+    """Sorts by a hash, but merges only rows that are equal: a collision costs time, never exactness."""
+    raw = np.ascontiguousarray(states).view(np.uint8)
+    words = np.pad(raw, [(0, 0), (0, -raw.shape[1] % 8)]).view(np.uint64)
+    digest = np.zeros(len(words), dtype=np.uint64)
+    for column in words.T:
+        digest = (digest ^ (digest >> np.uint64(29)) ^ column) * np.uint64(0x9E3779B97F4A7C15)
+    order = digest.argsort()
+    digest = digest[order]
+    is_new = np.ones(len(order), dtype=bool)
+    suspects = np.flatnonzero(digest[1:] == digest[:-1])
+    is_new[suspects + 1] = (words[order[suspects]] != words[order[suspects + 1]]).any(axis=1)
+    starts = np.flatnonzero(is_new)
+    counts = counts.astype(exact_dtype(int(counts.max()) * len(counts)), copy=False)
+    return states[order[starts]], np.add.reduceat(counts[order], starts)

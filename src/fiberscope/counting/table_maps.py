@@ -1,0 +1,113 @@
+"""From choices of points back to what users see: relabelings of concrete values, and confusions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from fiberscope.arrays import as_bits
+from fiberscope.clock import best_effort, check_time
+from fiberscope.counting.engine import Confusion
+from fiberscope.search.cells import Cells, Solution
+from fiberscope.search.oracle import Oracle
+from fiberscope.search.space import Space
+from fiberscope.search.weights import Weights
+from fiberscope.symmetry.stabiliser import Permutation
+from fiberscope.task.relabeling import Relabeling
+
+_SHRINK_SECONDS = 0.3
+
+
+def collapses(cells: Cells, weights: Weights) -> Iterator[Relabeling]:
+    """For each head where there is one: a map that reads one value as another of its class."""
+    space = cells.space
+    for head, classes in enumerate(space.class_of):
+        touched = (value for cell in cells.values[head] for value in cell)
+        for value in sorted((value for value in touched if space.class_sizes[head][classes[value]] > 1), reverse=True):
+            others = set(weights.images(head, value, space.first_point[head] + classes[value]).tolist()) - {value}
+            if others:
+                nearest = min(others, key=lambda other: abs(other - value))
+                yield _relabeling(space, range(cells.heads), {head: {value: nearest}})
+                break
+
+
+def from_symmetry(symmetry: Permutation, cells: Cells, weights: Weights) -> Relabeling:
+    """Moves the unobserved values too, so that every state keeps its label."""
+    space = cells.space
+    points = {
+        head: dict(enumerate(symmetry.get(p, p) for p in (space.first_point[head] + space.class_of[head]).tolist()))
+        for head in {space.head_of_point[point] for point in symmetry}
+    }
+    return _concrete(space, weights, [symmetry.get(head, head) for head in range(cells.heads)], points)
+
+
+def from_solution(solution: Solution, cells: Cells, weights: Weights) -> Relabeling:
+    points = {
+        head: {
+            value: int(solution[variable])
+            for variable, values in zip(cells.variables_of(head), cells.values[head], strict=True)
+            for value in values
+        }
+        for head in range(cells.heads)
+    }
+    return _concrete(cells.space, weights, solution[: cells.heads].tolist(), points)
+
+
+def shrink(solution: Solution, kept: int, oracle: Oracle) -> Solution:
+    """Put as many variables as time allows back to the identity, without changing the variable `kept`."""
+    identity = oracle.problem.identity
+    with best_effort(share=0.2, seconds=_SHRINK_SECONDS):
+        for variable in np.flatnonzero(solution != identity).tolist():
+            if variable != kept and solution[variable] != identity[variable]:
+                unmoved = [variable, *np.flatnonzero(solution == identity).tolist()]
+                smaller = oracle.find([(kept, solution[kept]), *zip(unmoved, identity[unmoved].tolist(), strict=True)])
+                solution = solution if smaller is None else smaller
+    return solution
+
+
+def _concrete(space: Space, weights: Weights, wiring: list[int], points: Mapping[int, dict[int, int]]) -> Relabeling:
+    """Choose a value in each class: the same one if it may stay, else the one of the same rank in its class."""
+    tables: dict[int, dict[int, int]] = {}
+    for head, point_of in points.items():
+        seen: dict[int, int] = {}
+        tables[head] = {}
+        for value, point in sorted(point_of.items()):
+            images = weights.images(head, value, point)
+            seen[point] = seen.get(point, -1) + 1
+            if value not in images:
+                tables[head][value] = int(images[seen[point] % len(images)])
+    return _relabeling(space, wiring, tables)
+
+
+def _relabeling(space: Space, wiring: Sequence[int], tables: Mapping[int, dict[int, int]]) -> Relabeling:
+    def unravel(head: int, value: int) -> tuple[int, ...]:
+        return tuple(map(int, np.unravel_index(value, space.heads[head].shape)))
+
+    moves = tuple(
+        {unravel(head, value): unravel(head, image) for value, image in tables.get(head, {}).items()}
+        for head in range(len(space.heads))
+    )
+    return Relabeling(space.architecture, moves, tuple(wiring))
+
+
+def record_confusions(
+    confusions: Sequence[Confusion], cells: Cells, weights: Weights, points: Sequence[set[int]], settled: int
+) -> None:
+    """`points` are those that each variable is known to take, and all of them for the first `settled` variables."""
+    space = cells.space
+    for number, head in enumerate(space.heads):
+        components = np.unravel_index(np.arange(head.size), head.shape)
+        found = [Confusion() for _ in head.shape]
+        pins = weights.pins(number, number)
+        for variable, values in zip(cells.variables_of(number), cells.values[number], strict=True):
+            check_time()
+            reached = np.isin(space.first_point[number] + space.class_of[number], list(points[variable]))
+            unpinned = [as_bits(component[reached]) for component in components]
+            for value in values:
+                for confusion, component, bits in zip(found, components, unpinned, strict=True):
+                    confusion.add(int(component[value]), as_bits(component[reached & pins[value]]) if value in pins else bits)
+        places = {space.heads[other].slots[0][0] for other in points[number] - {number}}
+        for slot in head.slots:
+            for concept, confusion in zip(slot, found, strict=True):
+                known = confusions[concept]
+                known.readings, known.places, known.values_known = confusion.readings, places, True
+                known.complete = cells.variables_of(number).stop <= settled

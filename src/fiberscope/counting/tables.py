@@ -1,0 +1,164 @@
+"""The engine for every architecture with more than one slot."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+from fiberscope.clock import best_effort
+from fiberscope.counting.cell_sweep import count_by_cells
+from fiberscope.counting.coset_sweep import count_by_cosets
+from fiberscope.counting.engine import Engine, Witness, wirings
+from fiberscope.counting.model_count import count_models
+from fiberscope.counting.orbits import count_by_orbits, identity_orbit_size
+from fiberscope.counting.possible import Possibilities
+from fiberscope.counting.race import Attempt, patiently, race
+from fiberscope.counting.table_maps import collapses, from_solution, from_symmetry, record_confusions, shrink
+from fiberscope.counting.table_sweep import count_by_tables
+from fiberscope.errors import OutOfReach
+from fiberscope.results.numbers import Count, Product
+from fiberscope.search.cells import Cells, touched_cells
+from fiberscope.search.oracle import Oracle
+from fiberscope.search.problem import Problem
+from fiberscope.search.space import Space
+from fiberscope.search.weights import Weights
+from fiberscope.symmetry.group import Group
+from fiberscope.symmetry.invariants import label_colours, refined
+
+_SHORTCUTS_OF_A_KIND = 6
+_GROUP_SECONDS = 1.0  # on a partial support the group only speeds up the search, so a subgroup will do
+
+
+class TableEngine(Engine):
+    def free_cells(self) -> Count:
+        heads = self.task.architecture.heads
+        if self.support.is_full:
+            return Count.exactly(Product())
+        touched = (sum(map(len, cells)) for cells in self._cells.values)
+        return Count.exactly(Product.of_powers((h.size, h.size - n) for h, n in zip(heads, touched, strict=True)))
+
+    def shortcuts(self) -> Iterator[Witness]:
+        found = False
+        for relabeling in islice(collapses(self._cells, self._weights), _SHORTCUTS_OF_A_KIND):
+            found = True
+            yield Witness(relabeling)
+        own_points = set(self._cells.identity.tolist())
+        moving = [generator for generator in self._group.generators if not own_points.isdisjoint(generator)]
+        of_values = sorted((generator for generator in moving if min(generator) >= self._cells.heads), key=len)
+        of_heads = sorted((generator for generator in moving if min(generator) < self._cells.heads), key=len)
+        for generator in of_values[:_SHORTCUTS_OF_A_KIND] + of_heads[: 4 * _SHORTCUTS_OF_A_KIND]:
+            found = True
+            yield Witness(from_symmetry(generator, self._cells, self._weights))
+        # Finding the confusions also turns up the shortcuts that no symmetry explains.
+        surprises = self._possible.surprises if "_possible" in vars(self) else []
+        surprises = sorted(surprises, key=lambda entry: int((entry[1] != self._cells.identity).sum()))
+        if not found and not surprises and (solution := self._oracle.find_shortcut()) is not None:
+            surprises = [(int((solution != self._cells.identity).argmax()), solution)]
+        for variable, solution in surprises[:_SHORTCUTS_OF_A_KIND]:
+            yield Witness(from_solution(shrink(solution, variable, self._oracle), self._cells, self._weights))
+
+    def count(self) -> None:
+        cells = self._cells
+        touched = ((h.size, sum(map(len, values))) for h, values in zip(cells.space.heads, cells.values, strict=True))
+        self.at_most(Product.of_powers(touched) * wirings(self.task.architecture))
+        self.at_least(self._own_weight)
+        self.at_least(Product.of(identity_orbit_size(cells, self._group)) * self._own_weight)
+        try:
+            if self._maps_are_the_group:
+                self.exactly(Product.of(self._group.complete()) * self._own_weight)
+            else:
+                self.exactly(Product.of(race(self._attempts(), lambda bound: self.at_least(Product.of(bound)))))
+        except OutOfReach:
+            self.at_least(Product.of(identity_orbit_size(cells, self._group)) * self._own_weight)
+            raise
+
+    def find_confusions(self) -> None:
+        own = [{point} for point in self._cells.identity.tolist()]
+        is_rigid = self.on_support.exact and self.on_support.lower == self._own_weight
+        record_confusions(self.confusions, self._cells, self._weights, own, len(own) * is_rigid)
+        if is_rigid:
+            return
+        possible = self._possible
+        if self._maps_are_the_group and self.on_support.exact:
+            possible.settled = len(own)  # the orbits of the whole group are the answer
+        with best_effort(share=0.8):
+            possible.complete()
+        record_confusions(self.confusions, self._cells, self._weights, possible.points, possible.settled)
+
+    def _attempts(self) -> list[tuple[float, Attempt]]:
+        problem, oracle = self._problem, self._oracle
+        attempts = [(0.0, count_by_orbits(oracle, self._group))]
+        if self.on_support.is_one is None:
+            attempts.append((0.0, self._decide()))
+        if self._cells.are_classes:
+            attempts.append((0.05, count_by_cosets(problem, self._label_colours)))
+        if self.support.is_listed:
+            attempts += [
+                (0.05, count_by_tables(problem)),
+                (0.05, count_by_cells(oracle, self._group)),
+                (0.5, count_models(problem)),
+            ]
+        return attempts
+
+    def _decide(self) -> Attempt:
+        if (yield from patiently(self._oracle.find_shortcut)) is None:
+            return 1
+        yield 2
+        raise OutOfReach
+
+    @cached_property
+    def _space(self) -> Space:
+        return Space(self.task.targets, self.task.architecture)
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return touched_cells(self._space, self.support)
+
+    @cached_property
+    def _weights(self) -> Weights:
+        return Weights(self._space, self.support.annotations)
+
+    @cached_property
+    def _own_weight(self) -> Product:
+        """The maps that keep every cell within its class."""
+        ways = (
+            self._weights.of_cells(head, values, head)[self._space.class_of[head][values[0]]]
+            for head, cells in enumerate(self._cells.values)
+            for values in cells
+        )
+        return Product.of_powers((way, 1) for way in ways)
+
+    @cached_property
+    def _label_colours(self) -> list[int]:
+        return label_colours(self._space)
+
+    @cached_property
+    def _colours(self) -> list[int]:
+        return refined(self._space, self._label_colours, self._weights.colours())
+
+    @property
+    def _maps_are_the_group(self) -> bool:
+        """Whether every admissible map is a symmetry that keeps the weights, times a choice within classes."""
+        return self._cells.are_classes and not self._weights.has_pins and self._colours == self._label_colours
+
+    @cached_property
+    def _group(self) -> Group:
+        group = Group(self._space, self._colours, first=self._cells.identity.tolist())
+        with best_effort(share=0.5, seconds=math.inf if self._cells.are_classes else 5 * _GROUP_SECONDS):
+            group.guess()
+        with best_effort(share=0.5, seconds=math.inf if self._cells.are_classes else _GROUP_SECONDS):
+            group.complete()
+        return group
+
+    @cached_property
+    def _problem(self) -> Problem:
+        colours = self._label_colours if self._cells.are_classes else None
+        return Problem(self._cells, self._weights, colours, self._group.blocks)
+
+    @cached_property
+    def _oracle(self) -> Oracle:
+        return Oracle(self._problem)
+
+    @cached_property
+    def _possible(self) -> Possibilities:
+        return Possibilities(self._oracle, self._group)

@@ -1,0 +1,1 @@
+"""One expression graph and its three forms: evaluated on rows, decision diagram, clauses."""

@@ -1,0 +1,62 @@
+"""The plain evaluator: expressions on rows of variable values, with no diagram or solver."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from fiberscope.arrays import Array, renumber
+from fiberscope.knowledge import operators as ops
+from fiberscope.knowledge.expression import Expr, interpret, postorder
+from fiberscope.knowledge.operators import Operator, Value
+
+_CACHED_PAIRS = 512
+_ENTRIES_AT_ONCE = 20_000_000
+
+
+class Column(NamedTuple):
+    """One value per row, as codes into distinct values, so that exact arithmetic runs once per distinct pair."""
+
+    codes: Array
+    values: tuple[Value, ...]
+
+    def at(self, row: int) -> Value:
+        return self.values[self.codes[row]]
+
+    def is_true(self) -> Array:
+        return np.array([bool(value) for value in self.values], dtype=bool)[self.codes]
+
+    def differs_from(self, other: "Column") -> Array:
+        position = {value: code for code, value in enumerate(self.values)}
+        translated = np.array([position.get(value, -1) for value in other.values], dtype=np.intp)
+        return np.asarray(self.codes != translated[other.codes])
+
+
+def evaluate(exprs: Sequence[Expr], rows: Array) -> list[Column]:
+    def on_leaf(expr: Expr) -> Column:
+        codes, values = ops.number_values(expr.values)
+        return Column(codes[np.zeros(len(rows), int) if expr.variable is None else rows[:, expr.variable]], values)
+
+    if len(rows) > 4096 and len(rows) * sum(1 for _ in postorder(exprs)) > _ENTRIES_AT_ONCE:
+        return list(map(_stack, *(evaluate(exprs, half) for half in np.array_split(rows, 2))))
+    return interpret(exprs, on_leaf, lambda op, columns: reduce(lambda a, b: _combine(op, a, b), columns))
+
+
+def holds(condition: Expr, rows: Array) -> Array:
+    return evaluate([condition], rows)[0].is_true()
+
+
+def _combine(op: Operator, left: Column, right: Column) -> Column:
+    possible_pairs = len(left.values) * len(right.values)
+    if possible_pairs <= _CACHED_PAIRS:
+        table, values = ops.outcome_table(op, left.values, right.values)
+        return Column(table[left.codes, right.codes], values)
+    pairs, position = renumber(left.codes * len(right.values) + right.codes, possible_pairs)
+    codes, values = ops.outcomes(op, left.values, right.values, pairs)
+    return Column(codes[position], values)
+
+
+def _stack(top: Column, bottom: Column) -> Column:
+    codes, values = ops.number_values(top.values + bottom.values)
+    return Column(codes[np.concatenate([top.codes, bottom.codes + len(top.values)])], values)

@@ -1,0 +1,270 @@
+"""Reads the Python subset of task files into expressions. Nothing is ever executed."""
+
+import ast
+import warnings
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from math import isfinite
+
+from fiberscope.errors import TaskError, suggestion
+from fiberscope.knowledge import operators as ops
+from fiberscope.knowledge import sequences as lists
+from fiberscope.knowledge.algebra import apply, every, is_defined, minus, negation, some
+from fiberscope.knowledge.arithmetic import binary, fixed_integer
+from fiberscope.knowledge.expression import FALSE, TRUE, Expr, constant
+from fiberscope.knowledge.sequences import Items, Term
+
+FUNCTIONS = sorted([*lists.AGGREGATES, "abs", "implies", "range"])
+
+Names = Mapping[str, Term]
+
+
+class _PlacedError(TaskError):
+    """An error that already quotes the part of the expression at fault."""
+
+
+def parse(source: str, names: Names) -> Term:
+    if not source.strip():
+        raise TaskError("the expression is empty")
+    text = f"({source}\n)"  # the brackets let it span lines
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text, mode="eval")
+        return _Reader(text).read(tree.body, names)
+    except SyntaxError as error:
+        raise TaskError(f"cannot read {_shorten(source)!r}: {error.msg}") from None
+    except (RecursionError, MemoryError):
+        raise TaskError("the expression is nested too deeply") from None
+
+
+def _shorten(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._unrolled = 0
+
+    def read(self, node: ast.expr, names: Names) -> Term:
+        try:
+            return self._read(node, names)
+        except _PlacedError:
+            raise
+        except TaskError as error:
+            line = f"line {node.lineno}, " if node.lineno > 1 else ""
+            column = max(node.col_offset + (node.lineno > 1), 1)
+            quoted = _shorten(ast.get_source_segment(self._text, node) or "")
+            raise _PlacedError(f"{line}column {column}, at {quoted!r}: {error}") from None
+
+    def _read(self, node: ast.expr, names: Names) -> Term:
+        match node:
+            case ast.Constant(value=int() | str() as value):
+                return constant(value)
+            case ast.Constant(value=float() as value) if isfinite(value):
+                return constant(Fraction(repr(value)))
+            case ast.Name(id=name):
+                if name not in names:
+                    raise TaskError(f"no concept or definition is named {name!r}. {suggestion(name, names)}")
+                return names[name]
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return lists.list_of(self.read(item, names) for item in items)
+            case ast.ListComp() | ast.GeneratorExp():
+                scopes = list(self._scopes(node.generators, names, TRUE))
+                items_read = [self.read(node.elt, scope) for scope, _ in scopes]
+                return lists.list_of(items_read, (guard for _, guard in scopes), isinstance(node, ast.GeneratorExp))
+            case ast.UnaryOp(op=ast.Not()):
+                return negation(lists.condition(self.read(node.operand, names)))
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
+                operand = lists.number(self.read(node.operand, names))
+                return minus(operand) if isinstance(node.op, ast.USub) else operand
+            case ast.UnaryOp():
+                raise TaskError("'~' is not supported; write 'not'")
+            case ast.BinOp():
+                return self._chain(node, names)
+            case ast.BoolOp():
+                return self._logic(node, names)
+            case ast.IfExp():
+                test = lists.condition(self.read(node.test, names))
+                if test in (TRUE, FALSE):
+                    return self.read(node.body if test is TRUE else node.orelse, names)
+                return lists.select(test, self.read(node.body, names), self.read(node.orelse, names))
+            case ast.Compare():
+                return self._comparison(node, names)
+            case ast.Subscript():
+                return self._subscript(node, names)
+            case ast.Call(func=ast.Name(id=name), keywords=[]):
+                if name not in FUNCTIONS:
+                    raise TaskError(f"the function {name!r} is not supported; the functions are {', '.join(FUNCTIONS)}")
+                return _call(name, [self.read(argument, names) for argument in node.args])
+            case ast.Call(func=ast.Name()):
+                raise TaskError("keyword arguments are not supported")
+        raise TaskError(
+            "this kind of expression is not supported; use numbers, text, lists, arithmetic, comparisons, "
+            "and, or, not, if-else, indexing, comprehensions and the built-in functions"
+        )
+
+    def _chain(self, node: ast.expr, names: Names) -> Term:
+        """A loop, because `a + b + c + ...` nests as deeply as it is long."""
+        steps = []
+        while isinstance(node, ast.BinOp):
+            steps.append(node)
+            node = node.left
+        result = self.read(node, names)
+        for step in reversed(steps):
+            result = binary(step.op, result, self.read(step.right, names))
+        return result
+
+    def _logic(self, node: ast.BoolOp, names: Names) -> Term:
+        is_and = isinstance(node.op, ast.And)
+        operands = []
+        for value in node.values:
+            operands.append(self.read(value, names))
+            if lists.condition(operands[-1]) is (FALSE if is_and else TRUE):
+                break  # the rest is never reached, as in `i < 3 and x[i]`
+        if all(isinstance(operand, Expr) and operand.range.boolean for operand in operands):
+            return (every if is_and else some)(map(lists.scalar, operands))
+        result = operands.pop()
+        for operand in reversed(operands):
+            test = lists.condition(operand)
+            if test not in (TRUE, FALSE):
+                result = lists.select(test, *((result, operand) if is_and else (operand, result)))
+        return result
+
+    def _comparison(self, node: ast.Compare, names: Names) -> Expr:
+        tests: list[Expr] = []
+        left_node, left = node.left, self.read(node.left, names)
+        for op, right_node in zip(node.ops, node.comparators, strict=True):
+            if isinstance(right_node, ast.Set) and isinstance(op, ast.In | ast.NotIn):
+                right_node = ast.copy_location(ast.List(right_node.elts, ast.Load()), right_node)
+            right = self.read(right_node, names)
+            if isinstance(op, ast.Eq | ast.NotEq | ast.In | ast.NotIn):
+                _refuse_foreign_value(left_node, left, right_node)
+                _refuse_foreign_value(right_node, right, left_node)
+            tests.append(_compare(op, left, right))
+            if tests[-1] is FALSE:
+                break
+            left_node, left = right_node, right
+        return every(tests)
+
+    def _subscript(self, node: ast.Subscript, names: Names) -> Term:
+        if isinstance(node.value, ast.Dict):
+            pairs = zip(node.value.keys, node.value.values, strict=True)
+            entries = [(self.read(key or node.value, names), self.read(value, names)) for key, value in pairs]
+            found = lists.look_up(self.read(node.slice, names), entries[::-1])
+            return lists.only_if(lists.list_of(part for entry in entries for part in entry).defined, found)
+        items = lists.sequence(self.read(node.value, names))
+        if not isinstance(node.slice, ast.Slice):
+            return lists.index(items, lists.integer(self.read(node.slice, names)))
+        parts = (node.slice.lower, node.slice.upper, node.slice.step)
+        start, stop, step = (None if part is None else lists.integer(self.read(part, names)) for part in parts)
+        return _slice(items, start, stop, step)
+
+    def _scopes(self, loops: list[ast.comprehension], names: Names, guard: Expr) -> Iterator[tuple[Names, Expr]]:
+        """The names bound for each item of a comprehension, and the condition for the item to be there."""
+        if not loops:
+            yield names, guard
+            return
+        items = lists.sequence(self.read(loops[0].iter, names))
+        self._unrolled += len(items.items)
+        lists.refuse_length(self._unrolled)
+        for item_guard, item in items.guarded:
+            scope = ChainMap(_bind(loops[0].target, item), names)  # type: ignore[arg-type]
+            kept = lists.scalar(lists.only_if(items.defined, item_guard))
+            kept = guard if kept is TRUE else every([guard, kept])
+            for test in loops[0].ifs:
+                if kept is not FALSE:
+                    kept = every([kept, lists.condition(self.read(test, scope))])
+            if kept is not FALSE:
+                yield from self._scopes(loops[1:], scope, kept)
+
+
+def _bind(target: ast.expr, item: Term) -> dict[str, Term]:
+    if isinstance(target, ast.Name):
+        return {target.id: item}
+    parts = lists.sequence(item).fixed()
+    if not isinstance(target, ast.Tuple | ast.List) or len(target.elts) != len(parts):
+        raise TaskError(f"cannot unpack a list of {len(parts)} items into these loop variables")
+    return {name: term for pair in zip(target.elts, parts, strict=True) for name, term in _bind(*pair).items()}
+
+
+def _refuse_foreign_value(node: ast.expr, term: Term, other: ast.expr) -> None:
+    """`color == 'bleu'` is never true, and would quietly change the rule."""
+    plain_index = isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name)
+    if not (isinstance(node, ast.Name) or plain_index) or not isinstance(term, Expr) or term.variable is None:
+        return
+    for literal in other.elts if isinstance(other, ast.List | ast.Tuple) else [other]:
+        if not isinstance(literal, ast.Constant) or literal.value in term.values:
+            continue
+        if isinstance(literal.value, str) or not term.range.number:
+            hint = suggestion(literal.value, (value for value in term.values if isinstance(value, str)))
+            hint = hint if term.range.text else "Its values are numbers, which take no quotes."
+            raise TaskError(f"{literal.value!r} is not a value of {ast.unparse(node)}. {hint}")
+
+
+def _compare(op: ast.cmpop, left: Term, right: Term) -> Expr:
+    match op:
+        case ast.Eq() | ast.NotEq():
+            test = lists.equal(left, right)
+        case ast.In() | ast.NotIn():
+            test = lists.contains(lists.sequence(right), left)
+        case ast.Lt() | ast.LtE():
+            test = lists.precedes(left, right, or_equal=isinstance(op, ast.LtE))
+        case ast.Gt() | ast.GtE():
+            test = lists.precedes(right, left, or_equal=isinstance(op, ast.GtE))
+        case _:
+            raise TaskError("'is' is not supported; write '=='")
+    return negation(test) if isinstance(op, ast.NotEq | ast.NotIn) else test
+
+
+def _call(name: str, arguments: list[Term]) -> Term:
+    match name, arguments:
+        case "abs", [value]:
+            return apply(ops.DISTANCE, [lists.number(value), FALSE])
+        case "implies", [premise, conclusion]:
+            return lists.implies(lists.condition(premise), lists.condition(conclusion))
+        case "range", [stop]:
+            return _range(FALSE, lists.integer(stop), 1)
+        case "range", [start, stop, *step] if len(step) <= 1:
+            return _range(lists.integer(start), lists.integer(stop), fixed_integer(step[0]) if step else 1)
+        case "sum", [Items() as items, start]:
+            return binary(ast.Add(), _call(name, [items]), start)
+        case _, [only] if name in lists.AGGREGATES:
+            items = lists.sequence(only)
+            return lists.only_if(items.defined, lists.AGGREGATES[name](items))
+        case _, [_, _, *_] if name in lists.AGGREGATES and name != "len":
+            return _call(name, [lists.list_of(arguments)])
+    raise TaskError(f"{name} does not take {len(arguments)} argument{'' if len(arguments) == 1 else 's'}")
+
+
+def _range(start: Expr, stop: Expr, step: int) -> Items:
+    if step == 0 or not (start.range.bounded and stop.range.bounded):
+        raise TaskError("a range needs bounded ends and a step other than 0")
+    longest = (stop.range.high - start.range.low) if step > 0 else (start.range.high - stop.range.low)
+    lists.refuse_length(longest // abs(step))
+    offsets = range(0, int(longest), abs(step))
+    if start.is_constant and stop.is_constant and not (start.range.partial or stop.range.partial):
+        return lists.list_of(map(constant, range(start.values[0], stop.values[0], step)))
+    items = [binary(ast.Add(), start, constant(offset if step > 0 else -offset)) for offset in offsets]
+    guards = [lists.precedes(*((item, stop) if step > 0 else (stop, item)), or_equal=False) for item in items]
+    return Items(tuple(items), tuple(guards), every([is_defined(start), is_defined(stop)]))
+
+
+def _slice(items: Items, start: Expr | None, stop: Expr | None, step: Expr | None) -> Items:
+    values = items.fixed()
+    stride = 1 if step is None else fixed_integer(step)
+    if stride == 0:
+        raise TaskError("the step of a slice cannot be 0")
+    if stride != 1 or all(end is None or (end.is_constant and not end.range.partial) for end in (start, stop)):
+        first, last = (None if end is None else fixed_integer(end) for end in (start, stop))
+        return Items(values[first:last:stride], items.guards[first:last:stride], items.defined)
+
+    def is_before(place: int, end: Expr) -> Expr:
+        from_back = apply(ops.LESS, [end, FALSE])
+        return apply(ops.LESS, [lists.scalar(lists.select(from_back, constant(place - len(values)), constant(place))), end])
+
+    ends = [FALSE if start is None else start, constant(len(values)) if stop is None else stop]
+    guards = (every([negation(is_before(place, ends[0])), is_before(place, ends[1])]) for place in range(len(values)))
+    return Items(values, tuple(guards), every([items.defined, *map(is_defined, ends)]))

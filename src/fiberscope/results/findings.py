@@ -1,0 +1,134 @@
+"""What `count` and `audit` return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from fiberscope.errors import listing
+from fiberscope.results.numbers import Count
+
+Shown: TypeAlias = int | str  # the value of a concept
+
+VERDICTS = {True: "identifiable", False: "not identifiable", None: "undecided"}
+
+
+@dataclass(frozen=True)
+class Example:
+    """A state and what a shortcut reads it as, each with its labels. A label of None is undefined."""
+
+    state: Mapping[str, Shown]
+    read_as: Mapping[str, Shown]
+    labels: Mapping[str, Any]
+    labels_read: Mapping[str, Any]
+    data_row: int | None = None  # counted from 1
+
+
+@dataclass(frozen=True)
+class TableChange:
+    """The cells of one head that are not mapped to themselves. `head` names what the head sees."""
+
+    head: tuple[str, ...]
+    moves: tuple[tuple[tuple[Shown, ...], tuple[Shown, ...]], ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Shortcut:
+    """An admissible map other than the identity. Whatever it does not list is read correctly."""
+
+    tables: tuple[TableChange, ...]
+    wiring: Mapping[str, str]  # a concept, and the concept in whose place it is reported
+    example: Example | None  # None if every observed state is still read as itself
+    keeps_every_label: bool | None = None  # on unobserved states too; None if not established
+    wrong_label: Example | None = None  # an unobserved state that it gets wrong
+
+    def __repr__(self) -> str:
+        changed = dict.fromkeys([*self.wiring, *(name for table in self.tables for name in table.head)])
+        return f"<Shortcut on {listing(changed, 4)}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Assumptions:
+    heads: str | list[list[list[str]]]
+    support: Literal["full", "listed", "conditional"]
+    states: Count  # all that there are
+    observed_states: Count
+    data_rows: int | None
+    supervised_concepts: tuple[str, ...]
+    annotated_states: int
+
+    def __repr__(self) -> str:
+        return f"<Assumptions {self.heads} heads, {self.support} support>"
+
+
+@dataclass(frozen=True, repr=False)
+class CountResult:
+    """Both counts include the identity. A verdict of None is undecided."""
+
+    task: str
+    assumptions: Assumptions
+    admissible: Count
+    admissible_on_support: Count
+    witness: Shortcut | None
+
+    @property
+    def heads(self) -> str | list[list[list[str]]]:
+        return self.assumptions.heads
+
+    @property
+    def identifiable(self) -> bool | None:
+        return self.admissible.is_one
+
+    @property
+    def identifiable_on_support(self) -> bool | None:
+        return self.admissible_on_support.is_one
+
+    def __bool__(self) -> bool:
+        raise TypeError("a result has no truth value: test its `identifiable`, which is True, False or None")
+
+    def __repr__(self) -> str:
+        heads = self.heads if isinstance(self.heads, str) else "custom"
+        counts = f"admissible {self.admissible}, on the support {self.admissible_on_support}"
+        return f"<{type(self).__name__} {VERDICTS[self.identifiable]} with {heads} heads: {counts}>"
+
+
+@dataclass(frozen=True)
+class LabelCheck:
+    """The rules against the labels recorded in the data."""
+
+    rows: int  # that record at least one label
+    disagreeing_rows: int
+    by_label: Mapping[str, int]
+    first: str | None  # the first disagreement, in words
+
+
+@dataclass(frozen=True)
+class ValueFinding:
+    """What admissible maps can do to one value, on the observed states."""
+
+    value: Shown
+    status: Literal["guaranteed", "confusable", "unobserved", "undecided"]
+    confused_with: tuple[Shown, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class ConceptFinding:
+    name: str
+    values: tuple[ValueFinding, ...]
+    unused: bool  # no label depends on it
+    reported_as: tuple[str, ...]  # the other concepts whose place it can take, with permuted heads
+    complete: bool  # False if time ran out, so that more confusions may exist
+
+    @property
+    def guaranteed(self) -> bool:
+        return all(value.status == "guaranteed" for value in self.values)
+
+    def __repr__(self) -> str:
+        return f"<ConceptFinding {self.name}: {', '.join(dict.fromkeys(value.status for value in self.values))}>"
+
+
+@dataclass(frozen=True, repr=False)
+class AuditResult(CountResult):
+    label_check: LabelCheck | None
+    concepts: Mapping[str, ConceptFinding]
+    shortcuts: tuple[Shortcut, ...]
+    other_architectures: Mapping[str, CountResult]

@@ -1,0 +1,1 @@
+"""Head tables as a constraint problem, and the solver that answers questions about it."""

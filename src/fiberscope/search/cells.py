@@ -1,0 +1,79 @@
+"""The cells of the head tables that a support touches, and the support written in terms of them."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from fiberscope.arrays import Array, distinct_rows
+from fiberscope.knowledge.algebra import substitute
+from fiberscope.knowledge.expression import TRUE, Expr
+from fiberscope.knowledge.paths import draw_paths
+from fiberscope.knowledge.region import Region
+from fiberscope.search.space import Space
+from fiberscope.task.support import Support
+
+_RANDOM_ROWS = 64
+_ROWS_PER_LABEL = 128
+
+Solution: TypeAlias = Array  # a point for each variable
+
+
+class Cells:
+    """A map is a choice of a point for each variable.
+
+    There is a variable for each head, which takes the head in whose place it is read, then one for each cell,
+    which takes a class. The cells of a head are numbered in the order of their classes.
+    """
+
+    def __init__(self, space: Space, values: list[list[list[int]]], rows: Array, condition: Expr, are_classes: bool):
+        self.space, self.heads = space, len(space.heads)
+        self.values = values  # for each head and cell, the values that the cell stands for
+        self.rows = rows  # observed states, as a cell for each slot
+        self.condition = condition  # over cells: every state that meets it is observed too
+        self.are_classes = are_classes  # the variables are then the points, and maps are one to one
+        self._first: list[int] = (self.heads + np.cumsum([0, *map(len, values)])).tolist()
+        own = (space.first_point[h] + space.class_of[h][[cell[0] for cell in cells]] for h, cells in enumerate(values))
+        self.identity: Solution = np.concatenate([np.arange(self.heads), *own])
+
+    def variables_of(self, head: int) -> range:
+        return range(self._first[head], self._first[head + 1])
+
+    def row_variables(self, rows: Array) -> Array:
+        return np.asarray(rows + np.array(self._first, dtype=np.int32)[self.space.head_of_slot])
+
+
+def cells_of_classes(space: Space) -> Cells:
+    """One cell for each class, on the full support.
+
+    Nothing is lost if the classes are exact: an admissible map then sends classes to classes, one to one.
+    """
+    values = [
+        [members.tolist() for members in np.split(classes.argsort(kind="stable"), sizes.cumsum()[:-1])]
+        for classes, sizes in zip(space.class_of, space.class_sizes, strict=True)
+    ]
+    random = np.random.default_rng(0)
+    samples = [random.integers(space.slot_sizes, size=(_RANDOM_ROWS, len(space.slots)))]
+    for diagram in filter(None, space.diagrams):
+        count = min(_ROWS_PER_LABEL, diagram.size)
+        samples.append(random.integers(space.slot_sizes, size=(count, len(space.slots))))
+        draw_paths(diagram, random.integers(len(diagram.values), size=count), samples[-1], random)
+    return Cells(space, values, distinct_rows(np.concatenate(samples[::-1])), TRUE, are_classes=True)
+
+
+def touched_cells(space: Space, support: Support) -> Cells:
+    if support.is_full and space.classes_are_exact:
+        return cells_of_classes(space)
+    rows = space.slot_values(support.examples)
+    (condition,) = space.over_slots([support.condition])
+    taken = Region(condition, [space.heads[head].size for head in space.head_of_slot]).values_taken()
+    touched = [np.zeros(head.size, dtype=bool) for head in space.heads]
+    for slot, head in enumerate(space.head_of_slot):
+        touched[head] |= taken[slot]
+        touched[head][rows[:, slot]] = True
+    values = [sorted(np.flatnonzero(mask).tolist(), key=space.class_of[h].__getitem__) for h, mask in enumerate(touched)]
+    for slot, head in enumerate(space.head_of_slot):
+        cell_of = np.zeros(space.heads[head].size, dtype=np.int32)
+        cell_of[values[head]] = np.arange(len(values[head]))
+        rows[:, slot] = cell_of[rows[:, slot]]
+    (condition,) = substitute([condition], {slot: (slot, values[h]) for slot, h in enumerate(space.head_of_slot)})
+    return Cells(space, [[[value] for value in head] for head in values], rows, condition, are_classes=False)

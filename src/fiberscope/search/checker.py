@@ -1,0 +1,126 @@
+"""Finds observed states whose label a candidate map changes."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fiberscope.arrays import Array
+from fiberscope.clock import check_time
+from fiberscope.knowledge.algebra import differs, every, substitute
+from fiberscope.knowledge.evaluate import Column
+from fiberscope.knowledge.expression import FALSE, Expr
+from fiberscope.knowledge.operators import Value
+from fiberscope.knowledge.region import Region
+from fiberscope.search.cells import Cells, Solution
+
+_FIRST_BATCH = 1024
+_LARGEST_BATCH = 1 << 16
+_NEW_ROWS = 16
+
+
+class Demand(NamedTuple):
+    """The image of the state made of these variables' cells must give this label this value."""
+
+    variables: tuple[int, ...]
+    label: int
+    value: Value
+
+
+class _Batch(NamedTuple):
+    variables: Array
+    labels: list[Column]
+
+
+class Checker:
+    """Tries the known rows first. Where the support is a condition, it then looks for a new row exactly."""
+
+    def __init__(self, cells: Cells) -> None:
+        self._cells, self._space = cells, cells.space
+        self._batches: list[_Batch] = []
+        self._rows_batched = 0
+        self._found: list[_Batch] = []
+
+    def demands(self) -> Iterator[Demand]:
+        """Every demand of the known rows."""
+        for batch in self._each_batch():
+            for row, variables in enumerate(batch.variables.tolist()):
+                yield from (Demand(tuple(variables), label, col.at(row)) for label, col in enumerate(batch.labels))
+
+    def broken(self, solution: Solution, most: int = 1) -> list[Demand]:
+        """Up to `most` demands for each label that the map fails; none only if it keeps every observed label."""
+        unproven = self._labels_in_doubt(solution)
+        if not unproven:
+            return []
+        for batch in self._each_batch():
+            if demands := self._broken_in(batch, solution, most):
+                return demands
+        if self._cells.condition is FALSE:
+            return []
+        true_labels = self._true_labels
+        mapped = self._through(solution, [self._space.labels[label] for label in unproven])
+        sizes = [len(self._cells.values[head]) for head in self._space.head_of_slot]
+        for label, image in zip(unproven, mapped, strict=True):
+            wrong = every([self._cells.condition, differs(true_labels[label], image)])
+            if wrong is not FALSE and len(rows := Region(wrong, sizes).sample(_NEW_ROWS)):
+                self._add_found(rows)
+                demands = self._broken_in(self._found[-1], solution, most)
+                if not demands:
+                    raise AssertionError("a counterexample does not break the map")
+                return demands
+        return []
+
+    def _labels_in_doubt(self, solution: Solution) -> list[int]:
+        """The labels that a walk down their diagram does not show to be kept on every state."""
+        cells, space = self._cells, self._space
+        moved = np.flatnonzero(solution != cells.identity)
+        if not self._cells.are_classes or (len(moved) and moved[0] < cells.heads):
+            return list(range(len(space.labels)))
+        classes = space.class_of_point[solution]
+        heads = {space.head_of_point[variable] for variable in moved.tolist()}
+        tables = {s: classes[cells.variables_of(h)] for s, h in enumerate(space.head_of_slot) if h in heads}
+        return [label for label, diagram in enumerate(space.diagrams) if not (diagram and diagram.is_invariant(tables))]
+
+    def _broken_in(self, batch: _Batch, solution: Solution, most: int) -> list[Demand]:
+        check_time()
+        classes = self._space.class_of_point[solution][batch.variables]
+        if self._space.architecture.wired:
+            classes = classes[:, solution[: self._cells.heads].argsort()]
+        demands = []
+        for label, (true, mapped) in enumerate(zip(batch.labels, self._space.evaluate(classes), strict=True)):
+            for row in np.flatnonzero(true.differs_from(mapped))[:most].tolist():
+                demands.append(Demand(tuple(batch.variables[row].tolist()), label, true.at(row)))
+        return demands
+
+    def _each_batch(self) -> Iterator[_Batch]:
+        """Batches grow, and are labelled when first needed: most wrong maps fail on the first."""
+        yield from self._found
+        rows, position = self._cells.rows, 0
+        while position < len(self._batches) or self._rows_batched < len(rows):
+            if position == len(self._batches):
+                end = self._rows_batched + min(_FIRST_BATCH + 3 * self._rows_batched, _LARGEST_BATCH)
+                self._batches.append(self._batch(self._cells.row_variables(rows[self._rows_batched : end])))
+                self._rows_batched = end
+            yield self._batches[position]
+            position += 1
+
+    def _add_found(self, rows: Array) -> None:
+        variables = [*(batch.variables for batch in self._found), self._cells.row_variables(rows)]
+        self._found = [self._batch(np.concatenate(variables))]
+
+    def _batch(self, variables: Array) -> _Batch:
+        return _Batch(variables, self._space.evaluate(self._space.class_of_point[self._cells.identity][variables]))
+
+    @cached_property
+    def _true_labels(self) -> list[Expr]:
+        return self._through(self._cells.identity, self._space.labels)
+
+    def _through(self, solution: Solution, labels: list[Expr]) -> list[Expr]:
+        """The labels of a state's image, as expressions over the state's cells."""
+        classes, wired = self._space.class_of_point[solution].tolist(), self._space.architecture.wired
+        substitution = {
+            int(solution[head]) if wired else slot: (slot, [classes[v] for v in self._cells.variables_of(head)])
+            for slot, head in enumerate(self._space.head_of_slot)
+        }
+        return substitute(labels, substitution)

@@ -1,0 +1,98 @@
+"""A problem as clauses, to which the demands of observed states are added one at a time."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+from fiberscope.clock import check_time
+from fiberscope.search.checker import Demand
+from fiberscope.search.cells import Solution
+from fiberscope.search.problem import Problem
+from fiberscope.solvers.formula import ALWAYS, Formula
+
+
+class Encoding:
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.formula = Formula()
+        self.literals: list[dict[int, int]] = []  # for each variable, the literal of each of its choices
+        for choices in problem.choices:
+            check_time()
+            self.literals.append(dict(zip(choices, self.formula.one_of(len(choices)), strict=True)))
+        self._sources: list[list[int]] = [[] for _ in range(problem.heads)]
+        for head in range(problem.heads):
+            for target in problem.choices[head]:
+                self._sources[target].append(head)
+        self._outputs: dict[tuple[int, ...], list[int]] = {}
+        self._added: set[tuple[object, ...]] = set()
+        self._one_to_one(range(len(self.literals) if problem.cells.are_classes else problem.heads))
+        if problem.is_wired:
+            self._follow_wiring()
+            self._order_blocks()
+
+    def literal(self, variable: int, point: int) -> int:
+        return self.literals[variable].get(point, -ALWAYS)
+
+    def add(self, demand: Demand) -> bool:
+        """False if the demand has no clause form that fits."""
+        circuit = self._problem.space.circuit(demand.label, demand.value)
+        if circuit is None:
+            return False
+        feeds = {slot: self._feeding(slot, demand.variables) for slot in circuit.variables}
+        key = (circuit, *feeds.values())
+        if key not in self._added:
+            circuit.copy_into(self.formula, {slot: self._output(slot, cells) for slot, cells in feeds.items()})
+            self._added.add(key)
+        return True
+
+    def forbid(self, demand: Demand, solution: Solution) -> None:
+        """Rule out only the image that this solution gives the demand's state."""
+        self.formula.add([-self.literal(variable, solution[variable]) for variable in set(demand.variables)])
+
+    def _feeding(self, slot: int, variables: tuple[int, ...]) -> tuple[int, ...]:
+        """The cells of a state that can be read at this slot."""
+        if self._problem.space.architecture.wired:
+            return tuple(variables[source] for source in self._sources[slot])
+        return (variables[slot],)
+
+    def _output(self, slot: int, cells: tuple[int, ...]) -> list[int]:
+        """A literal for each class that can be predicted at this slot."""
+        space = self._problem.space
+        points = space.points_of(space.head_of_slot[slot])
+        if len(cells) == 1:
+            return [self.literal(cells[0], point) for point in points]
+        if (slot, *cells) not in self._outputs:
+            self._outputs[slot, *cells] = outputs = self.formula.one_of(len(points))
+            for point, output in zip(points, outputs, strict=True):
+                causes = [self.literals[cell][point] for cell in cells if point in self.literals[cell]]
+                self.formula.clauses += [[-cause, output] for cause in causes]
+                self.formula.add([-output, *causes])
+        return self._outputs[slot, *cells]
+
+    def _one_to_one(self, variables: range) -> None:
+        takers = defaultdict(list)
+        for variable in variables:
+            for point, literal in self.literals[variable].items():
+                takers[point].append(literal)
+        for literals in takers.values():
+            check_time()
+            self.formula.exactly_one(literals)
+
+    def _follow_wiring(self) -> None:
+        problem = self._problem
+        for head in range(problem.heads):
+            for target, wire in self.literals[head].items():
+                check_time()
+                for variable in problem.cells.variables_of(head):
+                    choices = self.literals[variable]
+                    there = [choices[point] for point in problem.space.points_of(target) if point in choices]
+                    self.formula.clauses += [[-literal, wire] for literal in there]
+                    self.formula.add([-wire, *there])
+
+    def _order_blocks(self) -> None:
+        for block in self._problem.blocks:
+            for earlier, later in pairwise(block):
+                check_time()
+                earlier_is_taken = -ALWAYS
+                for source in self._sources[later]:
+                    self.formula.add([-self.literal(source, later), earlier_is_taken])
+                    earlier_is_taken = self.formula.any_of([earlier_is_taken, self.literal(source, earlier)])

@@ -1,0 +1,61 @@
+"""Answers "is there an admissible map like this?", giving the solver only the rows that it gets wrong."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from fiberscope.search.checker import Checker
+from fiberscope.search.encoding import Encoding
+from fiberscope.search.cells import Solution
+from fiberscope.search.problem import Problem
+from fiberscope.solvers.sat import Solver
+
+_MOST_ROWS_PER_ROUND = 64
+
+Choice = tuple[int, int]  # a variable and a point
+
+
+class Oracle:
+    """A question that runs out of time may be asked again, and goes on from what was learnt."""
+
+    def __init__(self, problem: Problem, checker: Checker | None = None) -> None:
+        self.problem = problem
+        self._checker = checker or Checker(problem.cells)
+        self._encoding = encoding = Encoding(problem)
+        self._solver = Solver(encoding.formula)
+        self._open = [
+            (variable, list(literals), list(literals.values()))
+            for variable, literals in enumerate(encoding.literals)
+            if len(literals) > 1
+        ]
+        self._own_literals = [encoding.literal(*choice) for choice in enumerate(problem.identity.tolist())]
+        self._is_shortcut = encoding.formula.any_of([-literal for literal in self._own_literals])
+        self._rounds = 0
+
+    def find(self, require: Iterable[Choice] = (), avoid: Iterable[Choice] = ()) -> Solution | None:
+        literal = self._encoding.literal
+        return self._solve([*(literal(*choice) for choice in require), *(-literal(*choice) for choice in avoid)])
+
+    def find_shortcut(self) -> Solution | None:
+        """Any solution but the identity."""
+        return self._solve([self._is_shortcut])
+
+    def find_fixing(self, variables: Iterable[int], avoid: Iterable[Choice]) -> Solution | None:
+        """A solution that is the identity on these variables and, as far as comes easily, on the others."""
+        self._solver.prefer(self._own_literals)
+        fixed = map(self._own_literals.__getitem__, variables)
+        return self._solve([*fixed, *(-self._encoding.literal(*choice) for choice in avoid)])
+
+    def _solve(self, assumptions: list[int]) -> Solution | None:
+        while (model := self._solver.solve(assumptions)) is not None:
+            solution = np.array(self.problem.identity)
+            for variable, points, literals in self._open:
+                solution[variable] = points[model.first_true(literals)]
+            broken = self._checker.broken(solution, most=min(2 + self._rounds, _MOST_ROWS_PER_ROUND))
+            if not broken:
+                return solution
+            self._rounds += 1
+            for demand in broken:
+                if not self._encoding.add(demand):
+                    self._encoding.forbid(demand, solution)
+        return None

@@ -1,0 +1,101 @@
+"""The knowledge as the heads see it: one variable for each slot, with interchangeable values merged."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from fiberscope.arrays import Array, group_rows
+from fiberscope.errors import TooLarge
+from fiberscope.knowledge.algebra import substitute, takes
+from fiberscope.knowledge.clauses import Circuit
+from fiberscope.knowledge.compiler import MODEST, compile_diagram
+from fiberscope.knowledge.diagram import Diagram
+from fiberscope.knowledge.evaluate import Column, evaluate
+from fiberscope.knowledge.expression import Expr, postorder
+from fiberscope.knowledge.operators import Value, number_values
+from fiberscope.task.heads import Architecture
+
+
+class Space:
+    """Two values of a head are in one class when exchanging them, in any slot, never changes a label.
+
+    What a map can choose is numbered as points: first the heads, then the classes of each head in turn.
+    """
+
+    def __init__(self, labels: Sequence[Expr], architecture: Architecture, entries: int = MODEST) -> None:
+        self.architecture, self.heads = architecture, architecture.heads
+        self.slots = [slot for head in self.heads for slot in head.slots]
+        self.head_of_slot = [number for number, head in enumerate(self.heads) for _ in head.slots]
+        self.class_of = [np.arange(head.size) for head in self.heads]
+        self.labels = [label for label in dict.fromkeys(self.over_slots(labels)) if not label.is_constant]
+        self.diagrams: list[Diagram | None] = [None] * len(self.labels)
+        self._merge_classes()  # by the leaves alone, which makes the diagrams cheaper
+        for number, label in enumerate(self.labels):
+            with suppress(TooLarge):
+                self.diagrams[number] = compile_diagram(label, entries)
+        self._merge_classes()
+        self.class_sizes = [np.bincount(classes) for classes in self.class_of]
+        counts = [len(sizes) for sizes in self.class_sizes]
+        self.slot_sizes = [counts[head] for head in self.head_of_slot]
+        self.first_point: list[int] = (len(counts) + np.cumsum([0, *counts])).tolist()
+        self.head_of_point = [*range(len(counts)), *(head for head, count in enumerate(counts) for _ in range(count))]
+        self.class_of_point = np.array([0] * len(counts) + [number for count in counts for number in range(count)])
+        self._circuits: dict[tuple[int, Value], Circuit | None] = {}
+
+    @property
+    def classes_are_exact(self) -> bool:
+        """Without a diagram, values in different classes may still be interchangeable."""
+        return None not in self.diagrams
+
+    def points_of(self, head: int) -> range:
+        return range(self.first_point[head], self.first_point[head + 1])
+
+    def over_slots(self, exprs: Sequence[Expr]) -> list[Expr]:
+        """Expressions over concepts, rewritten over the unmerged values of slots."""
+        substitution = {}
+        for number, slot in enumerate(self.slots):
+            head = self.heads[self.head_of_slot[number]]
+            for concept, values in zip(slot, np.unravel_index(np.arange(head.size), head.shape), strict=True):
+                substitution[concept] = number, values.tolist()
+        return substitute(exprs, substitution)
+
+    def slot_values(self, rows: Array) -> Array:
+        """Rows of concept values, as rows of the unmerged values of slots."""
+        values = np.empty((len(rows), len(self.slots)), dtype=np.int32)
+        for number, slot in enumerate(self.slots):
+            values[:, number] = np.ravel_multi_index(rows[:, slot].T, self.heads[self.head_of_slot[number]].shape)
+        return values
+
+    def evaluate(self, classes: Array) -> list[Column]:
+        """Each label, on rows of classes."""
+        plain = iter(evaluate([label for label, d in zip(self.labels, self.diagrams, strict=True) if not d], classes))
+        return [diagram.evaluate(classes) if diagram else next(plain) for diagram in self.diagrams]
+
+    def circuit(self, label: int, value: Value) -> Circuit | None:
+        """The clauses for "this label has this value", or None if they do not fit."""
+        if (label, value) not in self._circuits:
+            try:
+                self._circuits[label, value] = Circuit(takes(self.labels[label], value), self.slot_sizes)
+            except TooLarge:
+                self._circuits[label, value] = None
+        return self._circuits[label, value]
+
+    def _merge_classes(self) -> None:
+        # For each head, arrays with a row per class, such that equal rows mean interchangeable classes.
+        evidence = [[np.zeros((classes.max() + 1, 1), dtype=int)] for classes in self.class_of]
+        for diagram in filter(None, self.diagrams):
+            for slot, layer in zip(diagram.variables, diagram.layers, strict=True):
+                evidence[self.head_of_slot[slot]].append(layer.T)
+        for leaf in postorder([label for label, d in zip(self.labels, self.diagrams, strict=True) if not d]):
+            if leaf.variable is not None:
+                evidence[self.head_of_slot[leaf.variable]].append(number_values(leaf.values)[0][:, None])
+        kept = []
+        for head, columns in enumerate(evidence):
+            first, group = group_rows(np.hstack(columns))
+            self.class_of[head] = first.argsort().argsort()[group][self.class_of[head]]
+            kept.append(sorted(first.tolist()))
+        if any(len(classes) < len(columns[0]) for classes, columns in zip(kept, evidence, strict=True)):
+            by_slot = {slot: kept[head] for slot, head in enumerate(self.head_of_slot)}
+            self.labels = substitute(self.labels, {slot: (slot, classes) for slot, classes in by_slot.items()})
+            self.diagrams = [diagram and diagram.keep_values(by_slot) for diagram in self.diagrams]

@@ -1,0 +1,1 @@
+"""The boundary with native solvers: integer clauses in, answers out, always interruptible."""

@@ -1,0 +1,1 @@
+"""Symmetries of the knowledge, as permutations of points."""

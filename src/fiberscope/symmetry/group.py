@@ -1,0 +1,138 @@
+"""Finds generators and the order of the group of symmetries that keep given colours."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from fiberscope.clock import check_time
+from fiberscope.search.cells import Cells, cells_of_classes
+from fiberscope.search.checker import Checker
+from fiberscope.search.oracle import Oracle
+from fiberscope.search.problem import Problem
+from fiberscope.search.space import Space
+from fiberscope.symmetry.stabiliser import Permutation, Stabiliser
+
+
+class Group:
+    """A symmetry permutes the points and keeps the label of every state.
+
+    `complete` works down a stabiliser chain from its end: a guess is tried first, then the oracle is asked for
+    an image outside the known orbit. It may be interrupted and called again; the generators are always sound.
+    """
+
+    def __init__(self, space: Space, colours: Sequence[int], first: Iterable[int] = ()) -> None:
+        self.space, self.colours = space, colours
+        heads = len(space.heads)
+        self.base = list(dict.fromkeys([*range(heads), *first, *range(len(colours))]))
+        self.rank = {point: position for position, point in enumerate(self.base)}
+        self.blocks: list[list[int]] = []
+        self._alike: dict[int, list[int]] = {}
+        for point in self.base:
+            self._alike.setdefault(colours[point], []).append(point)
+        self._chain = Stabiliser()
+        for point in self.base:
+            self._chain.hold(point)
+        self._held = len(self.base)
+        self._order = 1
+        self._guessed = False
+
+    @property
+    def generators(self) -> list[Permutation]:
+        return self._chain.generators
+
+    def guess(self) -> None:
+        """Find the blocks, and the exchanges of two values that work in all like heads at once."""
+        if self._guessed:
+            return
+        self._guessed = True  # the blocks must not change once others rely on them
+        kinds = [heads for heads in self._alike.values() if heads[0] < len(self.space.heads)]
+        for heads in kinds:
+            self._find_blocks(heads)
+        twins: dict[tuple[int, ...], list[int]] = {}
+        for number, head in enumerate(self.space.heads):
+            twins.setdefault((len(head.slots), *self.space.class_of[number].tolist()), []).append(number)
+        for heads in (heads for heads in twins.values() if len(heads) > 1):
+            for first, second in pairwise(range(len(self.space.points_of(heads[0])))):
+                pairs = [(self.space.points_of(head)[first], self.space.points_of(head)[second]) for head in heads]
+                if not self._adopt(dict(pairs) | {b: a for a, b in pairs}):
+                    break
+
+    def complete(self) -> int:
+        """The order of the group."""
+        self.guess()
+        while self._held:
+            point = self.base[self._held - 1]
+            self._chain.release(point)
+            try:
+                self._order *= self._grow_orbit(point)
+            except BaseException:
+                self._chain.hold(point)
+                raise
+            self._held -= 1
+        return self._order
+
+    def _grow_orbit(self, point: int) -> int:
+        space = self.space
+        is_head = point < len(space.heads)
+        like = self._alike[self.colours[point]] if is_head else space.points_of(space.head_of_point[point])
+        candidates = [p for p in like if self.colours[p] == self.colours[point] and not self._chain.is_held(p)]
+        while True:
+            check_time()
+            orbit = self._chain.orbit(point)
+            other = min((p for p in candidates if p not in orbit), key=self.rank.__getitem__, default=None)
+            if other is None:
+                return len(orbit)
+            if not is_head and self._adopt({point: other, other: point}):
+                continue
+            solution = self._oracle.find_fixing(self.base[: self._held - 1], [(point, image) for image in orbit])
+            if solution is None:
+                return len(orbit)
+            moved = np.flatnonzero(solution != self._cells.identity)
+            self._chain.add(dict(zip(moved.tolist(), solution[moved].tolist(), strict=True)))
+
+    def _find_blocks(self, heads: list[int]) -> None:
+        # One exchange and one rotation generate every order, so two checks settle the commonest case.
+        if len(heads) > 2 and self._keeps_labels(self._rotation(heads[:2])) and self._keeps_labels(self._rotation(heads)):
+            self.blocks.append(heads)
+            for pair in pairwise(heads):
+                self._chain.add(self._rotation(pair))
+            return
+        found: list[list[int]] = []
+        for head in heads:
+            block = next((block for block in found[::-1] if self._adopt(self._rotation([block[-1], head]))), None)
+            if block is None:
+                found.append([head])
+                continue
+            block.append(head)
+            if len(block) == 2:
+                self.blocks.append(block)
+
+    def _rotation(self, heads: Sequence[int]) -> Permutation:
+        """Send each head to the next, matching their classes by colour."""
+        points = [[head, *sorted(self.space.points_of(head), key=self.colours.__getitem__)] for head in heads]
+        return {a: b for here, there in pairwise([*points, points[0]]) for a, b in zip(here, there, strict=True)}
+
+    def _adopt(self, guess: Permutation) -> bool:
+        sound = all(self.colours[a] == self.colours[b] for a, b in guess.items()) and self._keeps_labels(guess)
+        if sound:
+            self._chain.add(guess)
+        return sound
+
+    def _keeps_labels(self, permutation: Permutation) -> bool:
+        solution = np.array(self._cells.identity)
+        solution[list(permutation)] = list(permutation.values())
+        return not self._checker.broken(solution)
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return cells_of_classes(self.space)
+
+    @cached_property
+    def _checker(self) -> Checker:
+        return Checker(self._cells)
+
+    @cached_property
+    def _oracle(self) -> Oracle:
+        return Oracle(Problem(self._cells, None, self.colours, self.blocks), self._checker)

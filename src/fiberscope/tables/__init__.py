@@ -1,0 +1,1 @@
+"""Tables of raw cells, from CSV files and from Python objects."""

@@ -1,0 +1,1 @@
+"""The task model: frozen values, checked when made."""

@@ -1,0 +1,99 @@
+"""Architectures: which lookup tables a model has, and where each is used."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from fiberscope.errors import TaskError, listing, located, suggestion
+from fiberscope.task.concepts import MAX_VALUES, Concepts
+
+NAMED = ("joint", "factorized", "shared", "objects", "permuted")
+
+Slot = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Head:
+    """One table, used at each of its slots. It sees and predicts the concepts of a slot together."""
+
+    slots: tuple[Slot, ...]
+    shape: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str  # one of NAMED, or "custom"
+    heads: tuple[Head, ...]
+    wired: bool = False  # heads of one size may also trade places
+
+    @property
+    def is_joint(self) -> bool:
+        return len(self.heads) == 1 and len(self.heads[0].slots) == 1
+
+    def is_like(self, other: "Architecture") -> bool:
+        return self.wired == other.wired and set(self.heads) == set(other.heads)
+
+    def declaration(self, concepts: Concepts) -> Any:
+        if self.name in NAMED:
+            return self.name
+        return [[[concepts.names[member] for member in slot] for slot in head.slots] for head in self.heads]
+
+
+def declare_heads(declaration: Any, concepts: Concepts) -> Architecture:
+    if isinstance(declaration, str):
+        name = declaration.strip().casefold()
+        if name not in NAMED:
+            raise TaskError(f"unknown architecture {declaration!r}. {suggestion(name, NAMED)}")
+        layout = _named_layout(name, concepts)
+    else:
+        name, layout = "custom", _listed_layout(declaration, concepts)
+    heads = tuple(Head(tuple(slots), tuple(concepts.sizes[member] for member in slots[0])) for slots in layout)
+    wired = name == "permuted" and len(set(concepts.sizes)) < len(concepts)
+    architecture = Architecture(name, heads, wired)
+    for head in heads:
+        if head.size > MAX_VALUES and not architecture.is_joint:
+            members = listing(concepts.names[member] for member in head.slots[0])
+            raise TaskError(f"the head over {members} has more than the limit of {MAX_VALUES:,} cells")
+    return architecture
+
+
+def _named_layout(name: str, concepts: Concepts) -> list[list[Slot]]:
+    everything = range(len(concepts))
+    singles: list[list[Slot]] = [[(member,)] for member in concepts.singles]
+    arrays = list(concepts.arrays.values())
+    if name == "joint":
+        return [[tuple(everything)]]
+    if name == "shared":
+        return sorted([[(member,) for member in array] for array in arrays] + singles)
+    if name == "objects" and arrays:
+        if len(set(map(len, arrays))) > 1:
+            lengths = listing(f"{name} has {len(members)}" for name, members in concepts.arrays.items())
+            raise TaskError(f"objects heads need arrays of one length, but {lengths}")
+        return sorted([list(zip(*arrays, strict=True)), *singles])
+    return [[(member,)] for member in everything]
+
+
+def _listed_layout(declaration: Any, concepts: Concepts) -> list[list[Slot]]:
+    if not isinstance(declaration, list | tuple):
+        raise TaskError(f"expected one of {', '.join(NAMED)} or a list of heads, got {declaration!r}")
+    layout = []
+    for number, head in enumerate(declaration, 1):
+        with located(f"head {number}"):
+            if not isinstance(head, list | tuple) or not head or not all(isinstance(s, list | tuple) for s in head):
+                raise TaskError('a head is a list of slots, and a slot a list of concepts: [["a", "b"], ["c", "d"]]')
+            slots = [concepts.select(slot) for slot in head]
+            if not all(slots):
+                raise TaskError("a slot needs at least one concept")
+            if len({tuple(concepts[member].values for member in slot) for slot in slots}) > 1:
+                raise TaskError("its slots share one table, so they need the same values in the same order")
+            layout.append(slots)
+    uses = Counter(member for slots in layout for slot in slots for member in slot)
+    for member, name in enumerate(concepts.names):
+        if uses[member] != 1:
+            raise TaskError(f"every concept needs exactly one slot, but {name} is in {uses[member]}")
+    return layout

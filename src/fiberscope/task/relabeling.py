@@ -1,0 +1,58 @@
+"""A relabeling of a task's concepts, and its check against the definition."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fiberscope.arrays import Array, as_rows, group_rows
+from fiberscope.knowledge.evaluate import evaluate
+from fiberscope.knowledge.expression import Expr
+from fiberscope.task.heads import Architecture
+from fiberscope.task.support import Support
+from fiberscope.task.task import Task
+
+Values = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Relabeling:
+    architecture: Architecture
+    moves: tuple[Mapping[Values, Values], ...]  # for each head, the cells that it does not map to themselves
+    wiring: tuple[int, ...]  # for each head, the head in whose place its output is read
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.moves)) + sum(source != target for source, target in enumerate(self.wiring))
+
+    def apply(self, rows: Array) -> Array:
+        heads = self.architecture.heads
+        images = np.empty_like(rows)
+        for head, moves, target in zip(heads, self.moves, self.wiring, strict=True):
+            for slot, target_slot in zip(head.slots, heads[target].slots, strict=True):
+                values = rows[:, slot]
+                if moves:
+                    first, group = group_rows(values)
+                    values = as_rows([moves.get(cell, cell) for cell in map(tuple, values[first].tolist())], len(slot))
+                    values = values[group]
+                images[:, target_slot] = values
+        return images
+
+    def changes_label(self, labels: Sequence[Expr], rows: Array) -> Array:
+        """For each row, whether the plain evaluator gives its image another label."""
+        changed = np.zeros(len(rows), dtype=bool)
+        for column in evaluate(labels, np.concatenate([rows, self.apply(rows)])):
+            changed |= column.codes[: len(rows)] != column.codes[len(rows) :]
+        return changed
+
+    def verify(self, task: Task, support: Support, rows: Array) -> None:
+        """Recheck a shortcut that an engine found, on these observed rows and on every concept label."""
+        annotated = as_rows([entry.state for entry in support.annotations], len(task.concepts))
+        images = self.apply(annotated).tolist()
+        keeps_annotations = all(
+            image[member] == entry.state[member]
+            for entry, image in zip(support.annotations, images, strict=True)
+            for member in entry.concepts
+        )
+        if not (self.size and keeps_annotations) or self.changes_label(task.targets, rows).any():
+            raise AssertionError("an engine returned a shortcut that the plain evaluator rejects")

@@ -1,0 +1,116 @@
+"""The observed states of a task, in the form that suits their number."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fiberscope.arrays import Array, as_rows, distinct_rows
+from fiberscope.clock import best_effort
+from fiberscope.errors import TaskError, located
+from fiberscope.knowledge.algebra import every, is_defined, negation
+from fiberscope.knowledge.evaluate import holds
+from fiberscope.knowledge.expression import FALSE, TRUE, Expr
+from fiberscope.knowledge.region import Region
+from fiberscope.task.concepts import BLANK
+from fiberscope.task.data import Annotation
+from fiberscope.task.task import Task
+
+_MOST_LISTED = 50_000
+_SAMPLED = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """A state is observed when it meets `condition` or is one of `rows`, never both.
+
+    The condition is TRUE on the full support, and FALSE when the rows are all there is.
+    """
+
+    region: Region
+    rows: Array
+    annotations: tuple[Annotation, ...]  # one for each annotated state
+
+    @property
+    def condition(self) -> Expr:
+        return self.region.condition
+
+    @property
+    def is_full(self) -> bool:
+        return self.condition is TRUE
+
+    @property
+    def is_listed(self) -> bool:
+        return self.condition is FALSE
+
+    @cached_property
+    def size_bounds(self) -> tuple[int, int]:
+        """The fewest and the most observed states. They differ only if a hard condition cannot be counted in time."""
+        states = math.prod(self.region.sizes)
+        if self.is_full or self.is_listed:
+            return (states, states) if self.is_full else (len(self.rows), len(self.rows))
+        with best_effort(share=0.25):
+            size = len(self.rows) + self.region.size()
+            return size, size
+        return len(self.rows) + 1, states if len(self.rows) else states - 1
+
+    @cached_property
+    def examples(self) -> Array:
+        """Every listed state, and a sample of the others."""
+        if self.is_listed:
+            return self.rows
+        annotated = as_rows([annotation.state for annotation in self.annotations], len(self.region.sizes))
+        return distinct_rows(np.concatenate([self.region.sample(_SAMPLED), annotated]))
+
+
+def observe(task: Task) -> Support:
+    with located(task.source):
+        sizes = task.concepts.sizes
+        whole = as_rows([entry.state for entry in task.annotations if BLANK not in entry.state], len(sizes))
+        region, rows = _states_of(task)
+        rows = distinct_rows(np.concatenate([rows, whole[~holds(region.condition, whole)]]))
+        if len(rows) == math.prod(sizes):
+            region, rows = Region(TRUE, sizes), rows[:0]
+        if not len(rows) and region.find() is None:
+            cause = "[labels]: no state has a label" if task.where is None else "[data] where: no labelled state meets it"
+            raise TaskError(f"{cause}, so the support is empty")
+        annotated: dict[tuple[int, ...], Annotation] = {}
+        for entry in task.annotations:
+            with located(f"[supervision]: {entry.place}"):
+                state = _complete(entry, task, region, rows) if BLANK in entry.state else entry.state
+            concepts = {*entry.concepts, *(annotated[state].concepts if state in annotated else ())}
+            annotated[state] = replace(entry, state=state, concepts=tuple(sorted(concepts)))
+        return Support(region, rows, tuple(annotated.values()))
+
+
+def _states_of(task: Task) -> tuple[Region, Array]:
+    sizes = task.concepts.sizes
+    if task.data:
+        return Region(FALSE, sizes), task.data.rows
+    condition = every([TRUE if task.where is None else task.where, *map(is_defined, task.label_parts)])
+    no_rows = as_rows([], len(sizes))
+    if Region(negation(condition), sizes).find() is None:
+        return Region(TRUE, sizes), no_rows
+    region = Region(condition, sizes)
+    rows = region.listed(_MOST_LISTED)
+    return (region, no_rows) if rows is None else (Region(FALSE, sizes), rows)
+
+
+def _complete(entry: Annotation, task: Task, region: Region, rows: Array) -> tuple[int, ...]:
+    """The observed state that a row with empty cells stands for."""
+    given = {member: entry.state[member] for member in entry.concepts}
+    matches = [tuple(row) for row in rows[(rows[:, list(given)] == list(given.values())).all(axis=1)][:2].tolist()]
+    found = region.find(given)
+    if found is None and not matches:
+        raise TaskError("no observed state has the values of this row")
+    # Where each head sees only annotated concepts or none of them, any matching state pins the same cells.
+    slots = (slot for head in task.architecture.heads for slot in head.slots)
+    immaterial = not task.architecture.wired and all(len({member in given for member in slot}) == 1 for slot in slots)
+    if not immaterial and (found is not None or len(matches) > 1):
+        raise TaskError(
+            f"the row has empty cells, so several observed states fit it, and with {task.architecture.name} heads "
+            "it matters which one was annotated. Add a data_row column with the row's number in the data, "
+            "or give the whole state under [supervision] cells"
+        )
+    return matches[0] if found is None else found

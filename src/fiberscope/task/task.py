@@ -1,0 +1,122 @@
+"""A task: concepts, knowledge, support, concept labels and architecture."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from fiberscope.errors import TaskError, listing, located
+from fiberscope.knowledge.algebra import takes, truth
+from fiberscope.knowledge.expression import Expr, leaf
+from fiberscope.knowledge.sequences import scalar
+from fiberscope.task.concepts import Concepts, declare_concepts
+from fiberscope.task.data import Annotation, Data, read_annotated_cells, read_annotated_rows, read_data
+from fiberscope.task.heads import Architecture, declare_heads
+from fiberscope.task.rules import Label, Rules
+
+Rule: TypeAlias = str | Callable[..., Any]
+Heads: TypeAlias = str | Sequence[Sequence[Sequence[str]]]
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class Task:
+    """A learning task. It is checked when made, and never changes.
+
+    Args:
+        concepts: each name with its values: `"bool"`, `"0..9"`, a list or a range; for an array,
+            `{"values": ..., "count": n}`.
+        labels: each label's name with an expression, or with a function that takes concepts by name.
+            A lone expression or function is the label `y`.
+        define: named expressions, for use in later ones.
+        data: the observed rows: a list, an array, a data frame or the path of a CSV file. Columns named like
+            labels hold recorded labels.
+        where: instead of `data`, the condition that observed states meet. With neither, every state is observed.
+        supervised_concepts: concepts that are annotated on every observed state.
+        annotated_rows: annotated states, in any form that `data` takes. An empty cell is not annotated.
+        annotated_cells: entries `{"state": row, "concepts": names}`, for states annotated in part.
+        heads: `joint`, `factorized`, `shared`, `objects`, `permuted`, or a list of heads.
+        name: a title for reports.
+        source: the file that the task came from, for error messages.
+    """
+
+    name: str
+    source: str | None
+    concepts: Concepts
+    labels: tuple[Label, ...]
+    data: Data | None
+    where: Expr | None
+    supervised_concepts: tuple[int, ...]
+    annotations: tuple[Annotation, ...]
+    architecture: Architecture
+
+    def __init__(
+        self,
+        concepts: Mapping[str, Any],
+        labels: Mapping[str, Rule] | Rule,
+        *,
+        define: Mapping[str, Rule] | None = None,
+        data: Any = None,
+        where: Rule | None = None,
+        supervised_concepts: Sequence[str] = (),
+        annotated_rows: Any = None,
+        annotated_cells: Sequence[Mapping[str, Any]] = (),
+        heads: Heads = "joint",
+        name: str = "",
+        source: str | None = None,
+    ) -> None:
+        with located(source):
+            if not isinstance(name, str):
+                raise TaskError(f"name: expected text, got {name!r}")
+            if data is not None and where is not None:
+                raise TaskError("[data]: give either rows or a condition, not both")
+            declared = declare_concepts(concepts)
+            rules = Rules(declared, {} if define is None else define)
+            read_labels = rules.labels(labels)
+            with located("[model] heads"):
+                architecture = declare_heads(heads, declared)
+            with located("[data] where"):
+                condition = None if where is None else takes(truth(scalar(rules.read(where))), 1)
+            with located("[data]"):
+                rows = None if data is None else read_data(data, declared, read_labels)
+            with located("[supervision] concepts"):
+                supervised = tuple(sorted(set(declared.select(supervised_concepts))))
+            with located("[supervision] cells"):
+                annotations = read_annotated_cells(annotated_cells, declared, read_labels)
+            with located("[supervision]"):
+                if annotated_rows is not None:
+                    annotations += read_annotated_rows(annotated_rows, declared, read_labels, rows)
+        vars(self).update(
+            name=name,
+            source=source,
+            concepts=declared,
+            labels=read_labels,
+            data=rows,
+            where=condition,
+            supervised_concepts=supervised,
+            annotations=tuple(annotations),
+            architecture=architecture,
+        )
+
+    @property
+    def label_parts(self) -> list[Expr]:
+        return [part for label in self.labels for part in label.parts]
+
+    @property
+    def targets(self) -> list[Expr]:
+        """What training sees of every observed state: a concept supervised everywhere acts as one more label."""
+        supervised = [leaf(member, range(self.concepts.sizes[member])) for member in self.supervised_concepts]
+        return list(dict.fromkeys([*self.label_parts, *supervised]))
+
+    def with_heads(self, heads: Heads) -> "Task":
+        """The same task under another architecture."""
+        with located(self.source), located("heads"):
+            architecture = declare_heads(heads, self.concepts)
+        changed = copy.copy(self)
+        vars(changed)["architecture"] = architecture
+        return changed
+
+    def __repr__(self) -> str:
+        support = f"{len(self.data.rows):,} rows" if self.data else "all states" if self.where is None else "a condition"
+        title = f"{self.name!r}: " if self.name else ""
+        labels = listing((label.name for label in self.labels), 4)
+        return f"<Task {title}{len(self.concepts)} concepts -> {labels}; {support}; {self.architecture.name} heads>"
