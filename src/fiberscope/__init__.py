@@ -1,0 +1,50 @@
+"""Can a model get every label right while its concepts mean the wrong thing?
+
+>>> import fiberscope
+>>> fiberscope.count("addition_half").admissible
+<Count 3>
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fiberscope.auditing.verbs import audit as audit
+    from fiberscope.auditing.verbs import count as count
+    from fiberscope.errors import TaskError as TaskError
+    from fiberscope.readers.loading import load as load
+    from fiberscope.readers.loading import tasks as tasks
+    from fiberscope.report.json_report import to_json as to_json
+    from fiberscope.report.text_report import to_text as to_text
+    from fiberscope.results.findings import AuditResult as AuditResult
+    from fiberscope.results.findings import CountResult as CountResult
+    from fiberscope.results.findings import Shortcut as Shortcut
+    from fiberscope.results.numbers import Count as Count
+    from fiberscope.task.task import Task as Task
+
+# Names are imported on first use, so that the command line starts without NumPy.
+_HOMES = {
+    "AuditResult": "results.findings",
+    "Count": "results.numbers",
+    "CountResult": "results.findings",
+    "Shortcut": "results.findings",
+    "Task": "task.task",
+    "TaskError": "errors",
+    "audit": "auditing.verbs",
+    "count": "auditing.verbs",
+    "load": "readers.loading",
+    "tasks": "readers.loading",
+    "to_json": "report.json_report",
+    "to_text": "report.text_report",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fiberscope' has no attribute {name!r}")
+    return getattr(import_module(f"fiberscope.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

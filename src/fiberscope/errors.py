@@ -46,3 +46,8 @@ def listing(items: Iterable[str], most: int = 8) -> str:
     if len(items) <= most:
         return ", ".join(items)
     return f"{', '.join(items[: most - 1])} and {len(items) - most + 1:,} more"
+
+
+def printable(text: str) -> str:
+    """Users' text cannot steer the terminal: control characters are shown as escapes."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)

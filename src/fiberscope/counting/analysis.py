@@ -1,6 +1,10 @@
 """One task under one architecture: picks the engine, and gets the verdict before the count."""
 
+import math
 from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
 
 from fiberscope.clock import best_effort
 from fiberscope.counting.engine import Engine, Witness, every_map
@@ -8,8 +12,9 @@ from fiberscope.counting.fibers import split_into_fibers
 from fiberscope.counting.joint import JointEngine
 from fiberscope.counting.joint_by_label import ByLabelEngine
 from fiberscope.counting.tables import TableEngine
-from fiberscope.errors import OutOfReach
-from fiberscope.knowledge.compiler import GENEROUS
+from fiberscope.errors import OutOfReach, TooLarge
+from fiberscope.knowledge.compiler import GENEROUS, compile_diagram
+from fiberscope.knowledge.expression import bits_of, scope_of
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.support import Support, observe
 from fiberscope.task.task import Task
@@ -18,11 +23,12 @@ from fiberscope.task.task import Task
 class Analysis:
     """Whatever is cut short by the time limit leaves wide bounds or an undecided verdict."""
 
-    def __init__(self, task: Task) -> None:
-        self.task = task
-        self.support: Support | None = None
+    def __init__(self, task: Task, support: Support | None = None) -> None:
+        self.task, self.support = task, support
         self.engine: Engine | None = None
         self.witness: Witness | None = None
+        self.observed = 1, math.prod(task.concepts.sizes)  # the fewest and the most states
+        self.used_concepts = set(bits_of(scope_of(task.label_parts)))
         self._free = Count(Product(), every_map(task.architecture))
 
     @property
@@ -37,9 +43,10 @@ class Analysis:
     def decide(self) -> None:
         """Look for a witness, in part of the time left."""
         with suppress(OutOfReach):
-            self.support = support = observe(self.task)
+            self.support = support = self.support or observe(self.task)
             self.engine = engine = _engine_for(self.task, support)
             self._free = engine.free_cells()
+            self.observed = support.size_bounds
             with best_effort(share=0.5):
                 self._find_witness(engine)
 
@@ -52,18 +59,42 @@ class Analysis:
             with best_effort():
                 self._find_witness(self.engine)
 
-    def verify(self, witness: Witness, support: Support) -> None:
-        rows = support.examples if witness.state is None else witness.state[None]
-        witness.relabeling.verify(self.task, support, rows)
+    def find_confusions(self) -> None:
+        with best_effort(share=0.2):
+            self.used_concepts = _used_concepts(self.task)
+        if self.engine:
+            self.engine.find_confusions()
+
+    def confirm(self, witness: Witness) -> Witness:
+        """Recheck a shortcut with the plain evaluator, and give it an example."""
+        assert self.engine is not None
+        relabeling, support = witness.relabeling, self.engine.support
+        state = relabeling.moved_state(support) if witness.state is None else witness.state
+        rows = support.examples if state is None else np.concatenate([state[None], support.examples])
+        relabeling.verify(self.task, support, rows)
+        wrong = witness.wrong_state
+        if wrong is not None and not relabeling.changes_label(self.task.label_parts, wrong[None]).all():
+            raise AssertionError("a state that should get a wrong label keeps its own")
+        self.engine.at_least(Product.of(2))
+        return replace(witness, state=state)
 
     def _find_witness(self, engine: Engine) -> None:
         witness = next(engine.shortcuts(), None)
         if witness is None:
             engine.exactly(Product())
-            return
-        self.verify(witness, engine.support)
-        self.witness = witness
-        engine.at_least(Product.of(2))
+        else:
+            self.witness = self.confirm(witness)
+
+
+def _used_concepts(task: Task) -> set[int]:
+    """The concepts that some label depends on. Without a diagram, those that it mentions."""
+    used = set()
+    for label in task.label_parts:
+        try:
+            used |= set(compile_diagram(label).variables)
+        except TooLarge:
+            used |= set(label.variables)
+    return used
 
 
 def _engine_for(task: Task, support: Support) -> Engine:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from fiberscope.arrays import Array
 from fiberscope.results.numbers import Count, Product
@@ -13,9 +12,12 @@ from fiberscope.task.support import Support
 from fiberscope.task.task import Task
 
 
-class Witness(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Witness:
     relabeling: Relabeling
-    state: Array | None = None  # an observed state that it moves, if the engine knows one
+    state: Array | None = None  # an observed state that it moves
+    keeps_every_label: bool | None = None
+    wrong_state: Array | None = None  # an unobserved state whose label it changes
 
 
 @dataclass
@@ -52,6 +54,10 @@ class Engine(ABC):
     @abstractmethod
     def find_confusions(self) -> None:
         """Fill `confusions`."""
+
+    def find_wrong_label(self, shortcut: Relabeling) -> Array | None:
+        """A labelled state, necessarily unobserved, whose label the shortcut changes."""
+        return None  # right for a shortcut that moves observed states only
 
     def at_least(self, bound: Product) -> None:
         if not self.on_support.exact and bound.log2 > self.on_support.lower_log2:

@@ -4,9 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from fiberscope.arrays import as_bits
+from fiberscope.arrays import Array, as_bits
 from fiberscope.clock import best_effort, check_time
 from fiberscope.counting.engine import Confusion
+from fiberscope.knowledge.algebra import differs, every, is_defined
+from fiberscope.knowledge.expression import Expr
+from fiberscope.knowledge.region import Region
 from fiberscope.search.cells import Cells, Solution
 from fiberscope.search.oracle import Oracle
 from fiberscope.search.space import Space
@@ -62,6 +65,23 @@ def shrink(solution: Solution, kept: int, oracle: Oracle) -> Solution:
                 smaller = oracle.find([(kept, solution[kept]), *zip(unmoved, identity[unmoved].tolist(), strict=True)])
                 solution = solution if smaller is None else smaller
     return solution
+
+
+def wrong_label(relabeling: Relabeling, labels: Sequence[Expr], space: Space) -> Array | None:
+    tables = [list(range(head.size)) for head in space.heads]
+    for head, table, moves in zip(space.heads, tables, relabeling.moves, strict=True):
+        for cell, image in moves.items():
+            table[np.ravel_multi_index(cell, head.shape)] = int(np.ravel_multi_index(image, head.shape))
+    true = space.over_slots(labels)
+    labelled = every(map(is_defined, true))
+    sizes = [space.heads[head].size for head in space.head_of_slot]
+    for before, after in zip(true, space.through(true, relabeling.wiring, tables), strict=True):
+        if values := Region(every([labelled, differs(before, after)]), sizes).find():
+            state = np.zeros(sum(map(len, space.slots)), dtype=np.int32)
+            for slot, head, value in zip(space.slots, space.head_of_slot, values, strict=True):
+                state[list(slot)] = np.unravel_index(value, space.heads[head].shape)
+            return state
+    return None
 
 
 def _concrete(space: Space, weights: Weights, wiring: list[int], points: Mapping[int, dict[int, int]]) -> Relabeling:

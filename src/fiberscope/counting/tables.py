@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
+from fiberscope.arrays import Array
 from fiberscope.clock import best_effort
 from fiberscope.counting.cell_sweep import count_by_cells
 from fiberscope.counting.coset_sweep import count_by_cosets
@@ -13,7 +14,7 @@ from fiberscope.counting.model_count import count_models
 from fiberscope.counting.orbits import count_by_orbits, identity_orbit_size
 from fiberscope.counting.possible import Possibilities
 from fiberscope.counting.race import Attempt, patiently, race
-from fiberscope.counting.table_maps import collapses, from_solution, from_symmetry, record_confusions, shrink
+from fiberscope.counting.table_maps import collapses, from_solution, from_symmetry, record_confusions, shrink, wrong_label
 from fiberscope.counting.table_sweep import count_by_tables
 from fiberscope.errors import OutOfReach
 from fiberscope.results.numbers import Count, Product
@@ -24,8 +25,10 @@ from fiberscope.search.space import Space
 from fiberscope.search.weights import Weights
 from fiberscope.symmetry.group import Group
 from fiberscope.symmetry.invariants import label_colours, refined
+from fiberscope.task.relabeling import Relabeling
 
 _SHORTCUTS_OF_A_KIND = 6
+_DELAYS = {"cosets": 0.03, "tables": 0.03, "cells": 0.03, "models": 0.5}  # seconds: most tasks are done by then
 _GROUP_SECONDS = 1.0  # on a partial support the group only speeds up the search, so a subgroup will do
 
 
@@ -67,7 +70,8 @@ class TableEngine(Engine):
             if self._maps_are_the_group:
                 self.exactly(Product.of(self._group.complete()) * self._own_weight)
             else:
-                self.exactly(Product.of(race(self._attempts(), lambda bound: self.at_least(Product.of(bound)))))
+                entrants = [(_DELAYS.get(name, 0.0), attempt) for name, attempt in self.attempts().items()]
+                self.exactly(Product.of(race(entrants, lambda bound: self.at_least(Product.of(bound)))))
         except OutOfReach:
             self.at_least(Product.of(identity_orbit_size(cells, self._group)) * self._own_weight)
             raise
@@ -85,19 +89,21 @@ class TableEngine(Engine):
             possible.complete()
         record_confusions(self.confusions, self._cells, self._weights, possible.points, possible.settled)
 
-    def _attempts(self) -> list[tuple[float, Attempt]]:
+    def find_wrong_label(self, shortcut: Relabeling) -> Array | None:
+        return None if self.support.is_full else wrong_label(shortcut, self.task.label_parts, self._space)
+
+    def attempts(self) -> dict[str, Attempt]:
+        """The ways of counting that apply. Each is exact alone."""
         problem, oracle = self._problem, self._oracle
-        attempts = [(0.0, count_by_orbits(oracle, self._group))]
+        attempts = {"orbits": count_by_orbits(oracle, self._group)}
         if self.on_support.is_one is None:
-            attempts.append((0.0, self._decide()))
+            attempts["verdict"] = self._decide()
         if self._cells.are_classes:
-            attempts.append((0.05, count_by_cosets(problem, self._label_colours)))
+            attempts["cosets"] = count_by_cosets(problem, self._label_colours)
         if self.support.is_listed:
-            attempts += [
-                (0.05, count_by_tables(problem)),
-                (0.05, count_by_cells(oracle, self._group)),
-                (0.5, count_models(problem)),
-            ]
+            attempts["tables"] = count_by_tables(problem)
+            attempts["cells"] = count_by_cells(oracle, self._group)
+            attempts["models"] = count_models(problem)
         return attempts
 
     def _decide(self) -> Attempt:

@@ -25,9 +25,9 @@ class Example:
 
 @dataclass(frozen=True)
 class TableChange:
-    """The cells of one head that are not mapped to themselves. `head` names what the head sees."""
+    """The cells of one head that are not mapped to themselves. It is used at each of `slots`."""
 
-    head: tuple[str, ...]
+    slots: tuple[tuple[str, ...], ...]
     moves: tuple[tuple[tuple[Shown, ...], tuple[Shown, ...]], ...]
 
 
@@ -42,7 +42,7 @@ class Shortcut:
     wrong_label: Example | None = None  # an unobserved state that it gets wrong
 
     def __repr__(self) -> str:
-        changed = dict.fromkeys([*self.wiring, *(name for table in self.tables for name in table.head)])
+        changed = dict.fromkeys([*self.wiring, *(name for table in self.tables for name in table.slots[0])])
         return f"<Shortcut on {listing(changed, 4)}>"
 
 
@@ -107,7 +107,11 @@ class ValueFinding:
 
     value: Shown
     status: Literal["guaranteed", "confusable", "unobserved", "undecided"]
-    confused_with: tuple[Shown, ...] = ()
+    read_as: tuple[Shown, ...]  # the values that it can get, itself among them
+
+    @property
+    def confused_with(self) -> tuple[Shown, ...]:
+        return tuple(other for other in self.read_as if other != self.value)
 
 
 @dataclass(frozen=True, repr=False)

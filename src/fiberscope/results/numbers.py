@@ -72,8 +72,13 @@ class Product:
         terms = (digits_of(base) + ("" if times == 1 else f"^{digits_of(times)}") for base, times in self.powers)
         return " * ".join(terms) or "1"
 
+    @property
+    def is_short(self) -> bool:
+        """Short enough to be read in full."""
+        return self.log2 < 60
+
     def __str__(self) -> str:
-        if self.log2 < 60:
+        if self.is_short:
             return f"{self.value:,}"
         log10 = sum(Decimal(exponent) * Decimal(math.log10(base)) for base, exponent in self.powers)
         if log10 < 10**9:

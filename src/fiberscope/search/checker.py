@@ -8,7 +8,7 @@ import numpy as np
 
 from fiberscope.arrays import Array
 from fiberscope.clock import check_time
-from fiberscope.knowledge.algebra import differs, every, substitute
+from fiberscope.knowledge.algebra import differs, every
 from fiberscope.knowledge.evaluate import Column
 from fiberscope.knowledge.expression import FALSE, Expr
 from fiberscope.knowledge.operators import Value
@@ -118,9 +118,6 @@ class Checker:
 
     def _through(self, solution: Solution, labels: list[Expr]) -> list[Expr]:
         """The labels of a state's image, as expressions over the state's cells."""
-        classes, wired = self._space.class_of_point[solution].tolist(), self._space.architecture.wired
-        substitution = {
-            int(solution[head]) if wired else slot: (slot, [classes[v] for v in self._cells.variables_of(head)])
-            for slot, head in enumerate(self._space.head_of_slot)
-        }
-        return substitute(labels, substitution)
+        heads, classes = self._cells.heads, self._space.class_of_point[solution]
+        tables = [classes[self._cells.variables_of(head)].tolist() for head in range(heads)]
+        return self._space.through(labels, solution[:heads].tolist(), tables)

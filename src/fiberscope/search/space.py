@@ -60,6 +60,11 @@ class Space:
                 substitution[concept] = number, values.tolist()
         return substitute(exprs, substitution)
 
+    def through(self, exprs: Sequence[Expr], wiring: Sequence[int], tables: Sequence[Sequence[int]]) -> list[Expr]:
+        """Expressions over slots, read through a table for each head."""
+        wired = self.architecture.wired  # each head then has one slot, of its own number
+        return substitute(exprs, {wiring[h] if wired else s: (s, tables[h]) for s, h in enumerate(self.head_of_slot)})
+
     def slot_values(self, rows: Array) -> Array:
         """Rows of concept values, as rows of the unmerged values of slots."""
         values = np.empty((len(rows), len(self.slots)), dtype=np.int32)

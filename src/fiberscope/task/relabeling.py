@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fiberscope.arrays import Array, as_rows, group_rows
+from fiberscope.knowledge.algebra import differs, every, has_values, some
 from fiberscope.knowledge.evaluate import evaluate
-from fiberscope.knowledge.expression import Expr
+from fiberscope.knowledge.expression import Expr, leaf
+from fiberscope.knowledge.region import Region
 from fiberscope.task.heads import Architecture
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
@@ -15,7 +17,7 @@ from fiberscope.task.task import Task
 Values = tuple[int, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Relabeling:
     architecture: Architecture
     moves: tuple[Mapping[Values, Values], ...]  # for each head, the cells that it does not map to themselves
@@ -37,6 +39,24 @@ class Relabeling:
                     values = values[group]
                 images[:, target_slot] = values
         return images
+
+    def moved_state(self, support: Support) -> Array | None:
+        """An observed state that is read as another, with few changes."""
+        rows = support.examples
+        changes = (self.apply(rows) != rows).sum(axis=1)
+        if changes.any():
+            return np.asarray(rows[np.where(changes, changes, len(rows.T) + 1).argmin()])
+        if support.is_listed:
+            return None
+        sizes, changed = support.region.sizes, []
+        for source, (head, moves) in enumerate(zip(self.architecture.heads, self.moves, strict=True)):
+            if (target := self.wiring[source]) == source:
+                changed += [has_values(dict(zip(slot, cell, strict=True)), sizes) for slot in head.slots for cell in moves]
+            else:
+                output = leaf(source, (moves.get((value,), (value,))[0] for value in range(head.size)))
+                changed.append(differs(output, leaf(target, range(head.size))))
+        state = Region(every([support.condition, some(changed)]), sizes).find()
+        return None if state is None else np.array(state, dtype=np.int32)
 
     def changes_label(self, labels: Sequence[Expr], rows: Array) -> Array:
         """For each row, whether the plain evaluator gives its image another label."""

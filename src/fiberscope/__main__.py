@@ -1,0 +1,3 @@
+from fiberscope.cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""The verbs `count` and `audit`: from engines to results in the user's names."""

@@ -1,0 +1,98 @@
+"""Picks a few small, different shortcuts, and puts a shortcut into the user's names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fiberscope.arrays import Array
+from fiberscope.clock import best_effort
+from fiberscope.counting.analysis import Analysis
+from fiberscope.counting.engine import Witness
+from fiberscope.results.findings import Example, Shortcut, Shown, TableChange
+from fiberscope.task.relabeling import Relabeling
+from fiberscope.task.task import Task
+from fiberscope.task.values import shown
+
+_SHOWN = 3
+_SEARCH_SECONDS = 3.0
+
+
+def choose_shortcuts(analysis: Analysis) -> list[Witness]:
+    """Those that give wrong labels matter most; after that, prefer new kinds, then new concepts, then small ones."""
+    engine = analysis.engine
+    if engine is None or analysis.on_support.is_one:
+        return []
+    candidates = [analysis.witness] if analysis.witness else []
+    with best_effort(share=0.3, seconds=_SEARCH_SECONDS):
+        for witness in engine.shortcuts():
+            if not any(witness.relabeling == known.relabeling for known in candidates):
+                candidates.append(witness)
+    for position in reversed(range(len(candidates))):
+        with best_effort(share=0.3 / (position + 1), seconds=_SEARCH_SECONDS / 3):
+            wrong = engine.find_wrong_label(candidates[position].relabeling)
+            candidates[position] = replace(candidates[position], keeps_every_label=wrong is None, wrong_state=wrong)
+    chosen: list[Witness] = []
+
+    def novelty(witness: Witness) -> tuple[bool, bool, bool, int]:
+        kind_is_known = any(_kind(witness) == _kind(other) for other in chosen)
+        overlaps = any(_concepts(witness.relabeling) & _concepts(other.relabeling) for other in chosen)
+        return kind_is_known, witness.wrong_state is None, overlaps, witness.relabeling.size
+
+    with best_effort():
+        while candidates and len(chosen) < _SHOWN:
+            best = min(candidates, key=novelty)
+            candidates.remove(best)
+            chosen.append(analysis.confirm(best))
+    return chosen
+
+
+def describe(analysis: Analysis, witness: Witness) -> Shortcut:
+    task, relabeling = analysis.task, witness.relabeling
+    names, heads = task.concepts.names, task.architecture.heads
+    tables = tuple(
+        TableChange(
+            slots=tuple(tuple(names[concept] for concept in slot) for slot in head.slots),
+            moves=tuple(
+                (_values(task, head.slots[0], cell), _values(task, heads[target].slots[0], image))
+                for cell, image in sorted(moves.items())
+            ),
+        )
+        for head, moves, target in zip(heads, relabeling.moves, relabeling.wiring, strict=True)
+        if moves
+    )
+    wiring = {names[source]: names[target] for source, target in enumerate(relabeling.wiring) if source != target}
+    example, wrong = (_example(task, relabeling, state) for state in (witness.state, witness.wrong_state))
+    return Shortcut(tables, wiring, example, witness.keeps_every_label, wrong)
+
+
+def _kind(witness: Witness) -> tuple[bool, bool, bool]:
+    relabeling = witness.relabeling
+    merges = any(set(moves) != set(moves.values()) for moves in relabeling.moves)
+    return witness.wrong_state is None, merges, list(relabeling.wiring) == sorted(relabeling.wiring)
+
+
+def _concepts(relabeling: Relabeling) -> set[int]:
+    changed = {source for source, target in enumerate(relabeling.wiring) if source != target}
+    for head, moves in zip(relabeling.architecture.heads, relabeling.moves, strict=True):
+        for cell, image in moves.items():
+            changed |= {concept for concept, a, b in zip(head.slots[0], cell, image, strict=True) if a != b}
+    return changed
+
+
+def _values(task: Task, slot: Sequence[int], cell: Sequence[int]) -> tuple[Shown, ...]:
+    return tuple(shown(task.concepts[concept].values[value]) for concept, value in zip(slot, cell, strict=True))
+
+
+def _example(task: Task, relabeling: Relabeling, state: Array | None) -> Example | None:
+    if state is None:
+        return None
+    true, image = state.tolist(), relabeling.apply(state[None])[0].tolist()
+    rows = np.flatnonzero((task.data.rows == state).all(axis=1)) if task.data else ()
+    return Example(
+        state=task.concepts.describe(true),
+        read_as=task.concepts.describe(image),
+        labels={label.name: label.on(true) for label in task.labels},
+        labels_read={label.name: label.on(image) for label in task.labels},
+        data_row=int(rows[0]) + 1 if len(rows) else None,
+    )

@@ -1,0 +1,111 @@
+"""`count` and `audit`, and how they share out the time limit."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from numbers import Real
+
+from fiberscope.auditing.concepts import concept_findings
+from fiberscope.auditing.recorded import check_recorded_labels
+from fiberscope.auditing.shortcuts import choose_shortcuts, describe
+from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort
+from fiberscope.counting.analysis import Analysis
+from fiberscope.errors import TaskError
+from fiberscope.readers.loading import TaskSource, as_task
+from fiberscope.results.findings import Assumptions, AuditResult, CountResult
+from fiberscope.results.numbers import Count, Product
+from fiberscope.task.concepts import BLANK
+from fiberscope.task.heads import NAMED
+from fiberscope.task.task import Heads, Task
+
+_SECONDS_PER_OTHER_ARCHITECTURE = 2.0
+
+
+def count(task: TaskSource, *, heads: Heads | None = None, time_limit: float = DEFAULT_TIME_LIMIT) -> CountResult:
+    """Count the admissible maps of a task, a task file or a built-in task.
+
+    If `time_limit` seconds do not suffice, the counts are proven bounds, and a verdict may be None.
+    """
+    end = _deadline(time_limit)
+    analysis = Analysis(as_task(task, heads))
+    with _until(end):
+        analysis.decide()
+        analysis.count()
+    return _summarise(analysis)
+
+
+def audit(task: TaskSource, *, heads: Heads | None = None, time_limit: float = DEFAULT_TIME_LIMIT) -> AuditResult:
+    """Everything that `count` gives, and what can be confused, example shortcuts and the other architectures."""
+    end = _deadline(time_limit)
+    analysis = Analysis(as_task(task, heads))
+    label_check = check_recorded_labels(analysis.task)
+    shortcuts, others = [], {}
+    with _until(end):
+        analysis.decide()
+        with best_effort(share=0.6):
+            analysis.count()
+        with best_effort(share=0.5):
+            analysis.find_confusions()
+        shortcuts = choose_shortcuts(analysis)
+        others = _analyse_other_architectures(analysis)
+    described = tuple(describe(analysis, shortcut) for shortcut in shortcuts)
+    summary = vars(_summarise(analysis))
+    return AuditResult(
+        **summary | ({"witness": described[0]} if described else {}),
+        label_check=label_check,
+        concepts=concept_findings(analysis),
+        shortcuts=described or tuple(filter(None, [summary["witness"]])),
+        other_architectures={name: _summarise(other) for name, other in others.items()},
+    )
+
+
+def _deadline(time_limit: float) -> float:
+    if isinstance(time_limit, bool) or not isinstance(time_limit, Real) or not time_limit > 0:
+        raise TaskError(f"the time limit must be a positive number of seconds, got {time_limit!r}")
+    return time.monotonic() + time_limit
+
+
+@contextmanager
+def _until(end: float) -> Iterator[None]:
+    """Stops a little early, which leaves time to put the findings into words."""
+    with best_effort(seconds=0.97 * (end - time.monotonic())):
+        yield
+
+
+def _analyse_other_architectures(main: Analysis) -> dict[str, Analysis]:
+    task = main.task
+    # Which state a row with empty cells stands for depends on the architecture.
+    support = None if any(BLANK in entry.state for entry in task.annotations) else main.support
+    variants: list[Task] = []
+    for name in NAMED:
+        with suppress(TaskError):  # the architecture does not fit the task
+            variant = task.with_heads(name)
+            if not any(variant.architecture.is_like(known.architecture) for known in (task, *variants)):
+                variants.append(variant)
+    others = {}
+    for position, variant in enumerate(variants):
+        analysis = Analysis(variant, support)
+        with suppress(TaskError):
+            with best_effort(share=1 / (len(variants) - position), seconds=_SECONDS_PER_OTHER_ARCHITECTURE):
+                analysis.decide()
+                analysis.count()
+            others[variant.architecture.name] = analysis
+    return others
+
+
+def _summarise(analysis: Analysis) -> CountResult:
+    task = analysis.task
+    fewest, most = analysis.observed
+    states = math.prod(task.concepts.sizes)
+    assumptions = Assumptions(
+        heads=task.architecture.declaration(task.concepts),
+        support="full" if fewest == states else "listed" if task.data else "conditional",
+        states=Count.exactly(Product.of(states)),
+        observed_states=Count(Product.of(fewest), Product.of(most)),
+        data_rows=len(task.data.rows) if task.data else None,
+        supervised_concepts=tuple(task.concepts.names[concept] for concept in task.supervised_concepts),
+        annotated_states=len(analysis.support.annotations if analysis.support else task.annotations),
+    )
+    witness = analysis.witness and describe(analysis, analysis.witness)
+    return CountResult(task.name, assumptions, analysis.admissible, analysis.on_support, witness)

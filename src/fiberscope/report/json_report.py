@@ -1,0 +1,43 @@
+"""Results as JSON."""
+
+import json
+import math
+import sys
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from fiberscope.results.findings import CountResult
+from fiberscope.results.numbers import Count, digits_of
+
+SCHEMA = 1
+
+
+def to_json(result: CountResult) -> str:
+    return json.dumps({"schema": SCHEMA, **_plain(result)}, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Count):
+        return _count(value)
+    if is_dataclass(value):
+        derived = ["heads", "identifiable", "identifiable_on_support"] if isinstance(value, CountResult) else []
+        return {name: _plain(getattr(value, name)) for name in [*derived, *(field.name for field in fields(value))]}
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_plain(item) for item in value]
+    return value
+
+
+def _count(count: Count) -> dict[str, Any]:
+    """JSON has no infinity: a logarithm past the range of a float is null, or as a lower bound the largest float."""
+    upper = count.upper_log2 if math.isfinite(count.upper_log2) else None
+    return {
+        "exact": count.exact,
+        "value": None if count.value is None else digits_of(count.value),
+        "log2": upper if count.exact else None,
+        "lower_log2": min(count.lower_log2, sys.float_info.max),
+        "upper_log2": upper,
+        "expression": count.expression,
+    }

@@ -1,0 +1,106 @@
+"""Results as text for a terminal."""
+
+from fiberscope.errors import listing
+from fiberscope.report.concept_text import concept_lines
+from fiberscope.report.phrases import amount, names_text, plural, wrapped
+from fiberscope.report.shortcut_text import shortcut_lines
+from fiberscope.results.findings import Assumptions, AuditResult, CountResult, LabelCheck
+
+_HEADS = {
+    "joint": "the model sees the whole input, so it can map any state to any state",
+    "factorized": "each concept has a head of its own, which sees that concept alone",
+    "shared": "each head sees one concept alone, and the members of an array share a head",
+    "objects": "one head sees all the attributes of one object, and serves every object",
+    "permuted": "each head sees one concept alone, and its output can land on any concept of the same size",
+}
+
+
+def to_text(result: CountResult) -> str:
+    """The report that the command line prints."""
+    partial = result.assumptions.support != "full"
+    sections = [wrapped(result.task)]
+    if isinstance(result, AuditResult) and result.label_check:
+        sections.append(_label_check(result.label_check))
+    sections.append(_verdict(result) + wrapped(_assumptions(result.assumptions), "  "))
+    if isinstance(result, AuditResult):
+        sections.append([f"Concepts{', on the observed states' * partial}", *concept_lines(result.concepts.values())])
+        shortcuts = [shortcut_lines(found, f"  {n}. ", partial) for n, found in enumerate(result.shortcuts, 1)]
+        sections.append(["Shortcuts", *(line for lines in shortcuts for line in lines)] if shortcuts else [])
+        sections.append(_other_architectures(result) + wrapped(_next_step(result)))
+    elif result.witness:
+        sections.append(["A shortcut", *shortcut_lines(result.witness, "  ", partial)])
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _label_check(check: LabelCheck) -> list[str]:
+    if not check.disagreeing_rows:
+        return [f"The rules disagree with the recorded labels on none of {plural(check.rows, 'row')}."]
+    share = f"{check.disagreeing_rows:,} of {plural(check.rows, 'row')} ({check.disagreeing_rows / check.rows:.1%})"
+    by_label = listing((f"{name} {rows:,}" for name, rows in check.by_label.items()), 12)
+    return [
+        f"THE RULES DISAGREE with the recorded labels on {share}.",
+        *wrapped(f"By label: {by_label}. Everything below assumes that the rules are right.", "  "),
+        *wrapped(f"First: {check.first}.", "  "),
+    ]
+
+
+def _verdict(result: CountResult) -> list[str]:
+    every, on_support = result.admissible, result.admissible_on_support
+    if result.identifiable:
+        headline = "IDENTIFIABLE: a model that gets every label right has the intended concepts."
+    elif result.identifiable_on_support is False:
+        headline = "NOT IDENTIFIABLE: a model can get every label right while its concepts mean the wrong thing."
+    elif result.identifiable is None:
+        headline = "UNDECIDED: within the time limit no shortcut was found, and none was ruled out."
+    elif result.identifiable_on_support:
+        headline = "NOT IDENTIFIABLE beyond the data: observed states are read correctly, but the others are free."
+    else:
+        headline = "NOT IDENTIFIABLE beyond the data, and UNDECIDED on the observed states."
+    shortcuts = f", the identity and {plural(every.value - 1, 'shortcut')}" if every.lower.is_short and every.value else ""
+    counts = "1, the identity" if every.is_one else f"{amount(every)}{shortcuts}"
+    lines = wrapped(headline) + wrapped(f"Admissible maps: {counts}.", "  ")
+    if every != on_support:
+        lines += wrapped(f"Counting only the cells that observed states touch: {amount(on_support)}.", "  ")
+    if not (every.exact and on_support.exact):
+        lines += wrapped("The count was out of reach within the time limit. These bounds are proven.", "  ")
+    return lines
+
+
+def _assumptions(assumed: Assumptions) -> str:
+    heads = f"{assumed.heads} heads: {_HEADS[assumed.heads]}" if isinstance(assumed.heads, str) else "the listed heads"
+    if assumed.support == "full":
+        support = f"All {assumed.states} states are observed"
+    else:
+        source = f" in {plural(assumed.data_rows, 'row')}" if assumed.data_rows else ""
+        support = f"Training sees {assumed.observed_states} of the {assumed.states} states{source}"
+    labels = [f"for {names_text(assumed.supervised_concepts)} everywhere"] if assumed.supervised_concepts else []
+    labels += [f"on {plural(assumed.annotated_states, 'state')}"] if assumed.annotated_states else []
+    supervision = f"concept labels {' and '.join(labels)}" if labels else "no concept labels"
+    return f"Assumes {heads}. {support}, with {supervision}."
+
+
+def _other_architectures(result: AuditResult) -> list[str]:
+    def summary(other: CountResult) -> str:
+        count = other.admissible_on_support
+        if count.is_one is None:
+            return "undecided"
+        if count.is_one:
+            return "1 (identifiable)" if other.identifiable else "1 (identifiable on the observed states)"
+        return str(count) if count.exact else f"at least {count.lower}"
+
+    if not result.other_architectures:
+        return []
+    scope = "" if result.assumptions.support == "full" else " on the observed states"
+    others = "; ".join(f"{name} {summary(other)}" for name, other in result.other_architectures.items())
+    return wrapped(f"Admissible maps{scope} with other heads: {others}.")
+
+
+def _next_step(result: AuditResult) -> str:
+    if result.identifiable:
+        return "" if result.heads == "joint" else "Next: check that your model really has these heads."
+    if result.identifiable_on_support is None:
+        return "Next: raise --time-limit."
+    if result.identifiable_on_support:
+        return "Next: trust the concepts only on what the data covers, or collect what was never observed."
+    collect = "collect the unobserved states above, " if any(found.wrong_label for found in result.shortcuts) else ""
+    return f"Next: {collect}annotate the confusable concepts on some rows, or add a label that tells them apart."

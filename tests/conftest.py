@@ -1,0 +1,31 @@
+import pytest
+
+from fiberscope.errors import TooLarge
+from fiberscope.knowledge import diagram
+from fiberscope.task import support
+
+
+@pytest.fixture
+def unlisted(monkeypatch):
+    """Conditional supports stay conditions, as they do when they are too large to list."""
+    monkeypatch.setattr(support, "_MOST_LISTED", 0)
+    monkeypatch.setattr(support, "_SAMPLED", 2)
+
+
+@pytest.fixture
+def no_diagrams(monkeypatch, unlisted):
+    """No two diagrams can be combined, as with knowledge that is too large for them."""
+
+    def refuse(self, entries):
+        raise TooLarge
+
+    monkeypatch.setattr(diagram.Allowance, "spend", refuse)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, text):
+        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        return str(tmp_path / name)
+
+    return write_file
