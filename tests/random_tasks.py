@@ -17,6 +17,11 @@ def seeds(count):
     return range(count * int(os.environ.get("FIBERSCOPE_TEST_SCALE", "1")))
 
 
+def random_sum(rng, names):
+    terms = (f"{rng.choice([1, 1, 2, 3, -1, 2**29])} * {name} ** {rng.choice([1, 1, 2])}" for name in names)
+    return f"({' + '.join(terms)}){rng.choice(['', '', ' % 2', ' % 3', ' % 4', ' % 6', ' % 8'])}"
+
+
 def random_rule(rng, names):
     def some():
         return rng.sample(names, rng.randint(1, len(names)))
@@ -29,6 +34,7 @@ def random_rule(rng, names):
         return "(" + " or ".join(test() for _ in range(rng.randint(1, 3))) + ")"
 
     listed, everything = ", ".join(some()), ", ".join(names)
+    position = " + ".join(f"{4**i} * {name}" for i, name in enumerate(names))
     a, b, c = (rng.choice(names) for _ in range(3))
     return rng.choice(
         [
@@ -41,13 +47,15 @@ def random_rule(rng, names):
             f"all_different([{everything}])",
             f"max([{listed}]) - min([{everything}])",
             f"any([{listed}]) and not all([{', '.join(some())}])",
-            " + ".join(f"{rng.choice([1, 2, -1, 3000])} * {name}" for name in some()) + rng.choice(["", " == 2", " < 2"]),
+            " + ".join(f"{rng.choice([1, 2, -1, 3000])} * {name}" for name in some())
+            + rng.choice(["", " == 2", " < 2"]),
             " and ".join(clause() for _ in range(rng.randint(1, 3))),
             f"{a} if {test()} else {b} * {c}",
             f"({a} + {c}) // {b}",
             f"[{a} % 2, {test()}]",
             f"{a} * {b} == {c}",
-            f"{[rng.randrange(3) for _ in range(31)]}[({' + '.join(f'{4**i} * {n}' for i, n in enumerate(names))}) % 31]",
+            f"{[rng.randrange(3) for _ in range(31)]}[({position}) % 31]",
+            random_sum(rng, names),
         ]
     )
 
@@ -75,14 +83,17 @@ def _custom_heads(rng, names, domains):
     return [[[names[i] for i in slot] for slot in head] for head in heads]
 
 
-def _attempt(rng, heads, support):
+def _attempt(rng, heads, support, rule):
     concepts = _concepts(rng, heads)
     sizes = [(len(c["values"]), c["count"]) if isinstance(c, dict) else (len(c), 1) for c in concepts.values()]
     if not 2 <= math.prod(size**count for size, count in sizes) <= 100 or sum(count for _, count in sizes) > 6:
         return None
     plain = Definition(concepts, {})
     names = plain.names
-    task = {"concepts": concepts, "labels": {f"y{i}": random_rule(rng, names) for i in range(rng.choice([1, 1, 1, 2, 3]))}}
+    task = {
+        "concepts": concepts,
+        "labels": {f"y{i}": rule(rng, names) for i in range(rng.choice([1, 1, 1, 2, 3]))},
+    }
     labelled = Definition(**task).labelled
     if not labelled:
         return None
@@ -106,11 +117,11 @@ def _attempt(rng, heads, support):
     return task if definition.is_joint() or definition.candidates() <= _MOST_CANDIDATES else None
 
 
-def random_task(seed, heads=None, support=None):
+def random_task(seed, heads=None, support=None, rule=random_rule):
     """Consecutive seeds go through every architecture and kind of support."""
     rng = random.Random(f"{seed} {heads} {support}")
     heads = heads or ARCHITECTURES[seed % len(ARCHITECTURES)]
     support = support or SUPPORTS[seed // len(ARCHITECTURES) % len(SUPPORTS)]
-    while (task := _attempt(rng, heads, support)) is None:
+    while (task := _attempt(rng, heads, support, rule)) is None:
         pass
     return task

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 from definition import Definition
-from random_tasks import ARCHITECTURES, random_task, seeds
+from random_tasks import ARCHITECTURES, random_sum, random_task, seeds
 
 import fiberscope
 from fiberscope.counting import sweep
@@ -70,7 +70,9 @@ def check_audit(arguments, semantic=True):
                 assert value.status == ("unobserved" if not expected else "confusable" if ambiguous else "guaranteed")
         label = definition.label
         used = any(label[g] != label[(*g[:i], other, *g[i + 1 :])] for g in label for other in definition.domains[i])
-        assert finding.unused != used or (not finding.unused and (not semantic or len(definition.labelled) < len(label)))
+        assert finding.unused != used or (
+            not finding.unused and (not semantic or len(definition.labelled) < len(label))
+        )
         assert finding.complete or not semantic
     assert fiberscope.to_text(result)
     assert fiberscope.to_json(result)
@@ -103,6 +105,23 @@ def test_audit_when_samples_miss_and_no_clauses_fit(seed, monkeypatch):
     monkeypatch.setattr(cells, "_ROWS_PER_LABEL", 1)
     monkeypatch.setattr(Space, "circuit", lambda *_: None)
     check_audit(random_task(seed + 5000))
+
+
+@pytest.mark.parametrize("seed", seeds(180))
+def test_equations_of_sums(seed, monkeypatch):
+    monkeypatch.setattr("fiberscope.search.oracle._ROUNDS_BEFORE_EQUATIONS", 0)
+    arguments = random_task(seed, ARCHITECTURES[1 + seed % 5], rule=random_sum)
+    check_audit(arguments)
+    assert count_with("cells", arguments) in (None, Definition(**arguments).solve()[0])
+
+
+@pytest.mark.parametrize("seed", seeds(100))
+@pytest.mark.parametrize("many_slots", [0, 100], ids=["solver", "refinement"])
+def test_each_search_for_symmetries(seed, many_slots, monkeypatch):
+    monkeypatch.setattr("fiberscope.symmetry.group._MANY_SLOTS", many_slots)
+    monkeypatch.setattr("fiberscope.symmetry.group._FIRST_TURN", 60)
+    monkeypatch.setattr("fiberscope.symmetry.group.Group._adopt", lambda *_: False)
+    check_audit(random_task(seed, ARCHITECTURES[1 + seed % 5], "full"))
 
 
 def count_with(method, arguments):

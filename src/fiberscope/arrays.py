@@ -36,7 +36,7 @@ def group_rows(rows: Array) -> tuple[Array, Array]:
 
 def distinct_rows(rows: Array) -> Array:
     """The rows without repeats, in order of first appearance."""
-    return rows[np.sort(group_rows(rows)[0])]
+    return rows.take(np.sort(group_rows(rows)[0]), axis=0)
 
 
 def as_rows(states: Sequence[Sequence[int]], width: int) -> Array:

@@ -88,7 +88,7 @@ def _example(task: Task, relabeling: Relabeling, state: Array | None) -> Example
     if state is None:
         return None
     true, image = state.tolist(), relabeling.apply(state[None])[0].tolist()
-    rows = np.flatnonzero((task.data.rows == state).all(axis=1)) if task.data else ()
+    rows = np.flatnonzero((task.data.rows == state).all(axis=1)) if task.data else []
     return Example(
         state=task.concepts.describe(true),
         read_as=task.concepts.describe(image),

@@ -49,13 +49,11 @@ def audit(task: TaskSource, *, heads: Heads | None = None, time_limit: float = D
             analysis.find_confusions()
         shortcuts = choose_shortcuts(analysis)
         others = _analyse_other_architectures(analysis)
-    described = tuple(describe(analysis, shortcut) for shortcut in shortcuts)
-    summary = vars(_summarise(analysis))
     return AuditResult(
-        **summary | ({"witness": described[0]} if described else {}),
+        **vars(_summarise(analysis)),
         label_check=label_check,
         concepts=concept_findings(analysis),
-        shortcuts=described or tuple(filter(None, [summary["witness"]])),
+        shortcuts=tuple(describe(analysis, found) for found in shortcuts or filter(None, [analysis.witness])),
         other_architectures={name: _summarise(other) for name, other in others.items()},
     )
 
@@ -107,5 +105,5 @@ def _summarise(analysis: Analysis) -> CountResult:
         supervised_concepts=tuple(task.concepts.names[concept] for concept in task.supervised_concepts),
         annotated_states=len(analysis.support.annotations if analysis.support else task.annotations),
     )
-    witness = analysis.witness and describe(analysis, analysis.witness)
+    witness = describe(analysis, analysis.witness) if analysis.witness else None
     return CountResult(task.name, assumptions, analysis.admissible, analysis.on_support, witness)

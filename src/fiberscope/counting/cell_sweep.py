@@ -32,6 +32,9 @@ def count_by_cells(oracle: Oracle, group: Group) -> Attempt:
 
 def _count_wired_so(oracle: Oracle, group: Group, wiring: list[int]) -> Attempt:
     problem = oracle.problem
+    equations = yield from patiently(lambda: problem.equations)
+    if not (problem.cells.is_listed or all(system.suffice for system in equations)):
+        raise TooLarge
     domains = list(map(sorted, (yield from patiently(Possibilities(oracle, group, wiring).complete))))
     constraints: dict[Expr, None] = {}
     for constraint in _constraints(problem, wiring, domains):
@@ -64,9 +67,17 @@ def _constraints(problem: Problem, wiring: Sequence[int], domains: list[list[int
         variables = variables[:, np.argsort(wiring)]
     # Cells that are forced to the same point are one cell to the rows.
     forced: dict[int, int] = {}
-    stand_in = np.array([forced.setdefault(points[0], v) if len(points) == 1 else v for v, points in enumerate(domains)])
+    stand_in = np.array(
+        [forced.setdefault(points[0], v) if len(points) == 1 else v for v, points in enumerate(domains)]
+    )
     is_open = np.array([len(points) > 1 for points in domains])
-    for label, column in zip(space.labels, labels, strict=True):
+    is_in_place = list(wiring) == sorted(wiring)
+    for number, (label, column) in enumerate(zip(space.labels, labels, strict=True)):
+        if is_in_place and problem.equations[number].suffice:
+            yield from substitute(problem.equations[number].conditions, {v: (v, row) for v, row in enumerate(classes)})
+            continue
+        if not problem.cells.is_listed:
+            raise TooLarge
         slots = label.variables
         cells = stand_in[variables[:, slots]]
         demands = distinct_rows(np.column_stack([column.codes, cells])[is_open[cells].any(axis=1)])

@@ -36,14 +36,18 @@ class Fibers:
         split = combine(ops.PAIR, top, whole, rank, allowance) if cut else whole
         self.diagram = _numbered(split)
         repeats = paths_from_root(top)[-1][[node for node, _ in split.values]] if cut else 1
-        self.sizes: list[int] = self._scaled(paths_from_root(split)[-1] // repeats, [*split.variables, *self.supervised])
+        self.sizes: list[int] = self._scaled(
+            paths_from_root(split)[-1] // repeats, [*split.variables, *self.supervised]
+        )
         inside = compile_diagram(condition, entries, rank)
         self.observed = combine(ops.WHEN, inside, self.diagram, rank, allowance) if inside.variables else self.diagram
 
     def observed_sizes(self) -> dict[int, int]:
         """For each fiber, the assignments to this part's concepts that are in it and meet the condition."""
         counts = self._scaled(paths_from_root(self.observed)[-1], self.observed.variables)
-        return {fiber: count for fiber, count in zip(self.observed.values, counts, strict=True) if fiber is not ops.SKIPPED}
+        return {
+            fiber: count for fiber, count in zip(self.observed.values, counts, strict=True) if fiber is not ops.SKIPPED
+        }
 
     def of(self, rows: Array) -> Array:
         return self.diagram.evaluate(rows).codes
@@ -54,7 +58,9 @@ class Fibers:
     def size_given(self, fiber: int, pinned: Mapping[int, int]) -> int:
         if len(pinned) == len(self.concepts):
             return 1
-        return int(paths_from_root(self.diagram, pinned)[-1][fiber]) * self.ways_besides([*self.diagram.variables, *pinned])
+        return int(paths_from_root(self.diagram, pinned)[-1][fiber]) * self.ways_besides(
+            [*self.diagram.variables, *pinned]
+        )
 
     def ways_besides(self, decided: Iterable[int]) -> int:
         return math.prod(self._sizes[concept] for concept in set(self.concepts).difference(decided))

@@ -15,6 +15,7 @@ from fiberscope.counting.fibers import Fibers, one_hot
 from fiberscope.knowledge import paths
 from fiberscope.knowledge.algebra import every, has_values
 from fiberscope.knowledge.evaluate import holds
+from fiberscope.knowledge.operators import SKIPPED
 from fiberscope.knowledge.region import Region
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.relabeling import Relabeling
@@ -51,6 +52,11 @@ class WholeStateEngine(Engine):
 
     def _cell(self, state: Sequence[int]) -> tuple[int, ...]:
         return tuple(int(state[concept]) for concept in self.task.architecture.heads[0].slots[0])
+
+    def _is_saturated(self, concept: int) -> bool:
+        """Whether each observed value is known to be confusable with every other."""
+        size = self.task.concepts.sizes[concept]
+        return all(bits.bit_count() == size for bits in self.confusions[concept].readings.values())
 
     def _record_observed_values(self) -> None:
         taken = self.support.region.values_taken()
@@ -97,7 +103,7 @@ class JointEngine(WholeStateEngine):
             batches = -(-len(fibers) // at_once)
             for start in range(batches):
                 self._confuse_within(number, fibers[start::batches])
-                if self._is_saturated(part):
+                if all(map(self._is_saturated, set(part.concepts) - set(part.supervised))):
                     break
             for (state, concepts), fiber in zip(self._annotated.items(), part.of(self._annotated_rows), strict=True):
                 pinned = part.pinned(state, concepts)
@@ -135,7 +141,7 @@ class JointEngine(WholeStateEngine):
         """Unannotated states that meet the support's condition and lie in one of these fibers."""
         if self.support.is_listed:
             return
-        goals = one_hot(part.observed.values, np.flatnonzero(fibers).tolist()[: len(self._annotated) + 1]).any(axis=1)
+        goals = np.array([fiber is not SKIPPED and fibers[fiber] for fiber in part.observed.values])
         sizes = self.task.concepts.sizes
         for path in paths.each_path(part.observed, goals):
             region = Region(every([self.support.condition, has_values(path, sizes)]), sizes)
@@ -162,19 +168,17 @@ class JointEngine(WholeStateEngine):
                 return self._witness(state, [changes.get(place, value) for place, value in enumerate(state)])
         raise AssertionError("a fiber with several states has no second state")
 
-    def _is_saturated(self, part: Fibers) -> bool:
-        sizes = self.task.concepts.sizes
-        loose = set(part.concepts) - set(part.supervised)
-        return all(bits.bit_count() == sizes[c] for c in loose for bits in self.confusions[c].readings.values())
-
     def _confuse_within(self, number: int, fibers: list[int]) -> None:
-        """Two values are confused when a fiber has an unannotated observed state with one and any state with the other."""
+        """A value is read as another when a fiber has an unannotated observed state with it, and a state with that."""
         part = self._parts[number]
         _, images = paths.histograms(part.diagram, one_hot(part.diagram.values, fibers))
         totals, by_value = paths.histograms(part.observed, one_hot(part.observed.values, fibers))
         column_of = np.full(len(part.sizes), len(fibers))
         column_of[fibers] = np.arange(len(fibers))
-        tallies = [(rows, column_of[part.of(rows)], sign) for rows, sign in ((self._plain_rows, 1), (self._annotated_inside, -1))]
+        tallies = [
+            (rows, column_of[part.of(rows)], sign)
+            for rows, sign in ((self._plain_rows, 1), (self._annotated_inside, -1))
+        ]
         for concept in set(part.concepts) - set(part.supervised):
             check_time()
             size = self.task.concepts.sizes[concept]

@@ -66,9 +66,8 @@ class ByLabelEngine(WholeStateEngine):
         jobs = [(rows, ()) for rows in self._groups] + [(as_rows([s], len(s)), c) for s, c in self._annotated.items()]
         for rows, concepts in jobs:
             self._confuse(rows, list(map(np.flatnonzero, self._images(rows[0].tolist(), concepts).values_taken())))
-        for concept, confusion in zip(self.task.concepts, self.confusions, strict=True):
-            saturated = all(bits.bit_count() == len(concept.values) for bits in confusion.readings.values())
-            confusion.complete |= self.support.is_listed or saturated
+        for concept, confusion in enumerate(self.confusions):
+            confusion.complete |= self.support.is_listed or self._is_saturated(concept)
 
     @cached_property
     def _groups(self) -> list[Array]:
@@ -82,7 +81,8 @@ class ByLabelEngine(WholeStateEngine):
         if self.support.is_listed:
             yield from ((rows[0].tolist(), len(rows)) for rows in self._groups)
             return
-        sizes, met = self.task.concepts.sizes, []
+        sizes = self.task.concepts.sizes
+        met: list[Expr] = []
         waiting = [rows[0].tolist() for rows in self._groups]
         while len(met) < _MOST_FIBERS_OF_A_CONDITION:
             state = waiting.pop(0) if waiting else Region(every([self._plain, negation(some(met))]), sizes).find()

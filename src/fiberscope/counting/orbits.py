@@ -26,7 +26,9 @@ def count_by_orbits(oracle: Oracle, group: Group) -> Attempt:
     return sum_over_orbits(oracle, group, len(oracle.problem.choices), None)
 
 
-def sum_over_orbits(oracle: Oracle, group: Group, depth: int, count_rest: Callable[[list[int]], Attempt] | None) -> Attempt:
+def sum_over_orbits(
+    oracle: Oracle, group: Group, depth: int, count_rest: Callable[[list[int]], Attempt] | None
+) -> Attempt:
     """Branch on the first `depth` variables, and leave the others of each branch to `count_rest`."""
     problem = oracle.problem
     stabiliser = Stabiliser(group.generators)

@@ -78,8 +78,8 @@ def wrong_label(relabeling: Relabeling, labels: Sequence[Expr], space: Space) ->
     for before, after in zip(true, space.through(true, relabeling.wiring, tables), strict=True):
         if values := Region(every([labelled, differs(before, after)]), sizes).find():
             state = np.zeros(sum(map(len, space.slots)), dtype=np.int32)
-            for slot, head, value in zip(space.slots, space.head_of_slot, values, strict=True):
-                state[list(slot)] = np.unravel_index(value, space.heads[head].shape)
+            for slot, number, value in zip(space.slots, space.head_of_slot, values, strict=True):
+                state[list(slot)] = np.unravel_index(value, space.heads[number].shape)
             return state
     return None
 
@@ -124,7 +124,9 @@ def record_confusions(
             unpinned = [as_bits(component[reached]) for component in components]
             for value in values:
                 for confusion, component, bits in zip(found, components, unpinned, strict=True):
-                    confusion.add(int(component[value]), as_bits(component[reached & pins[value]]) if value in pins else bits)
+                    confusion.add(
+                        int(component[value]), as_bits(component[reached & pins[value]]) if value in pins else bits
+                    )
         places = {space.heads[other].slots[0][0] for other in points[number] - {number}}
         for slot in head.slots:
             for concept, confusion in zip(slot, found, strict=True):

@@ -63,8 +63,8 @@ class _TableStep:
             for node, doomed in enumerate(() if part.doomed is None else part.doomed, part.before.start):
                 if doomed.any():
                     forbidden |= at[:, node, None] & doomed
-        clash = used[:, None] & tables.sources
-        for value, word in zip(*forbidden.any(axis=0).nonzero(), strict=True):
+        clash: Array = used[:, None] & tables.sources
+        for value, word in np.argwhere(forbidden.any(axis=0)):
             clash |= forbidden[:, value, word, None] & tables.rows[:, value, word]
         parents, chosen = (clash == 0).nonzero()
         at, sent = at[parents], tables.rows[chosen]
@@ -87,7 +87,7 @@ class _TableStep:
 def count_by_tables(problem: Problem) -> Attempt:
     space, rows = problem.space, problem.cells.rows
     words = -(-len(rows) // _WORD)
-    if len(space.slots) > problem.heads or not space.classes_are_exact or not space.labels:
+    if len(space.slots) > problem.heads or None in space.diagrams or not space.labels:
         raise TooLarge
     if (problem.is_wired and problem.heads > _WORD) or words * len(space.labels) > _MOST_WORDS:
         raise TooLarge
@@ -121,7 +121,8 @@ def _tables(problem: Problem, target: int, filled: Sequence[int]) -> _Tables:
     points = space.points_of(target)
     sources = [head for head in range(problem.heads) if target in problem.choices[head]]
     pooled = len(sources) > 1 and _constants_are_alike(problem, sources)
-    rows, bits, weights = [], [], []
+    rows: list[Array] = []
+    bits, weights = [], []
     for source in sources:
         options = [[p for p in points if p in problem.choices[variable]] for variable in cells.variables_of(source)]
         if len(rows) + math.prod(map(len, options)) > _MOST_TABLES:
@@ -135,7 +136,9 @@ def _tables(problem: Problem, target: int, filled: Sequence[int]) -> _Tables:
             np.bitwise_or.at(sent, space.class_of_point[list(table)], rows_of_cell)
             rows.append(sent)
             bits.append(1 << source if problem.is_wired and not is_pooled else 0)
-            weights.append(math.prod(problem.choices[v][p] for v, p in zip(cells.variables_of(source), table, strict=True)))
+            weights.append(
+                math.prod(problem.choices[v][p] for v, p in zip(cells.variables_of(source), table, strict=True))
+            )
     return _Tables(
         rows=np.array(rows),
         sources=np.array(bits, dtype=np.uint64),
@@ -161,7 +164,9 @@ def _constants_are_alike(problem: Problem, sources: list[int]) -> bool:
     return closed and len(set(map(constant_weights, sources))) == 1
 
 
-def _steps(order: list[int], tables: list[_Tables], diagrams: list[Diagram], reachable: list[list[Array]]) -> list[_TableStep]:
+def _steps(
+    order: list[int], tables: list[_Tables], diagrams: list[Diagram], reachable: list[list[Array]]
+) -> list[_TableStep]:
     levels = [0] * len(diagrams)
 
     def places() -> list[slice]:
@@ -179,5 +184,7 @@ def _steps(order: list[int], tables: list[_Tables], diagrams: list[Diagram], rea
         after = places()
         parts = [_Part(old, new, *edge) for old, new, edge in zip(before, after, edges, strict=True)]
         count, classes, words = options.rows.shape
-        steps.append(_TableStep(options, parts, 8 * count * (4 + words * (classes + max(before[-1].stop, after[-1].stop)))))
+        steps.append(
+            _TableStep(options, parts, 8 * count * (4 + words * (classes + max(before[-1].stop, after[-1].stop))))
+        )
     return steps

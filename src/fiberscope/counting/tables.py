@@ -14,7 +14,14 @@ from fiberscope.counting.model_count import count_models
 from fiberscope.counting.orbits import count_by_orbits, identity_orbit_size
 from fiberscope.counting.possible import Possibilities
 from fiberscope.counting.race import Attempt, patiently, race
-from fiberscope.counting.table_maps import collapses, from_solution, from_symmetry, record_confusions, shrink, wrong_label
+from fiberscope.counting.table_maps import (
+    collapses,
+    from_solution,
+    from_symmetry,
+    record_confusions,
+    shrink,
+    wrong_label,
+)
 from fiberscope.counting.table_sweep import count_by_tables
 from fiberscope.errors import OutOfReach
 from fiberscope.results.numbers import Count, Product
@@ -95,14 +102,13 @@ class TableEngine(Engine):
     def attempts(self) -> dict[str, Attempt]:
         """The ways of counting that apply. Each is exact alone."""
         problem, oracle = self._problem, self._oracle
-        attempts = {"orbits": count_by_orbits(oracle, self._group)}
+        attempts = {"orbits": count_by_orbits(oracle, self._group), "cells": count_by_cells(oracle, self._group)}
         if self.on_support.is_one is None:
             attempts["verdict"] = self._decide()
         if self._cells.are_classes:
             attempts["cosets"] = count_by_cosets(problem, self._label_colours)
         if self.support.is_listed:
             attempts["tables"] = count_by_tables(problem)
-            attempts["cells"] = count_by_cells(oracle, self._group)
             attempts["models"] = count_models(problem)
         return attempts
 

@@ -106,7 +106,13 @@ def takes(expr: Expr, value: Value) -> Expr:
 
 
 def has_values(values: Mapping[int, int], sizes: Sequence[int]) -> Expr:
-    return every(leaf(variable, (int(own == value) for own in range(sizes[variable]))) for variable, value in values.items())
+    return every(
+        leaf(variable, (int(own == value) for own in range(sizes[variable]))) for variable, value in values.items()
+    )
+
+
+def is_sum_of_leaves(expr: Expr) -> bool:
+    return expr.op is ops.SUM and not expr.range.partial and not any(term.op for term in expr.operands)
 
 
 def conjuncts(condition: Expr) -> tuple[Expr, ...]:

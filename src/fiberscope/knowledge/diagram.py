@@ -74,7 +74,8 @@ def reduced(
 
     The first `clean` layers come unchanged from a reduced diagram, so they stay unless nodes merge below them.
     """
-    kept_variables, kept_layers = [], []
+    kept_variables: list[int] = []
+    kept_layers: list[Array] = []
     level = len(layers)
     while level:
         level -= 1

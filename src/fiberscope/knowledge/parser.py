@@ -248,7 +248,7 @@ def _range(start: Expr, stop: Expr, step: int) -> Items:
     if start.is_constant and stop.is_constant and not (start.range.partial or stop.range.partial):
         return lists.list_of(map(constant, range(start.values[0], stop.values[0], step)))
     items = [binary(ast.Add(), start, constant(offset if step > 0 else -offset)) for offset in offsets]
-    guards = [lists.precedes(*((item, stop) if step > 0 else (stop, item)), or_equal=False) for item in items]
+    guards = [lists.precedes(item, stop, False) if step > 0 else lists.precedes(stop, item, False) for item in items]
     return Items(tuple(items), tuple(guards), every([is_defined(start), is_defined(stop)]))
 
 
@@ -263,7 +263,9 @@ def _slice(items: Items, start: Expr | None, stop: Expr | None, step: Expr | Non
 
     def is_before(place: int, end: Expr) -> Expr:
         from_back = apply(ops.LESS, [end, FALSE])
-        return apply(ops.LESS, [lists.scalar(lists.select(from_back, constant(place - len(values)), constant(place))), end])
+        return apply(
+            ops.LESS, [lists.scalar(lists.select(from_back, constant(place - len(values)), constant(place))), end]
+        )
 
     ends = [FALSE if start is None else start, constant(len(values)) if stop is None else stop]
     guards = (every([negation(is_before(place, ends[0])), is_before(place, ends[1])]) for place in range(len(values)))

@@ -23,10 +23,10 @@ def allowed_values(diagram: Diagram, fixed: Mapping[int, int]) -> list[Array]:
 def paths_from_root(diagram: Diagram, fixed: Mapping[int, int] | None = None) -> list[Array]:
     """For each level, the exact number of paths that agree with `fixed` from the root to each node."""
     dtype = exact_dtype(math.prod(layer.shape[1] for layer in diagram.layers))
-    counts = [np.ones(1, dtype=dtype)]
+    counts: list[Array] = [np.ones(1, dtype=dtype)]
     for level, values in enumerate(allowed_values(diagram, fixed or {})):
         check_time()
-        below = np.zeros(diagram.width(level + 1), dtype=dtype)
+        below: Array = np.zeros(diagram.width(level + 1), dtype=dtype)
         np.add.at(below, diagram.layers[level][:, values].ravel(), counts[-1].repeat(len(values)))
         counts.append(below)
     return counts

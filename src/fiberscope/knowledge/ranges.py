@@ -36,7 +36,8 @@ class Range(NamedTuple):
 
     @property
     def magnitude(self) -> int:
-        return int(math.ceil(max(-self.low, self.high)))
+        largest: int = math.ceil(max(-self.low, self.high))
+        return largest
 
 
 def range_of_values(values: Iterable[Value]) -> Range:

@@ -22,6 +22,8 @@ from fiberscope.solvers.sat import Solver
 
 State = tuple[int, ...]
 
+_SOLVED_SAMPLES = 8
+
 
 class Region:
     def __init__(self, condition: Expr, sizes: Sequence[int], entries: int = MODEST) -> None:
@@ -58,11 +60,15 @@ class Region:
         if self.diagram and _goals(self.diagram).any():
             paths.draw_paths(self.diagram, np.full(count, _goals(self.diagram).argmax()), rows, random)
             return distinct_rows(rows)
-        rows = rows[holds(self.condition, rows)]
-        if len(rows):
-            return distinct_rows(rows)
-        state = self.find()
-        return as_rows([] if state is None else [state], len(self.sizes))
+        if (inside := holds(self.condition, rows)).any():
+            return distinct_rows(rows[inside])
+        if self.find() is None:
+            return rows[:0]
+        solver, literals = self._solver
+        for row in rows[:_SOLVED_SAMPLES]:
+            solver.prefer([options[value] for options, value in zip(literals, row.tolist(), strict=True)])
+            row[:] = self.find()
+        return distinct_rows(rows[:_SOLVED_SAMPLES])
 
     def listed(self, most: int) -> Array | None:
         """Every state, if a diagram shows that there are at most so many."""

@@ -39,7 +39,7 @@ def amount(count: Count) -> str:
     return f"{expression} (about {count})" if len(expression) <= _LONGEST_EXPRESSION else f"about {count}"
 
 
-def runs(values: Iterable[Any]) -> list[str]:
+def _runs(values: Iterable[Any], shortest: int) -> list[str]:
     """Values as text, with `3..7` for a run of whole numbers."""
     found: list[list[Any]] = []
     for value in values:
@@ -47,11 +47,11 @@ def runs(values: Iterable[Any]) -> list[str]:
             found[-1].append(value)
         else:
             found.append([value])
-    return [text for run in found for text in ([f"{run[0]}..{run[-1]}"] if len(run) > 2 else map(str, run))]
+    return [text for run in found for text in ([f"{run[0]}..{run[-1]}"] if len(run) >= shortest else map(str, run))]
 
 
-def values_text(values: Iterable[Any]) -> str:
-    return listing(runs(values), _LONGEST_RUN)
+def values_text(values: Iterable[Any], shortest_run: int = 3) -> str:
+    return listing(_runs(values, shortest_run), _LONGEST_RUN)
 
 
 def _split(name: str) -> tuple[str, int | None]:
@@ -64,7 +64,7 @@ def names_text(names: Iterable[str], most: int = 8) -> str:
     parts = []
     for stem, members in groupby(map(_split, names), key=lambda member: member[0]):
         places = [place for _, place in members]
-        parts.append(stem if places == [None] else f"{stem}[{values_text(places)}]")
+        parts.append(stem if places == [None] else f"{stem}[{values_text(places, 2)}]")
     return listing(parts, most)
 
 

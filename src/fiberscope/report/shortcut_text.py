@@ -8,14 +8,14 @@ from fiberscope.results.findings import Example, Shortcut, TableChange
 
 _MOST_MOVES = 6
 _MOST_TABLES = 4
-_SMALL_STATE = 8
+_SHORT_TEXT = 40
 
 
 def shortcut_lines(shortcut: Shortcut, bullet: str, has_unobserved_states: bool) -> list[str]:
     example, indent = shortcut.example, " " * len(bullet)
     is_one_state = example and any(len(table.slots[0]) == len(example.state) > 1 for table in shortcut.tables)
     if example and is_one_state:
-        return wrapped(f"{bullet}{_example(example)}. No other state changes.", "", indent)
+        return wrapped(f"{bullet}One state alone: {_example(example)}.", "", indent)
     lines = wrapped(f"{bullet}{_action(shortcut)}.", "", indent)
     if example:
         lines += wrapped(f"Example: {_example(example)}.", indent)
@@ -30,7 +30,9 @@ def _action(shortcut: Shortcut) -> str:
     wiring, order = shortcut.wiring, list(shortcut.wiring)
     swaps = [f"{a} with {b}" for a, b in wiring.items() if wiring[b] == a and order.index(a) < order.index(b)]
     others = [f"{a} as {b}" for a, b in wiring.items() if wiring[b] != a]
-    clauses = [f"{verb} {listing(items, _MOST_MOVES)}" for verb, items in (("swap", swaps), ("report", others)) if items]
+    clauses = [
+        f"{verb} {listing(items, _MOST_MOVES)}" for verb, items in (("swap", swaps), ("report", others)) if items
+    ]
     by_moves: dict[str, list[TableChange]] = {}
     for table in shortcut.tables:
         by_moves.setdefault(_moves(table), []).append(table)
@@ -53,24 +55,29 @@ def _moves(table: TableChange) -> str:
             others.append(f"{tuple_text(cell)} as {tuple_text(image)}")
         elif order[cell] < order[image]:
             swaps.append(f"{tuple_text(cell)} with {tuple_text(image)}")
-    phrases = [f"{verb} {listing(items, _MOST_MOVES)}" for verb, items in (("swap", swaps), ("read", others)) if items]
+    most = _MOST_MOVES if len(table.slots[0]) == 1 else 3
+    phrases = [f"{verb} {listing(items, most)}" for verb, items in (("swap", swaps), ("read", others)) if items]
     return " and ".join(phrases)
 
 
 def _example(example: Example) -> str:
-    labels = f"{state_text(example.labels, whole_arrays=False)} either way" if len(example.labels) < 3 else "same labels"
-    if len(example.state) <= _SMALL_STATE:
+    labels = (
+        f"{state_text(example.labels, whole_arrays=False)} either way" if len(example.labels) < 3 else "same labels"
+    )
+    if len(state_text(example.state)) <= _SHORT_TEXT:
         return f"{state_text(example.state)} is read as {state_text(example.read_as)} ({labels})"
     changed = [name for name, value in example.state.items() if example.read_as[name] != value]
-    true, read = (state_text({name: side[name] for name in changed}, False, 5) for side in (example.state, example.read_as))
-    where = f"in data row {example.data_row:,}" if example.data_row else "in one state"
-    return f"{where}, {true} is read as {read} ({labels})"
+    true, read = (
+        state_text({name: side[name] for name in changed}, False, 5) for side in (example.state, example.read_as)
+    )
+    where = f" in data row {example.data_row:,}" if example.data_row else ""
+    return f"{true}{where} is read as {read} ({labels})"
 
 
 def _wrong_label(example: Example) -> str:
     usual, times = Counter(example.state.values()).most_common(1)[0]
     state = state_text(example.state)
-    if len(example.state) > _SMALL_STATE and times > len(example.state) / 2:
+    if len(state) > _SHORT_TEXT and times > len(example.state) / 2:
         rest = {name: value for name, value in example.state.items() if value != usual}
         state = f"{state_text(rest, whole_arrays=False, most=12)}, all else {usual}" if rest else f"all {usual}"
     wrong = (

@@ -56,7 +56,9 @@ def _verdict(result: CountResult) -> list[str]:
         headline = "NOT IDENTIFIABLE beyond the data: observed states are read correctly, but the others are free."
     else:
         headline = "NOT IDENTIFIABLE beyond the data, and UNDECIDED on the observed states."
-    shortcuts = f", the identity and {plural(every.value - 1, 'shortcut')}" if every.lower.is_short and every.value else ""
+    shortcuts = (
+        f", the identity and {plural(every.value - 1, 'shortcut')}" if every.lower.is_short and every.value else ""
+    )
     counts = "1, the identity" if every.is_one else f"{amount(every)}{shortcuts}"
     lines = wrapped(headline) + wrapped(f"Admissible maps: {counts}.", "  ")
     if every != on_support:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fiberscope.arrays import Array, distinct_rows
 from fiberscope.knowledge.algebra import substitute
-from fiberscope.knowledge.expression import TRUE, Expr
+from fiberscope.knowledge.expression import FALSE, TRUE, Expr
 from fiberscope.knowledge.paths import draw_paths
 from fiberscope.knowledge.region import Region
 from fiberscope.search.space import Space
@@ -34,6 +34,10 @@ class Cells:
         self._first: list[int] = (self.heads + np.cumsum([0, *map(len, values)])).tolist()
         own = (space.first_point[h] + space.class_of[h][[cell[0] for cell in cells]] for h, cells in enumerate(values))
         self.identity: Solution = np.concatenate([np.arange(self.heads), *own])
+
+    @property
+    def is_listed(self) -> bool:
+        return self.condition is FALSE
 
     def variables_of(self, head: int) -> range:
         return range(self._first[head], self._first[head + 1])
@@ -70,7 +74,9 @@ def touched_cells(space: Space, support: Support) -> Cells:
     for slot, head in enumerate(space.head_of_slot):
         touched[head] |= taken[slot]
         touched[head][rows[:, slot]] = True
-    values = [sorted(np.flatnonzero(mask).tolist(), key=space.class_of[h].__getitem__) for h, mask in enumerate(touched)]
+    values = [
+        sorted(np.flatnonzero(mask).tolist(), key=space.class_of[h].__getitem__) for h, mask in enumerate(touched)
+    ]
     for slot, head in enumerate(space.head_of_slot):
         cell_of = np.zeros(space.heads[head].size, dtype=np.int32)
         cell_of[values[head]] = np.arange(len(values[head]))

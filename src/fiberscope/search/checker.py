@@ -9,6 +9,7 @@ import numpy as np
 from fiberscope.arrays import Array
 from fiberscope.clock import check_time
 from fiberscope.knowledge.algebra import differs, every
+from fiberscope.knowledge.compiler import MODEST
 from fiberscope.knowledge.evaluate import Column
 from fiberscope.knowledge.expression import FALSE, Expr
 from fiberscope.knowledge.operators import Value
@@ -56,14 +57,15 @@ class Checker:
         for batch in self._each_batch():
             if demands := self._broken_in(batch, solution, most):
                 return demands
-        if self._cells.condition is FALSE:
+        if self._cells.is_listed:
             return []
         true_labels = self._true_labels
         mapped = self._through(solution, [self._space.labels[label] for label in unproven])
         sizes = [len(self._cells.values[head]) for head in self._space.head_of_slot]
         for label, image in zip(unproven, mapped, strict=True):
             wrong = every([self._cells.condition, differs(true_labels[label], image)])
-            if wrong is not FALSE and len(rows := Region(wrong, sizes).sample(_NEW_ROWS)):
+            entries = MODEST if self._space.diagrams[label] else 0  # this diagram would be larger than the label's
+            if wrong is not FALSE and len(rows := Region(wrong, sizes, entries).sample(_NEW_ROWS)):
                 self._add_found(rows)
                 demands = self._broken_in(self._found[-1], solution, most)
                 if not demands:

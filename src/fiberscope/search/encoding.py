@@ -1,11 +1,14 @@
 """A problem as clauses, to which the demands of observed states are added one at a time."""
 
 from collections import defaultdict
+from contextlib import suppress
 from itertools import pairwise
 
 from fiberscope.clock import check_time
-from fiberscope.search.checker import Demand
+from fiberscope.errors import TooLarge
+from fiberscope.knowledge.clauses import Circuit
 from fiberscope.search.cells import Solution
+from fiberscope.search.checker import Demand
 from fiberscope.search.problem import Problem
 from fiberscope.solvers.formula import ALWAYS, Formula
 
@@ -43,6 +46,20 @@ class Encoding:
             circuit.copy_into(self.formula, {slot: self._output(slot, cells) for slot, cells in feeds.items()})
             self._added.add(key)
         return True
+
+    def add_equations(self) -> None:
+        """Where the wiring is open, they hold only of the maps that leave every head in its place."""
+        problem, space = self._problem, self._problem.space
+        points = [space.points_of(space.head_of_point[point]) for point in problem.identity.tolist()]
+        sizes = list(map(len, points))
+        rewired = [-self.literal(head, head) for head in range(problem.heads) if self.literal(head, head) != ALWAYS]
+        unless = [self.formula.any_of(rewired)] if rewired else []
+        for condition in (condition for equations in problem.equations for condition in equations.conditions):
+            if (condition,) not in self._added:
+                with suppress(TooLarge):
+                    inputs = {v: [self.literal(v, point) for point in points[v]] for v in condition.variables}
+                    Circuit(condition, sizes).copy_into(self.formula, inputs, unless)
+                self._added.add((condition,))
 
     def forbid(self, demand: Demand, solution: Solution) -> None:
         """Rule out only the image that this solution gives the demand's state."""

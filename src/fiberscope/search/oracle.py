@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from fiberscope.search.cells import Solution
 from fiberscope.search.checker import Checker
 from fiberscope.search.encoding import Encoding
-from fiberscope.search.cells import Solution
 from fiberscope.search.problem import Problem
 from fiberscope.solvers.sat import Solver
 
 _MOST_ROWS_PER_ROUND = 64
+_ROUNDS_BEFORE_EQUATIONS = 2  # the first rows often settle everything
 
 Choice = tuple[int, int]  # a variable and a point
 
@@ -54,6 +55,8 @@ class Oracle:
             broken = self._checker.broken(solution, most=min(2 + self._rounds, _MOST_ROWS_PER_ROUND))
             if not broken:
                 return solution
+            if self._rounds == _ROUNDS_BEFORE_EQUATIONS:
+                self._encoding.add_equations()
             self._rounds += 1
             for demand in broken:
                 if not self._encoding.add(demand):

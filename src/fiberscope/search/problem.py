@@ -7,6 +7,7 @@ from functools import cached_property
 from fiberscope.clock import check_time
 from fiberscope.errors import TooLarge
 from fiberscope.search.cells import Cells
+from fiberscope.search.linear import Equations, derive_equations
 from fiberscope.search.weights import Weights
 
 _MOST_CHOICES = 1_500_000
@@ -30,9 +31,9 @@ class Problem:
         self.blocks: list[Sequence[int]] = []
         self.settled_blocks: list[Sequence[int]] = []
         alike: dict[object, list[int]] = {}
-        for number, head in enumerate(self.space.heads):
-            kind = (head.shape, colours and colours[number]) if self.space.architecture.wired else number
-            alike.setdefault(kind, []).append(number)
+        for head in range(self.heads):
+            kind = (self.space.heads[head].shape, colours and colours[head]) if self.space.architecture.wired else head
+            alike.setdefault(kind, []).append(head)
         targets = {head: self._fitting(head, group) for group in alike.values() for head in group}
         for block in blocks:
             settled = all(targets[head] == block for head in block)
@@ -47,6 +48,11 @@ class Problem:
     def is_wired(self) -> bool:
         return any(len(targets) > 1 for targets in self.choices[: self.heads])
 
+    @cached_property
+    def equations(self) -> list[Equations]:
+        """For each label, what it implies of the maps that leave every head in its place."""
+        return [derive_equations(self.cells, label) for label in self.space.labels]
+
     def _fitting(self, head: int, targets: list[int]) -> list[int]:
         """The targets in whose place the head can agree with the annotations."""
         if self._weights is None or not self._weights.has_pins:
@@ -60,7 +66,9 @@ class Problem:
             check_time()
             ways = self._weights.of_cells(head, values, target) if self._weights else [1] * len(points)
             own = colours[self.identity[variable]] if colours else None
-            options.append({p: w for p, w in zip(points, ways, strict=True) if w and (not colours or colours[p] == own)})
+            options.append(
+                {p: w for p, w in zip(points, ways, strict=True) if w and (not colours or colours[p] == own)}
+            )
             self._size += len(options[-1])
             if self._size > _MOST_CHOICES:
                 raise TooLarge

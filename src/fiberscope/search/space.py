@@ -7,7 +7,7 @@ import numpy as np
 
 from fiberscope.arrays import Array, group_rows
 from fiberscope.errors import TooLarge
-from fiberscope.knowledge.algebra import substitute, takes
+from fiberscope.knowledge.algebra import is_sum_of_leaves, substitute, takes
 from fiberscope.knowledge.clauses import Circuit
 from fiberscope.knowledge.compiler import MODEST, compile_diagram
 from fiberscope.knowledge.diagram import Diagram
@@ -45,8 +45,8 @@ class Space:
 
     @property
     def classes_are_exact(self) -> bool:
-        """Without a diagram, values in different classes may still be interchangeable."""
-        return None not in self.diagrams
+        """Without a diagram or a plain sum, values in different classes may still be interchangeable."""
+        return all(d or is_sum_of_leaves(label) for label, d in zip(self.labels, self.diagrams, strict=True))
 
     def points_of(self, head: int) -> range:
         return range(self.first_point[head], self.first_point[head + 1])

@@ -77,4 +77,6 @@ class Weights:
         return colours
 
     def _per_class(self, head: int, mask: Array) -> list[int]:
-        return list(np.bincount(self._space.class_of[head][mask], minlength=len(self._space.class_sizes[head])).tolist())
+        return list(
+            np.bincount(self._space.class_of[head][mask], minlength=len(self._space.class_sizes[head])).tolist()
+        )

@@ -18,7 +18,7 @@ class Formula:
         return list(range(self.variables - count + 1, self.variables + 1))
 
     def add(self, clause: Sequence[int]) -> None:
-        if ALWAYS not in clause:
+        if ALWAYS not in clause and not (len(clause) == 2 and clause[0] == -clause[1]):
             self.clauses.append([literal for literal in clause if literal != -ALWAYS] or [-ALWAYS])
 
     def one_of(self, count: int) -> list[int]:
@@ -43,8 +43,9 @@ class Formula:
 
     def any_of(self, literals: Sequence[int]) -> int:
         """A literal that is true when at least one of these is."""
-        if len(literals) == 1:
-            return literals[0]
+        literals = [literal for literal in literals if literal != -ALWAYS]
+        if len(literals) <= 1:
+            return literals[0] if literals else -ALWAYS
         (result,) = self.new_variables(1)
         self.add([-result, *literals])
         self.clauses += [[-literal, result] for literal in literals]

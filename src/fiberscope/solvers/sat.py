@@ -6,7 +6,7 @@ from fiberscope.clock import check_time
 from fiberscope.solvers.formula import ALWAYS, Formula
 
 # The solver returns to Python after this much work, so that the clock and signals are seen.
-_PROPAGATIONS_PER_CALL = 300_000
+_PROPAGATIONS_PER_CALL = 500_000
 _CLAUSES_PER_CALL = 20_000
 
 
@@ -27,10 +27,11 @@ class Solver:
     """Follows a formula: clauses added to it are taken, and removed from it, at the next `solve`."""
 
     def __init__(self, formula: Formula) -> None:
-        from pysat.solvers import Glucose4
+        # MiniSat checks its budget at every decision. Glucose waits for a restart, and CaDiCaL takes over SIGINT.
+        from pysat.solvers import Minisat22
 
         self._formula = formula
-        self._native = Glucose4(bootstrap_with=[[ALWAYS]])
+        self._native = Minisat22(bootstrap_with=[[ALWAYS]])
 
     def prefer(self, literals: Sequence[int]) -> None:
         self._native.set_phases(list(literals))

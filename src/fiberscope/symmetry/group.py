@@ -6,19 +6,23 @@ from itertools import pairwise
 
 import numpy as np
 
-from fiberscope.clock import check_time
+from fiberscope.clock import best_effort, check_time
 from fiberscope.search.cells import Cells, cells_of_classes
 from fiberscope.search.checker import Checker
 from fiberscope.search.oracle import Oracle
 from fiberscope.search.problem import Problem
 from fiberscope.search.space import Space
+from fiberscope.symmetry.matching import Matcher
 from fiberscope.symmetry.stabiliser import Permutation, Stabiliser
+
+_FIRST_TURN = 0.1
+_MANY_SLOTS = 32
 
 
 class Group:
     """A symmetry permutes the points and keeps the label of every state.
 
-    `complete` works down a stabiliser chain from its end: a guess is tried first, then the oracle is asked for
+    `complete` works down a stabiliser chain from its end: a guess is tried first, then a search for
     an image outside the known orbit. It may be interrupted and called again; the generators are always sound.
     """
 
@@ -37,6 +41,9 @@ class Group:
         self._held = len(self.base)
         self._order = 1
         self._guessed = False
+        self._head_of_point = np.array(space.head_of_point)
+        # Refinement costs a pass over the diagrams for each question, which is too much for very long ones.
+        self.searches = [self._by_refinement, self._by_solver][:: 1 if len(space.slots) < _MANY_SLOTS else -1]
 
     @property
     def generators(self) -> list[Permutation]:
@@ -81,20 +88,38 @@ class Group:
         while True:
             check_time()
             orbit = self._chain.orbit(point)
-            other = min((p for p in candidates if p not in orbit), key=self.rank.__getitem__, default=None)
-            if other is None:
-                return len(orbit)
-            if not is_head and self._adopt({point: other, other: point}):
+            others = sorted((p for p in candidates if p not in orbit), key=self.rank.__getitem__)
+            if others and not is_head and self._adopt({point: others[0], others[0]: point}):
                 continue
-            solution = self._oracle.find_fixing(self.base[: self._held - 1], [(point, image) for image in orbit])
-            if solution is None:
+            generator = self._search(self.base[: self._held - 1], point, others) if others else None
+            if generator is None:
                 return len(orbit)
-            moved = np.flatnonzero(solution != self._cells.identity)
-            self._chain.add(dict(zip(moved.tolist(), solution[moved].tolist(), strict=True)))
+            self._chain.add(generator)
+
+    def _search(self, fixed: list[int], point: int, images: list[int]) -> Permutation | None:
+        """Two complete searches take turns. The solver is the better on parity, refinement on most else."""
+        seconds = _FIRST_TURN
+        while True:
+            with best_effort(seconds=seconds):
+                return self.searches[0](fixed, point, images)
+            check_time()
+            self.searches.append(self.searches.pop(0))
+            seconds *= 1.5
+
+    def _by_refinement(self, fixed: list[int], point: int, images: list[int]) -> Permutation | None:
+        return Matcher(self.space, self.colours, self._is_symmetry).find(fixed, point, images)
+
+    def _by_solver(self, fixed: list[int], point: int, images: list[int]) -> Permutation | None:
+        unwanted = self._oracle.problem.choices[point].keys() - images
+        solution = self._oracle.find_fixing(fixed, [(point, image) for image in unwanted])
+        if solution is None:
+            return None
+        moved = np.flatnonzero(solution != self._cells.identity)
+        return dict(zip(moved.tolist(), solution[moved].tolist(), strict=True))
 
     def _find_blocks(self, heads: list[int]) -> None:
         # One exchange and one rotation generate every order, so two checks settle the commonest case.
-        if len(heads) > 2 and self._keeps_labels(self._rotation(heads[:2])) and self._keeps_labels(self._rotation(heads)):
+        if len(heads) > 2 and self._is_symmetry(self._rotation(heads[:2])) and self._is_symmetry(self._rotation(heads)):
             self.blocks.append(heads)
             for pair in pairwise(heads):
                 self._chain.add(self._rotation(pair))
@@ -115,15 +140,17 @@ class Group:
         return {a: b for here, there in pairwise([*points, points[0]]) for a, b in zip(here, there, strict=True)}
 
     def _adopt(self, guess: Permutation) -> bool:
-        sound = all(self.colours[a] == self.colours[b] for a, b in guess.items()) and self._keeps_labels(guess)
-        if sound:
+        if sound := self._is_symmetry(guess):
             self._chain.add(guess)
         return sound
 
-    def _keeps_labels(self, permutation: Permutation) -> bool:
+    def _is_symmetry(self, permutation: Permutation) -> bool:
+        if any(self.colours[point] != self.colours[image] for point, image in permutation.items()):
+            return False
         solution = np.array(self._cells.identity)
         solution[list(permutation)] = list(permutation.values())
-        return not self._checker.broken(solution)
+        keeps_heads_whole = (self._head_of_point[solution] == solution[self._head_of_point]).all()
+        return bool(keeps_heads_whole) and not self._checker.broken(solution)
 
     @cached_property
     def _cells(self) -> Cells:

@@ -57,7 +57,9 @@ def _from_columns(named: list[tuple[Any, Any]], required: Sequence[str], optiona
         if cells and f"{title}[0]" in (*required, *optional) and all(map(_is_list, cells)):
             if len(set(map(len, cells))) > 1:
                 raise TaskError(f"column {title}: its lists differ in length")
-            columns += [(f"{title}[{place}]", [_plain(cell)[place] for cell in cells]) for place in range(len(cells[0]))]
+            columns += [
+                (f"{title}[{place}]", [_plain(cell)[place] for cell in cells]) for place in range(len(cells[0]))
+            ]
         else:
             columns.append((str(title), cells))
     positions = match_header([title for title, _ in columns], required, optional)

@@ -158,7 +158,9 @@ def _unpack(declaration: Any) -> tuple[tuple[Value, ...], int | None]:
 def _domain(declaration: Any) -> tuple[Value, ...]:
     if declaration is bool or (isinstance(declaration, str) and declaration.strip().casefold() == "bool"):
         return (0, 1)
-    if isinstance(declaration, str) and (ends := re.fullmatch(r"\s*(-?\d{1,18})\s*\.\.\s*(-?\d{1,18})\s*", declaration)):
+    if isinstance(declaration, str) and (
+        ends := re.fullmatch(r"\s*(-?\d{1,18})\s*\.\.\s*(-?\d{1,18})\s*", declaration)
+    ):
         declaration = range(int(ends[1]), int(ends[2]) + 1)
     if not isinstance(declaration, list | tuple | range | np.ndarray):
         raise TaskError(f'expected "bool", a range such as "0..9" or a list of values, got {declaration!r}')

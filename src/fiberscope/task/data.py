@@ -44,7 +44,9 @@ def read_data(source: Any, concepts: Concepts, labels: Sequence[Label]) -> Data:
     return Data(rows, Table(recorded, table.length, table.file, table.lines))
 
 
-def read_annotated_rows(source: Any, concepts: Concepts, labels: Sequence[Label], data: Data | None) -> list[Annotation]:
+def read_annotated_rows(
+    source: Any, concepts: Concepts, labels: Sequence[Label], data: Data | None
+) -> list[Annotation]:
     table = as_table(source, concepts.names, [DATA_ROW])
     given = concepts.encode(table, blanks=True)
     states = given.copy()

@@ -69,7 +69,8 @@ def _named_layout(name: str, concepts: Concepts) -> list[list[Slot]]:
     if name == "joint":
         return [[tuple(everything)]]
     if name == "shared":
-        return sorted([[(member,) for member in array] for array in arrays] + singles)
+        shared: list[list[Slot]] = [[(member,) for member in array] for array in arrays]
+        return sorted(shared + singles)
     if name == "objects" and arrays:
         if len(set(map(len, arrays))) > 1:
             lengths = listing(f"{name} has {len(members)}" for name, members in concepts.arrays.items())

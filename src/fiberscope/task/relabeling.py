@@ -51,7 +51,9 @@ class Relabeling:
         sizes, changed = support.region.sizes, []
         for source, (head, moves) in enumerate(zip(self.architecture.heads, self.moves, strict=True)):
             if (target := self.wiring[source]) == source:
-                changed += [has_values(dict(zip(slot, cell, strict=True)), sizes) for slot in head.slots for cell in moves]
+                changed += [
+                    has_values(dict(zip(slot, cell, strict=True)), sizes) for slot in head.slots for cell in moves
+                ]
             else:
                 output = leaf(source, (moves.get((value,), (value,))[0] for value in range(head.size)))
                 changed.append(differs(output, leaf(target, range(head.size))))

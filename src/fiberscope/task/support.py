@@ -73,7 +73,9 @@ def observe(task: Task) -> Support:
         if len(rows) == math.prod(sizes):
             region, rows = Region(TRUE, sizes), rows[:0]
         if not len(rows) and region.find() is None:
-            cause = "[labels]: no state has a label" if task.where is None else "[data] where: no labelled state meets it"
+            cause = (
+                "[labels]: no state has a label" if task.where is None else "[data] where: no labelled state meets it"
+            )
             raise TaskError(f"{cause}, so the support is empty")
         annotated: dict[tuple[int, ...], Annotation] = {}
         for entry in task.annotations:

@@ -116,7 +116,9 @@ class Task:
         return changed
 
     def __repr__(self) -> str:
-        support = f"{len(self.data.rows):,} rows" if self.data else "all states" if self.where is None else "a condition"
+        support = (
+            f"{len(self.data.rows):,} rows" if self.data else "all states" if self.where is None else "a condition"
+        )
         title = f"{self.name!r}: " if self.name else ""
         labels = listing((label.name for label in self.labels), 4)
         return f"<Task {title}{len(self.concepts)} concepts -> {labels}; {support}; {self.architecture.name} heads>"

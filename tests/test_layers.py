@@ -1,0 +1,31 @@
+import re
+from pathlib import Path
+
+import fiberscope
+
+LAYERS = [
+    "cli",
+    "auditing",
+    "counting",
+    "symmetry",
+    "search",
+    "report",
+    "readers",
+    "catalog",
+    "task",
+    "tables",
+    "knowledge",
+    "solvers",
+    "results",
+    "arrays",
+    "clock",
+    "errors",
+]
+
+
+def test_imports_go_one_way():
+    root = Path(fiberscope.__file__).parent
+    for path in root.rglob("*.py"):
+        layer = path.relative_to(root).parts[0].removesuffix(".py")
+        for imported in re.findall(r"from fiberscope\.(\w+)", path.read_text()) if not layer.startswith("__") else ():
+            assert LAYERS.index(imported) >= LAYERS.index(layer), f"{path} imports {imported}"
