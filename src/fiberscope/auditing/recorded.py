@@ -28,6 +28,8 @@ def check_recorded_labels(task: Task) -> LabelCheck | None:
             codes = _recorded_codes(table, label, part, column)
             recorded |= codes != _NOT_RECORDED
             wrong[label] |= (codes != _NOT_RECORDED) & (codes != column.codes[state_of_row])
+    if not recorded.any():
+        return None
     disagreeing = np.flatnonzero(np.any(list(wrong.values()), axis=0))
     first = None
     if len(disagreeing):

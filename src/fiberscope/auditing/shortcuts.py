@@ -88,11 +88,11 @@ def _example(task: Task, relabeling: Relabeling, state: Array | None) -> Example
     if state is None:
         return None
     true, image = state.tolist(), relabeling.apply(state[None])[0].tolist()
-    rows = np.flatnonzero((task.data.rows == state).all(axis=1)) if task.data else []
+    rows: list[int] = np.flatnonzero((task.data.rows == state).all(axis=1)).tolist() if task.data else []
     return Example(
         state=task.concepts.describe(true),
         read_as=task.concepts.describe(image),
         labels={label.name: label.on(true) for label in task.labels},
         labels_read={label.name: label.on(image) for label in task.labels},
-        data_row=int(rows[0]) + 1 if len(rows) else None,
+        data_row=rows[0] + 1 if rows else None,
     )
