@@ -41,7 +41,12 @@ CASES = [
     *map(xor, (6, 8, 100)),
     xor(40, rows=500),
     Case("sum of 8 digits, 1000 rows", "factorized", 1, array_task(8, 10, "sum(x)", 1000)),
-    Case("sum of two 15-digit numbers", "permuted", 2**15, array_task(30, 10, "sum(x[i] * 10**(i % 15) for i in range(30))")),
+    Case(
+        "sum of two 15-digit numbers",
+        "permuted",
+        2**15,
+        array_task(30, 10, "sum(x[i] * 10**(i % 15) for i in range(30))"),
+    ),
     Case("bdd_oia", "permuted", math.factorial(6) * 6**5),
     Case("kand_logic", "factorized", 6**6),
     Case("cle4evr", "objects", math.factorial(100) * 6**600),
@@ -88,7 +93,9 @@ def main() -> None:
             print(f"| {case.name} | {case.heads} | {count} | {seconds[case]:.2f} |", flush=True)
         if options.rsbench:
             case = xor(6)
-            theirs, estimate = time_rsbench(options.rsbench.absolute(), options.rsbench_python.absolute(), 6, Path(scratch))
+            theirs, estimate = time_rsbench(
+                options.rsbench.absolute(), options.rsbench_python.absolute(), 6, Path(scratch)
+            )
             error = abs(estimate / case.expected - 1)
             print(f"\nrsbench on {case.name}: {theirs:.1f} s for the estimate {estimate:,} ({error:.0%} off).")
             print(f"fiberscope is {theirs / seconds[case]:.0f}x faster.")
