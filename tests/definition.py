@@ -171,3 +171,16 @@ class Definition:
             for triple in zip(slot, values, image, strict=True)
         }
         return count, readings, places
+
+    def tables_of(self, described):
+        """The (wiring, table) that a result's `wiring` and `tables` describe."""
+        wiring = list(range(len(self.heads)))
+        for source, target in described.wiring.items():
+            wiring[self.names.index(source)] = self.names.index(target)
+        firsts = [tuple(self.names[i] for i in head[0]) for head in self.heads]
+        moves = {(firsts.index(change.slots[0]), a): b for change in described.tables for a, b in change.moves}
+        return tuple(wiring), {
+            (h, cell): self.images(wiring[h])[self.images(h).index(moves.get((h, cell), cell))]
+            for h in range(len(self.heads))
+            for cell in self.images(h)
+        }

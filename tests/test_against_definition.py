@@ -19,25 +19,11 @@ from fiberscope.task.support import observe
 needs_counter = pytest.mark.skipif(find_spec("pyganak") is None, reason="pyganak has no wheel for this platform")
 
 
-def as_map(definition, shortcut):
-    names = definition.names
-    table = {(h, cell): cell for h in range(len(definition.heads)) for cell in definition.images(h)}
-    wiring = list(range(len(definition.heads)))
-    for source, target in shortcut.wiring.items():
-        source, target = names.index(source), names.index(target)
-        wiring[source] = target
-        table |= {(source, a): b for a, b in zip(definition.images(source), definition.images(target), strict=True)}
-    firsts = [[names[i] for i in head[0]] for head in definition.heads]
-    for change in shortcut.tables:
-        table |= {(firsts.index(list(change.slots[0])), cell): image for cell, image in change.moves}
-    return wiring, table
-
-
 def check_shortcut(definition, shortcut):
-    wiring, table = as_map(definition, shortcut)
+    wiring, table = definition.tables_of(shortcut.map)
     read = {state: definition.read(state, wiring, table) for state in definition.states}
     assert all(definition.accepts(state, read[state]) for state in definition.support)
-    assert shortcut.wiring or any(table[cell] != cell[1] for cell in definition.touched())
+    assert shortcut.map.wiring or any(table[cell] != cell[1] for cell in definition.touched())
     if shortcut.example:
         state = tuple(shortcut.example.state.values())
         assert state in definition.support

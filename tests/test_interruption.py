@@ -117,7 +117,7 @@ def test_the_time_limit_leaves_a_verdict_and_no_process(hard_task):
     assert (process.returncode, err, answer["identifiable"]) == (0, "", False)
     assert (count["exact"], count["value"], count["log2"]) == (False, None, None)
     assert 0 < count["lower_log2"] < count["upper_log2"]
-    assert answer["witness"]["tables"]
+    assert answer["witness"]["map"]["tables"]
     assert running_in_session(process.pid) == []
 
 

@@ -1,7 +1,9 @@
 """Small NumPy idioms that several layers share."""
 
 import math
+import operator
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,3 +53,13 @@ def exact_dtype(largest: int) -> type:
 def as_bits(positions: Array) -> int:
     """The integer whose set bits are these positions."""
     return int.from_bytes(np.packbits(np.bincount(positions) > 0, bitorder="little").tobytes(), "little")
+
+
+def strides(sizes: Sequence[int]) -> list[int]:
+    """What a step in each value adds to a state's number. The last value changes fastest."""
+    return list(accumulate(sizes[:0:-1], operator.mul, initial=1))[::-1]
+
+
+def all_states(sizes: Sequence[int]) -> Array:
+    numbers = np.arange(math.prod(sizes))[:, None]
+    return np.asarray(numbers // np.array(strides(sizes)) % np.array(sizes), dtype=np.int32)

@@ -3,7 +3,8 @@
 from fiberscope.counting.analysis import Analysis
 from fiberscope.counting.engine import Confusion
 from fiberscope.knowledge.expression import bits_of
-from fiberscope.results.findings import ConceptFinding, Shown, ValueFinding
+from fiberscope.maps.map import Shown
+from fiberscope.results.findings import ConceptFinding, ValueFinding
 from fiberscope.task.values import shown
 
 

@@ -1,6 +1,5 @@
 """Picks a few small, different shortcuts, and puts a shortcut into the user's names."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +8,11 @@ from fiberscope.arrays import Array
 from fiberscope.clock import best_effort
 from fiberscope.counting.analysis import Analysis
 from fiberscope.counting.engine import Witness
-from fiberscope.results.findings import Example, Shortcut, Shown, TableChange
+from fiberscope.knowledge.expression import FALSE
+from fiberscope.maps.map import Map
+from fiberscope.results.findings import Example, Shortcut
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.task import Task
-from fiberscope.task.values import shown
 
 _SHOWN = 3
 _SEARCH_SECONDS = 3.0
@@ -20,7 +20,7 @@ _SEARCH_SECONDS = 3.0
 
 def choose_shortcuts(analysis: Analysis) -> list[Witness]:
     """Those that give wrong labels matter most; after that, prefer new kinds, then new concepts, then small ones."""
-    engine = analysis.engine
+    task, engine = analysis.task, analysis.engine
     if engine is None or analysis.on_support.is_one:
         return []
     candidates = [analysis.witness] if analysis.witness else []
@@ -28,9 +28,10 @@ def choose_shortcuts(analysis: Analysis) -> list[Witness]:
         for witness in engine.shortcuts():
             if not any(witness.relabeling == known.relabeling for known in candidates):
                 candidates.append(witness)
+    unobserved = FALSE if engine.support.is_full else task.has_label  # observed states keep their labels anyway
     for position in reversed(range(len(candidates))):
         with best_effort(share=0.3 / (position + 1), seconds=_SEARCH_SECONDS / 3):
-            wrong = engine.find_wrong_label(candidates[position].relabeling)
+            wrong = candidates[position].relabeling.find_changed_label(task.label_parts, unobserved)
             candidates[position] = replace(candidates[position], keeps_every_label=wrong is None, wrong_state=wrong)
     chosen: list[Witness] = []
 
@@ -47,29 +48,14 @@ def choose_shortcuts(analysis: Analysis) -> list[Witness]:
     return chosen
 
 
-def describe(analysis: Analysis, witness: Witness) -> Shortcut:
-    task, relabeling = analysis.task, witness.relabeling
-    names, heads = task.concepts.names, task.architecture.heads
-    tables = tuple(
-        TableChange(
-            slots=tuple(tuple(names[concept] for concept in slot) for slot in head.slots),
-            moves=tuple(
-                (_values(task, head.slots[0], cell), _values(task, heads[target].slots[0], image))
-                for cell, image in sorted(moves.items())
-            ),
-        )
-        for head, moves, target in zip(heads, relabeling.moves, relabeling.wiring, strict=True)
-        if moves
-    )
-    wiring = {names[source]: names[target] for source, target in enumerate(relabeling.wiring) if source != target}
-    example, wrong = (_example(task, relabeling, state) for state in (witness.state, witness.wrong_state))
-    return Shortcut(tables, wiring, example, witness.keeps_every_label, wrong)
+def describe(task: Task, witness: Witness) -> Shortcut:
+    example, wrong = (example_of(task, witness.relabeling, state) for state in (witness.state, witness.wrong_state))
+    return Shortcut(Map.of(task.concepts, witness.relabeling), example, witness.keeps_every_label, wrong)
 
 
 def _kind(witness: Witness) -> tuple[bool, bool, bool]:
     relabeling = witness.relabeling
-    merges = any(set(moves) != set(moves.values()) for moves in relabeling.moves)
-    return witness.wrong_state is None, merges, list(relabeling.wiring) == sorted(relabeling.wiring)
+    return witness.wrong_state is None, relabeling.is_permutation, list(relabeling.wiring) == sorted(relabeling.wiring)
 
 
 def _concepts(relabeling: Relabeling) -> set[int]:
@@ -80,11 +66,7 @@ def _concepts(relabeling: Relabeling) -> set[int]:
     return changed
 
 
-def _values(task: Task, slot: Sequence[int], cell: Sequence[int]) -> tuple[Shown, ...]:
-    return tuple(shown(task.concepts[concept].values[value]) for concept, value in zip(slot, cell, strict=True))
-
-
-def _example(task: Task, relabeling: Relabeling, state: Array | None) -> Example | None:
+def example_of(task: Task, relabeling: Relabeling, state: Array | None) -> Example | None:
     if state is None:
         return None
     true, image = state.tolist(), relabeling.apply(state[None])[0].tolist()

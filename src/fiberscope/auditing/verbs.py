@@ -53,7 +53,7 @@ def audit(task: TaskSource, *, heads: Heads | None = None, time_limit: float = D
         **vars(_summarise(analysis)),
         label_check=label_check,
         concepts=concept_findings(analysis),
-        shortcuts=tuple(describe(analysis, found) for found in shortcuts or filter(None, [analysis.witness])),
+        shortcuts=tuple(describe(analysis.task, found) for found in shortcuts or filter(None, [analysis.witness])),
         other_architectures={name: _summarise(other) for name, other in others.items()},
     )
 
@@ -105,5 +105,5 @@ def _summarise(analysis: Analysis) -> CountResult:
         supervised_concepts=tuple(task.concepts.names[concept] for concept in task.supervised_concepts),
         annotated_states=len(analysis.support.annotations if analysis.support else task.annotations),
     )
-    witness = describe(analysis, analysis.witness) if analysis.witness else None
+    witness = describe(task, analysis.witness) if analysis.witness else None
     return CountResult(task.name, assumptions, analysis.admissible, analysis.on_support, witness)

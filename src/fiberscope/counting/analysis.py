@@ -71,10 +71,8 @@ class Analysis:
         relabeling, support = witness.relabeling, self.engine.support
         state = relabeling.moved_state(support) if witness.state is None else witness.state
         rows = support.examples if state is None else np.concatenate([state[None], support.examples])
-        relabeling.verify(self.task, support, rows)
-        wrong = witness.wrong_state
-        if wrong is not None and not relabeling.changes_label(self.task.label_parts, wrong[None]).all():
-            raise AssertionError("a state that should get a wrong label keeps its own")
+        if not relabeling.size or relabeling.refuted_on(self.task, support, rows) is not None:
+            raise AssertionError("an engine returned a shortcut that the plain evaluator rejects")
         self.engine.at_least(Product.of(2))
         return replace(witness, state=state)
 

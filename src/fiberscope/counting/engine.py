@@ -55,10 +55,6 @@ class Engine(ABC):
     def find_confusions(self) -> None:
         """Fill `confusions`."""
 
-    def find_wrong_label(self, shortcut: Relabeling) -> Array | None:
-        """A labelled state, necessarily unobserved, whose label the shortcut changes."""
-        return None  # right for a shortcut that moves observed states only
-
     def at_least(self, bound: Product) -> None:
         if not self.on_support.exact and bound.log2 > self.on_support.lower_log2:
             self.on_support = Count(bound, self.on_support.upper)

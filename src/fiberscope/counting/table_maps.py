@@ -4,12 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from fiberscope.arrays import Array, as_bits
+from fiberscope.arrays import as_bits
 from fiberscope.clock import best_effort, check_time
 from fiberscope.counting.engine import Confusion
-from fiberscope.knowledge.algebra import differs, every, is_defined
-from fiberscope.knowledge.expression import Expr
-from fiberscope.knowledge.region import Region
 from fiberscope.search.cells import Cells, Solution
 from fiberscope.search.oracle import Oracle
 from fiberscope.search.space import Space
@@ -29,7 +26,7 @@ def collapses(cells: Cells, weights: Weights) -> Iterator[Relabeling]:
             others = set(weights.images(head, value, space.first_point[head] + classes[value]).tolist()) - {value}
             if others:
                 nearest = min(others, key=lambda other: abs(other - value))
-                yield _relabeling(space, range(cells.heads), {head: {value: nearest}})
+                yield relabeling_of(space, range(cells.heads), {head: {value: nearest}})
                 break
 
 
@@ -67,23 +64,6 @@ def shrink(solution: Solution, kept: int, oracle: Oracle) -> Solution:
     return solution
 
 
-def wrong_label(relabeling: Relabeling, labels: Sequence[Expr], space: Space) -> Array | None:
-    tables = [list(range(head.size)) for head in space.heads]
-    for head, table, moves in zip(space.heads, tables, relabeling.moves, strict=True):
-        for cell, image in moves.items():
-            table[np.ravel_multi_index(cell, head.shape)] = int(np.ravel_multi_index(image, head.shape))
-    true = space.over_slots(labels)
-    labelled = every(map(is_defined, true))
-    sizes = [space.heads[head].size for head in space.head_of_slot]
-    for before, after in zip(true, space.through(true, relabeling.wiring, tables), strict=True):
-        if values := Region(every([labelled, differs(before, after)]), sizes).find():
-            state = np.zeros(sum(map(len, space.slots)), dtype=np.int32)
-            for slot, number, value in zip(space.slots, space.head_of_slot, values, strict=True):
-                state[list(slot)] = np.unravel_index(value, space.heads[number].shape)
-            return state
-    return None
-
-
 def _concrete(space: Space, weights: Weights, wiring: list[int], points: Mapping[int, dict[int, int]]) -> Relabeling:
     """Choose a value in each class: the same one if it may stay, else the one of the same rank in its class."""
     tables: dict[int, dict[int, int]] = {}
@@ -95,16 +75,13 @@ def _concrete(space: Space, weights: Weights, wiring: list[int], points: Mapping
             seen[point] = seen.get(point, -1) + 1
             if value not in images:
                 tables[head][value] = int(images[seen[point] % len(images)])
-    return _relabeling(space, wiring, tables)
+    return relabeling_of(space, wiring, tables)
 
 
-def _relabeling(space: Space, wiring: Sequence[int], tables: Mapping[int, dict[int, int]]) -> Relabeling:
-    def unravel(head: int, value: int) -> tuple[int, ...]:
-        return tuple(map(int, np.unravel_index(value, space.heads[head].shape)))
-
+def relabeling_of(space: Space, wiring: Sequence[int], tables: Mapping[int, dict[int, int]]) -> Relabeling:
     moves = tuple(
-        {unravel(head, value): unravel(head, image) for value, image in tables.get(head, {}).items()}
-        for head in range(len(space.heads))
+        {head.cell(value): head.cell(image) for value, image in tables.get(number, {}).items() if value != image}
+        for number, head in enumerate(space.heads)
     )
     return Relabeling(space.architecture, moves, tuple(wiring))
 
@@ -115,7 +92,7 @@ def record_confusions(
     """`points` are those that each variable is known to take, and all of them for the first `settled` variables."""
     space = cells.space
     for number, head in enumerate(space.heads):
-        components = np.unravel_index(np.arange(head.size), head.shape)
+        components = head.cells().T
         found = [Confusion() for _ in head.shape]
         pins = weights.pins(number, number)
         for variable, values in zip(cells.variables_of(number), cells.values[number], strict=True):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from fiberscope.arrays import Array
 from fiberscope.clock import best_effort
 from fiberscope.counting.cell_sweep import count_by_cells
 from fiberscope.counting.coset_sweep import count_by_cosets
@@ -20,7 +19,6 @@ from fiberscope.counting.table_maps import (
     from_symmetry,
     record_confusions,
     shrink,
-    wrong_label,
 )
 from fiberscope.counting.table_sweep import count_by_tables
 from fiberscope.errors import OutOfReach
@@ -32,7 +30,6 @@ from fiberscope.search.space import Space
 from fiberscope.search.weights import Weights
 from fiberscope.symmetry.group import Group
 from fiberscope.symmetry.invariants import label_colours, refined
-from fiberscope.task.relabeling import Relabeling
 
 _SHORTCUTS_OF_A_KIND = 6
 _DELAYS = {"cosets": 0.03, "tables": 0.03, "cells": 0.03, "models": 0.5}  # seconds: most tasks are done by then
@@ -44,49 +41,49 @@ class TableEngine(Engine):
         heads = self.task.architecture.heads
         if self.support.is_full:
             return Count.exactly(Product())
-        touched = (sum(map(len, cells)) for cells in self._cells.values)
+        touched = (sum(map(len, cells)) for cells in self.cells.values)
         return Count.exactly(Product.of_powers((h.size, h.size - n) for h, n in zip(heads, touched, strict=True)))
 
     def shortcuts(self) -> Iterator[Witness]:
         found = False
-        for relabeling in islice(collapses(self._cells, self._weights), _SHORTCUTS_OF_A_KIND):
+        for relabeling in islice(collapses(self.cells, self.weights), _SHORTCUTS_OF_A_KIND):
             found = True
             yield Witness(relabeling)
-        own_points = set(self._cells.identity.tolist())
-        moving = [generator for generator in self._group.generators if not own_points.isdisjoint(generator)]
-        of_values = sorted((generator for generator in moving if min(generator) >= self._cells.heads), key=len)
-        of_heads = sorted((generator for generator in moving if min(generator) < self._cells.heads), key=len)
+        own_points = set(self.cells.identity.tolist())
+        moving = [generator for generator in self.group.generators if not own_points.isdisjoint(generator)]
+        of_values = sorted((generator for generator in moving if min(generator) >= self.cells.heads), key=len)
+        of_heads = sorted((generator for generator in moving if min(generator) < self.cells.heads), key=len)
         for generator in of_values[:_SHORTCUTS_OF_A_KIND] + of_heads[: 4 * _SHORTCUTS_OF_A_KIND]:
             found = True
-            yield Witness(from_symmetry(generator, self._cells, self._weights))
+            yield Witness(from_symmetry(generator, self.cells, self.weights))
         # Finding the confusions also turns up the shortcuts that no symmetry explains.
         surprises = self._possible.surprises if "_possible" in vars(self) else []
-        surprises = sorted(surprises, key=lambda entry: int((entry[1] != self._cells.identity).sum()))
-        if not found and not surprises and (solution := self._oracle.find_shortcut()) is not None:
-            surprises = [(int((solution != self._cells.identity).argmax()), solution)]
+        surprises = sorted(surprises, key=lambda entry: int((entry[1] != self.cells.identity).sum()))
+        if not found and not surprises and (solution := self.oracle.find_shortcut()) is not None:
+            surprises = [(int((solution != self.cells.identity).argmax()), solution)]
         for variable, solution in surprises[:_SHORTCUTS_OF_A_KIND]:
-            yield Witness(from_solution(shrink(solution, variable, self._oracle), self._cells, self._weights))
+            yield Witness(from_solution(shrink(solution, variable, self.oracle), self.cells, self.weights))
 
     def count(self) -> None:
-        cells = self._cells
+        cells = self.cells
         touched = ((h.size, sum(map(len, values))) for h, values in zip(cells.space.heads, cells.values, strict=True))
         self.at_most(Product.of_powers(touched) * wirings(self.task.architecture))
         self.at_least(self._own_weight)
-        self.at_least(Product.of(identity_orbit_size(cells, self._group)) * self._own_weight)
+        self.at_least(Product.of(identity_orbit_size(cells, self.group)) * self._own_weight)
         try:
             if self._maps_are_the_group:
-                self.exactly(Product.of(self._group.complete()) * self._own_weight)
+                self.exactly(Product.of(self.group.complete()) * self._own_weight)
             else:
                 entrants = [(_DELAYS.get(name, 0.0), attempt) for name, attempt in self.attempts().items()]
                 self.exactly(Product.of(race(entrants, lambda bound: self.at_least(Product.of(bound)))))
         except OutOfReach:
-            self.at_least(Product.of(identity_orbit_size(cells, self._group)) * self._own_weight)
+            self.at_least(Product.of(identity_orbit_size(cells, self.group)) * self._own_weight)
             raise
 
     def find_confusions(self) -> None:
-        own = [{point} for point in self._cells.identity.tolist()]
+        own = [{point} for point in self.cells.identity.tolist()]
         is_rigid = self.on_support.exact and self.on_support.lower == self._own_weight
-        record_confusions(self.confusions, self._cells, self._weights, own, len(own) * is_rigid)
+        record_confusions(self.confusions, self.cells, self.weights, own, len(own) * is_rigid)
         if is_rigid:
             return
         possible = self._possible
@@ -94,83 +91,81 @@ class TableEngine(Engine):
             possible.settled = len(own)  # the orbits of the whole group are the answer
         with best_effort(share=0.8):
             possible.complete()
-        record_confusions(self.confusions, self._cells, self._weights, possible.points, possible.settled)
-
-    def find_wrong_label(self, shortcut: Relabeling) -> Array | None:
-        return None if self.support.is_full else wrong_label(shortcut, self.task.label_parts, self._space)
+        record_confusions(self.confusions, self.cells, self.weights, possible.points, possible.settled)
 
     def attempts(self) -> dict[str, Attempt]:
         """The ways of counting that apply. Each is exact alone."""
-        problem, oracle = self._problem, self._oracle
-        attempts = {"orbits": count_by_orbits(oracle, self._group), "cells": count_by_cells(oracle, self._group)}
+        problem, oracle = self._problem, self.oracle
+        attempts = {"orbits": count_by_orbits(oracle, self.group), "cells": count_by_cells(oracle, self.group)}
         if self.on_support.is_one is None:
             attempts["verdict"] = self._decide()
-        if self._cells.are_classes:
-            attempts["cosets"] = count_by_cosets(problem, self._label_colours)
+        if self.cells.are_classes:
+            attempts["cosets"] = count_by_cosets(problem, self.label_colours)
         if self.support.is_listed:
             attempts["tables"] = count_by_tables(problem)
             attempts["models"] = count_models(problem)
         return attempts
 
     def _decide(self) -> Attempt:
-        if (yield from patiently(self._oracle.find_shortcut)) is None:
+        if (yield from patiently(self.oracle.find_shortcut)) is None:
             return 1
         yield 2
         raise OutOfReach
 
     @cached_property
-    def _space(self) -> Space:
+    def space(self) -> Space:
         return Space(self.task.targets, self.task.architecture)
 
     @cached_property
-    def _cells(self) -> Cells:
-        return touched_cells(self._space, self.support)
+    def cells(self) -> Cells:
+        return touched_cells(self.space, self.support)
 
     @cached_property
-    def _weights(self) -> Weights:
-        return Weights(self._space, self.support.annotations)
+    def weights(self) -> Weights:
+        return Weights(self.space, self.support.annotations)
 
     @cached_property
     def _own_weight(self) -> Product:
         """The maps that keep every cell within its class."""
         ways = (
-            self._weights.of_cells(head, values, head)[self._space.class_of[head][values[0]]]
-            for head, cells in enumerate(self._cells.values)
+            self.weights.of_cells(head, values, head)[self.space.class_of[head][values[0]]]
+            for head, cells in enumerate(self.cells.values)
             for values in cells
         )
         return Product.of_powers((way, 1) for way in ways)
 
     @cached_property
-    def _label_colours(self) -> list[int]:
-        return label_colours(self._space)
+    def label_colours(self) -> list[int]:
+        return label_colours(self.space)
 
     @cached_property
     def _colours(self) -> list[int]:
-        return refined(self._space, self._label_colours, self._weights.colours())
+        return refined(self.space, self.label_colours, self.weights.colours())
 
     @property
     def _maps_are_the_group(self) -> bool:
         """Whether every admissible map is a symmetry that keeps the weights, times a choice within classes."""
-        return self._cells.are_classes and not self._weights.has_pins and self._colours == self._label_colours
+        return self.cells.are_classes and not self.weights.has_pins and self._colours == self.label_colours
 
     @cached_property
-    def _group(self) -> Group:
-        group = Group(self._space, self._colours, first=self._cells.identity.tolist())
-        with best_effort(share=0.5, seconds=math.inf if self._cells.are_classes else 5 * _GROUP_SECONDS):
-            group.guess()
-        with best_effort(share=0.5, seconds=math.inf if self._cells.are_classes else _GROUP_SECONDS):
+    def group(self) -> Group:
+        group = Group(self.space, self._colours, first=self.cells.identity.tolist())
+        with best_effort(share=0.5, seconds=math.inf if self.cells.are_classes else 5 * _GROUP_SECONDS):
+            group.find_blocks()
+            group.guess_common_exchanges()
+        with best_effort(share=0.5, seconds=math.inf if self.cells.are_classes else _GROUP_SECONDS):
             group.complete()
         return group
 
     @cached_property
     def _problem(self) -> Problem:
-        colours = self._label_colours if self._cells.are_classes else None
-        return Problem(self._cells, self._weights, colours, self._group.blocks)
+        colours = self.label_colours if self.cells.are_classes else None
+        return Problem(self.cells, self.weights, colours, self.group.blocks)
 
     @cached_property
-    def _oracle(self) -> Oracle:
+    def oracle(self) -> Oracle:
         return Oracle(self._problem)
 
     @cached_property
     def _possible(self) -> Possibilities:
-        return Possibilities(self._oracle, self._group)
+        return Possibilities(self.oracle, self.group)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
-from fiberscope.report.phrases import names_text, plural, values_text, wrapped
-from fiberscope.results.findings import ConceptFinding, Shown
+from fiberscope.maps.map import Shown
+from fiberscope.phrases import names_text, plural, values_text
+from fiberscope.report.layout import wrapped
+from fiberscope.results.findings import ConceptFinding
 
 _MOST_LINES = 12
 _MOST_CLAUSES = 6

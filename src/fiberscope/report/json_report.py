@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from fiberscope.maps.map import Map
 from fiberscope.results.findings import CountResult
 from fiberscope.results.numbers import Count, digits_of
 
@@ -20,6 +21,8 @@ def to_json(result: CountResult) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, Count):
         return _count(value)
+    if isinstance(value, Map):
+        return {name: _plain(getattr(value, name)) for name in ("name", "kind", "notation", "tables", "wiring")}
     if is_dataclass(value):
         derived = ["heads", "identifiable", "identifiable_on_support"] if isinstance(value, CountResult) else []
         return {name: _plain(getattr(value, name)) for name in [*derived, *(field.name for field in fields(value))]}

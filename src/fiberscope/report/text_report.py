@@ -1,8 +1,9 @@
 """Results as text for a terminal."""
 
 from fiberscope.errors import listing
+from fiberscope.phrases import names_text, plural
 from fiberscope.report.concept_text import concept_lines
-from fiberscope.report.phrases import amount, names_text, plural, wrapped
+from fiberscope.report.layout import amount, paragraphs, wrapped
 from fiberscope.report.shortcut_text import shortcut_lines
 from fiberscope.results.findings import Assumptions, AuditResult, CountResult, LabelCheck
 
@@ -29,7 +30,7 @@ def to_text(result: CountResult) -> str:
         sections.append(_other_architectures(result) + wrapped(_next_step(result)))
     elif result.witness:
         sections.append(["A shortcut", *shortcut_lines(result.witness, "  ", partial)])
-    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+    return paragraphs(sections)
 
 
 def _label_check(check: LabelCheck) -> list[str]:

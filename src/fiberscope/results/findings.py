@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-from fiberscope.errors import listing
+from fiberscope.maps.map import Map, Shown
 from fiberscope.results.numbers import Count
-
-Shown: TypeAlias = int | str  # the value of a concept
 
 VERDICTS = {True: "identifiable", False: "not identifiable", None: "undecided"}
 
@@ -23,27 +21,17 @@ class Example:
     data_row: int | None = None  # counted from 1
 
 
-@dataclass(frozen=True)
-class TableChange:
-    """The cells of one head that are not mapped to themselves. It is used at each of `slots`."""
-
-    slots: tuple[tuple[str, ...], ...]
-    moves: tuple[tuple[tuple[Shown, ...], tuple[Shown, ...]], ...]
-
-
 @dataclass(frozen=True, repr=False)
 class Shortcut:
-    """An admissible map other than the identity. Whatever it does not list is read correctly."""
+    """An admissible map other than the identity."""
 
-    tables: tuple[TableChange, ...]
-    wiring: Mapping[str, str]  # a concept, and the concept in whose place it is reported
+    map: Map
     example: Example | None  # None if every observed state is still read as itself
     keeps_every_label: bool | None = None  # on unobserved states too; None if not established
     wrong_label: Example | None = None  # an unobserved state that it gets wrong
 
     def __repr__(self) -> str:
-        changed = dict.fromkeys([*self.wiring, *(name for table in self.tables for name in table.slots[0])])
-        return f"<Shortcut on {listing(changed, 4)}>"
+        return f"<Shortcut {self.map.name}>"
 
 
 @dataclass(frozen=True, repr=False)

@@ -69,7 +69,7 @@ def touched_cells(space: Space, support: Support) -> Cells:
         return cells_of_classes(space)
     rows = space.slot_values(support.examples)
     (condition,) = space.over_slots([support.condition])
-    taken = Region(condition, [space.heads[head].size for head in space.head_of_slot]).values_taken()
+    taken = Region(condition, space.value_counts).values_taken()
     touched = [np.zeros(head.size, dtype=bool) for head in space.heads]
     for slot, head in enumerate(space.head_of_slot):
         touched[head] |= taken[slot]

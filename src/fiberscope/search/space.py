@@ -9,31 +9,31 @@ from fiberscope.arrays import Array, group_rows
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge.algebra import is_sum_of_leaves, substitute, takes
 from fiberscope.knowledge.clauses import Circuit
-from fiberscope.knowledge.compiler import MODEST, compile_diagram
+from fiberscope.knowledge.compiler import compile_diagram
 from fiberscope.knowledge.diagram import Diagram
 from fiberscope.knowledge.evaluate import Column, evaluate
 from fiberscope.knowledge.expression import Expr, postorder
 from fiberscope.knowledge.operators import Value, number_values
 from fiberscope.task.heads import Architecture
+from fiberscope.task.slots import Slots
 
 
-class Space:
+class Space(Slots):
     """Two values of a head are in one class when exchanging them, in any slot, never changes a label.
 
     What a map can choose is numbered as points: first the heads, then the classes of each head in turn.
     """
 
-    def __init__(self, labels: Sequence[Expr], architecture: Architecture, entries: int = MODEST) -> None:
-        self.architecture, self.heads = architecture, architecture.heads
-        self.slots = [slot for head in self.heads for slot in head.slots]
-        self.head_of_slot = [number for number, head in enumerate(self.heads) for _ in head.slots]
+    def __init__(self, labels: Sequence[Expr], architecture: Architecture, merge: bool = True) -> None:
+        super().__init__(architecture)
+        self._merge = merge
         self.class_of = [np.arange(head.size) for head in self.heads]
         self.labels = [label for label in dict.fromkeys(self.over_slots(labels)) if not label.is_constant]
         self.diagrams: list[Diagram | None] = [None] * len(self.labels)
         self._merge_classes()  # by the leaves alone, which makes the diagrams cheaper
         for number, label in enumerate(self.labels):
             with suppress(TooLarge):
-                self.diagrams[number] = compile_diagram(label, entries)
+                self.diagrams[number] = compile_diagram(label)
         self._merge_classes()
         self.class_sizes = [np.bincount(classes) for classes in self.class_of]
         counts = [len(sizes) for sizes in self.class_sizes]
@@ -51,27 +51,6 @@ class Space:
     def points_of(self, head: int) -> range:
         return range(self.first_point[head], self.first_point[head + 1])
 
-    def over_slots(self, exprs: Sequence[Expr]) -> list[Expr]:
-        """Expressions over concepts, rewritten over the unmerged values of slots."""
-        substitution = {}
-        for number, slot in enumerate(self.slots):
-            head = self.heads[self.head_of_slot[number]]
-            for concept, values in zip(slot, np.unravel_index(np.arange(head.size), head.shape), strict=True):
-                substitution[concept] = number, values.tolist()
-        return substitute(exprs, substitution)
-
-    def through(self, exprs: Sequence[Expr], wiring: Sequence[int], tables: Sequence[Sequence[int]]) -> list[Expr]:
-        """Expressions over slots, read through a table for each head."""
-        wired = self.architecture.wired  # each head then has one slot, of its own number
-        return substitute(exprs, {wiring[h] if wired else s: (s, tables[h]) for s, h in enumerate(self.head_of_slot)})
-
-    def slot_values(self, rows: Array) -> Array:
-        """Rows of concept values, as rows of the unmerged values of slots."""
-        values = np.empty((len(rows), len(self.slots)), dtype=np.int32)
-        for number, slot in enumerate(self.slots):
-            values[:, number] = np.ravel_multi_index(rows[:, slot].T, self.heads[self.head_of_slot[number]].shape)
-        return values
-
     def evaluate(self, classes: Array) -> list[Column]:
         """Each label, on rows of classes."""
         plain = iter(evaluate([label for label, d in zip(self.labels, self.diagrams, strict=True) if not d], classes))
@@ -87,6 +66,8 @@ class Space:
         return self._circuits[label, value]
 
     def _merge_classes(self) -> None:
+        if not self._merge:
+            return
         # For each head, arrays with a row per class, such that equal rows mean interchangeable classes.
         evidence = [[np.zeros((classes.max() + 1, 1), dtype=int)] for classes in self.class_of]
         for diagram in filter(None, self.diagrams):

@@ -40,7 +40,7 @@ class Weights:
             check_time()
             head = self._space.heads[target]
             masks: dict[int, Array] = {}
-            components = np.unravel_index(np.arange(head.size), head.shape)
+            components = head.cells().T
             for slot, concepts in zip(self._slots_of[source], head.slots, strict=True):
                 for concept, component in zip(concepts, components, strict=True):
                     rows = self._annotated[:, concept]

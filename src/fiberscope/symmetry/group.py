@@ -1,5 +1,6 @@
 """Finds generators and the order of the group of symmetries that keep given colours."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -39,8 +40,8 @@ class Group:
         for point in self.base:
             self._chain.hold(point)
         self._held = len(self.base)
-        self._order = 1
-        self._guessed = False
+        self.orbit_sizes: dict[int, int] = {}  # of each point, once the points before it are fixed
+        self._has_blocks = False
         self._head_of_point = np.array(space.head_of_point)
         # Refinement costs a pass over the diagrams for each question, which is too much for very long ones.
         self.searches = [self._by_refinement, self._by_solver][:: 1 if len(space.slots) < _MANY_SLOTS else -1]
@@ -49,14 +50,16 @@ class Group:
     def generators(self) -> list[Permutation]:
         return self._chain.generators
 
-    def guess(self) -> None:
-        """Find the blocks, and the exchanges of two values that work in all like heads at once."""
-        if self._guessed:
+    def find_blocks(self) -> None:
+        if self._has_blocks:
             return
-        self._guessed = True  # the blocks must not change once others rely on them
+        self._has_blocks = True  # the blocks must not change once others rely on them
         kinds = [heads for heads in self._alike.values() if heads[0] < len(self.space.heads)]
         for heads in kinds:
-            self._find_blocks(heads)
+            self._split_into_blocks(heads)
+
+    def guess_common_exchanges(self) -> None:
+        """Try exchanging two values in all like heads at once. The chain would come to these last."""
         twins: dict[tuple[int, ...], list[int]] = {}
         for number, head in enumerate(self.space.heads):
             twins.setdefault((len(head.slots), *self.space.class_of[number].tolist()), []).append(number)
@@ -68,17 +71,17 @@ class Group:
 
     def complete(self) -> int:
         """The order of the group."""
-        self.guess()
+        self.find_blocks()
         while self._held:
             point = self.base[self._held - 1]
             self._chain.release(point)
             try:
-                self._order *= self._grow_orbit(point)
+                self.orbit_sizes[point] = self._grow_orbit(point)
             except BaseException:
                 self._chain.hold(point)
                 raise
             self._held -= 1
-        return self._order
+        return math.prod(self.orbit_sizes.values())
 
     def _grow_orbit(self, point: int) -> int:
         space = self.space
@@ -117,7 +120,7 @@ class Group:
         moved = np.flatnonzero(solution != self._cells.identity)
         return dict(zip(moved.tolist(), solution[moved].tolist(), strict=True))
 
-    def _find_blocks(self, heads: list[int]) -> None:
+    def _split_into_blocks(self, heads: list[int]) -> None:
         # One exchange and one rotation generate every order, so two checks settle the commonest case.
         if len(heads) > 2 and self._is_symmetry(self._rotation(heads[:2])) and self._is_symmetry(self._rotation(heads)):
             self.blocks.append(heads)

@@ -42,7 +42,9 @@ def _is_list(cell: Any) -> bool:
     return isinstance(cell, list | tuple) or bool(getattr(cell, "ndim", 0))
 
 
-def _flatten(row: Any) -> list[Any]:
+def _flatten(row: Any) -> Sequence[Any]:
+    if type(row) in (list, tuple) and {int, str, float, bool}.issuperset(map(type, row)):
+        return list(row)
     return [cell for part in _plain(row) for cell in _flatten(part)] if _is_list(row) else [row]
 
 

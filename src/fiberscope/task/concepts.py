@@ -16,6 +16,7 @@ from fiberscope.knowledge.expression import leaf
 from fiberscope.knowledge.operators import Value
 from fiberscope.knowledge.sequences import Term, list_of
 from fiberscope.knowledge.tabulate import exact_value
+from fiberscope.tables.sources import as_table
 from fiberscope.tables.table import Table
 from fiberscope.task.values import Spellings, is_blank, shown
 
@@ -88,8 +89,16 @@ class Concepts:
         rows.flags.writeable = False
         return rows
 
+    def encode_rows(self, source: Any) -> Array:
+        return self.encode(as_table(source, self.names))
+
+    def values_of(self, positions: Sequence[int], members: Sequence[int] | None = None) -> tuple[Any, ...]:
+        """The values of a state, or of some members, as results show them."""
+        concepts = self.members if members is None else [self.members[member] for member in members]
+        return tuple(shown(concept.values[position]) for concept, position in zip(concepts, positions, strict=True))
+
     def describe(self, state: Sequence[int]) -> dict[str, Any]:
-        return {concept.name: shown(concept.values[value]) for concept, value in zip(self, state, strict=True)}
+        return dict(zip(self.names, self.values_of(state), strict=True))
 
     @cached_property
     def _positions(self) -> dict[str, tuple[int, ...]]:

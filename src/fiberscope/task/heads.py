@@ -5,6 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from fiberscope.arrays import Array, all_states, strides
 from fiberscope.errors import TaskError, listing, located, suggestion
 from fiberscope.task.concepts import MAX_VALUES, Concepts
 
@@ -23,6 +26,16 @@ class Head:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    def cells(self) -> Array:
+        """Every combination of values, in the order in which cells are numbered."""
+        return all_states(self.shape)
+
+    def cell(self, number: int) -> tuple[int, ...]:
+        return tuple(number // stride % size for stride, size in zip(strides(self.shape), self.shape, strict=True))
+
+    def number_of(self, cells: Array) -> Array:
+        return np.asarray(cells @ np.array(strides(self.shape)))
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,17 @@
 """A relabeling of a task's concepts, and its check against the definition."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fiberscope.arrays import Array, as_rows, group_rows
 from fiberscope.knowledge.algebra import differs, every, has_values, some
-from fiberscope.knowledge.evaluate import evaluate
+from fiberscope.knowledge.evaluate import evaluate, holds
 from fiberscope.knowledge.expression import Expr, leaf
 from fiberscope.knowledge.region import Region
 from fiberscope.task.heads import Architecture
+from fiberscope.task.slots import Slots
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
 
@@ -22,6 +23,45 @@ class Relabeling:
     architecture: Architecture
     moves: tuple[Mapping[Values, Values], ...]  # for each head, the cells that it does not map to themselves
     wiring: tuple[int, ...]  # for each head, the head in whose place its output is read
+
+    @staticmethod
+    def identity(architecture: Architecture) -> "Relabeling":
+        return Relabeling(architecture, tuple({} for _ in architecture.heads), tuple(range(len(architecture.heads))))
+
+    @staticmethod
+    def from_tables(architecture: Architecture, wiring: Iterable[int], tables: Sequence[Array]) -> "Relabeling":
+        """Each table gives the number of the image of each cell."""
+        moves = []
+        for head, table in zip(architecture.heads, tables, strict=True):
+            cells, moved = head.cells(), np.flatnonzero(table != np.arange(head.size))
+            moves.append(
+                dict(zip(map(tuple, cells[moved].tolist()), map(tuple, cells[table[moved]].tolist()), strict=True))
+            )
+        return Relabeling(architecture, tuple(moves), tuple(wiring))
+
+    def tables(self) -> list[Array]:
+        tables = [np.arange(head.size) for head in self.architecture.heads]
+        for head, table, moves in zip(self.architecture.heads, tables, self.moves, strict=True):
+            cells, images = (as_rows(list(side), len(head.shape)) for side in (moves, moves.values()))
+            table[head.number_of(cells)] = head.number_of(images)
+        return tables
+
+    @property
+    def is_permutation(self) -> bool:
+        return all(moves.keys() == set(moves.values()) for moves in self.moves)
+
+    def after(self, first: "Relabeling") -> "Relabeling":
+        moves = []
+        for earlier, place in zip(first.moves, first.wiring, strict=True):
+            later = self.moves[place]
+            both = {**later, **{cell: later.get(image, image) for cell, image in earlier.items()}}
+            moves.append({cell: image for cell, image in both.items() if cell != image})
+        return Relabeling(self.architecture, tuple(moves), tuple(self.wiring[place] for place in first.wiring))
+
+    def inverse(self) -> "Relabeling":
+        sources = tuple(np.argsort(self.wiring).tolist())
+        moves = tuple({image: cell for cell, image in self.moves[source].items()} for source in sources)
+        return Relabeling(self.architecture, moves, sources)
 
     @property
     def size(self) -> int:
@@ -67,14 +107,27 @@ class Relabeling:
             changed |= column.codes[: len(rows)] != column.codes[len(rows) :]
         return changed
 
-    def verify(self, task: Task, support: Support, rows: Array) -> None:
-        """Recheck a shortcut that an engine found, on these observed rows and on every concept label."""
+    def find_changed_label(self, labels: Sequence[Expr], condition: Expr) -> Array | None:
+        """A state that meets the condition and whose image has another label, if there is one."""
+        if self.architecture.is_joint:
+            (slot,) = self.architecture.heads[0].slots
+            rows = as_rows(list(self.moves[0]), len(slot))[:, np.argsort(slot)]
+            return next(iter(rows[holds(condition, rows) & self.changes_label(labels, rows)]), None)
+        slots = Slots(self.architecture)
+        inside, *true = slots.over_slots([condition, *labels])
+        tables = [table.tolist() for table in self.tables()]
+        for before, after in zip(true, slots.through(true, self.wiring, tables), strict=True):
+            if values := Region(every([inside, differs(before, after)]), slots.value_counts).find():
+                state = slots.state_of(values)
+                if not self.changes_label(labels, state[None]).all():
+                    raise AssertionError("a state that should get another label keeps its own")
+                return state
+        return None
+
+    def refuted_on(self, task: Task, support: Support, rows: Array) -> Array | None:
+        """By the plain evaluator: one of these observed rows, or an annotated state, that is read wrongly."""
         annotated = as_rows([entry.state for entry in support.annotations], len(task.concepts))
-        images = self.apply(annotated).tolist()
-        keeps_annotations = all(
-            image[member] == entry.state[member]
-            for entry, image in zip(support.annotations, images, strict=True)
-            for member in entry.concepts
-        )
-        if not (self.size and keeps_annotations) or self.changes_label(task.targets, rows).any():
-            raise AssertionError("an engine returned a shortcut that the plain evaluator rejects")
+        for entry, state, image in zip(support.annotations, annotated, self.apply(annotated), strict=True):
+            if (image != state)[list(entry.concepts)].any():
+                return np.asarray(state)
+        return next(iter(rows[self.changes_label(task.targets, rows)]), None)

@@ -9,7 +9,7 @@ import numpy as np
 from fiberscope.arrays import Array, as_rows, distinct_rows
 from fiberscope.clock import best_effort
 from fiberscope.errors import TaskError, located
-from fiberscope.knowledge.algebra import every, is_defined, negation
+from fiberscope.knowledge.algebra import every, negation
 from fiberscope.knowledge.evaluate import holds
 from fiberscope.knowledge.expression import FALSE, TRUE, Expr
 from fiberscope.knowledge.region import Region
@@ -90,7 +90,7 @@ def _states_of(task: Task) -> tuple[Region, Array]:
     sizes = task.concepts.sizes
     if task.data:
         return Region(FALSE, sizes), task.data.rows
-    condition = every([TRUE if task.where is None else task.where, *map(is_defined, task.label_parts)])
+    condition = every([TRUE if task.where is None else task.where, task.has_label])
     no_rows = as_rows([], len(sizes))
     if Region(negation(condition), sizes).find() is None:
         return Region(TRUE, sizes), no_rows

@@ -2,11 +2,11 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from fiberscope.errors import TaskError, listing, located
-from fiberscope.knowledge.algebra import takes, truth
+from fiberscope.knowledge.algebra import every, is_defined, takes, truth
 from fiberscope.knowledge.expression import Expr, leaf
 from fiberscope.knowledge.sequences import scalar
 from fiberscope.task.concepts import Concepts, declare_concepts
@@ -107,12 +107,38 @@ class Task:
         supervised = [leaf(member, range(self.concepts.sizes[member])) for member in self.supervised_concepts]
         return list(dict.fromkeys([*self.label_parts, *supervised]))
 
+    @property
+    def has_label(self) -> Expr:
+        return every(map(is_defined, self.label_parts))
+
     def with_heads(self, heads: Heads) -> "Task":
         """The same task under another architecture."""
         with located(self.source), located("heads"):
             architecture = declare_heads(heads, self.concepts)
+        return self._with(architecture=architecture)
+
+    def fully_observed(self) -> "Task":
+        """The same task with every state observed. Concept labels stay."""
+        return self._with(data=None, where=None)
+
+    def knowledge_with(self, others: Sequence["Task"] = ()) -> "Task":
+        """The labels of this task and of the others, with no data and no concept labels."""
+        labels = {label.name: label for label in self.labels}
+        for number, other in enumerate(others, 2):
+            if other.concepts != self.concepts or not other.architecture.is_like(self.architecture):
+                what = "concepts, values and order" if other.concepts != self.concepts else "heads"
+                raise TaskError(f"{other.source or f'task {number}'} must have the same {what} as the first task")
+            for label in other.labels:
+                name = f"{label.name} (task {number})" if label.name in labels else label.name
+                labels[name] = replace(label, name=name)
+        title = " and ".join(task.name for task in (self, *others) if task.name)
+        return self.fully_observed()._with(
+            name=title, labels=tuple(labels.values()), supervised_concepts=(), annotations=()
+        )
+
+    def _with(self, **fields: Any) -> "Task":
         changed = copy.copy(self)
-        vars(changed)["architecture"] = architecture
+        vars(changed).update(fields)
         return changed
 
     def __repr__(self) -> str:

@@ -1,42 +1,17 @@
-"""Small pieces of wording: numbers, lists of names and values, states."""
+"""Small pieces of wording: lists of names and values, states."""
 
 import re
-import shutil
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from fiberscope.errors import listing, printable
-from fiberscope.results.numbers import Count
+from fiberscope.errors import listing
 
-_WIDEST = 110
-_LONGEST_EXPRESSION = 40
 _LONGEST_RUN = 12
-
-
-def wrapped(text: str, indent: str = "", hanging: str = "  ") -> list[str]:
-    width = max(60, min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST))
-    return textwrap.wrap(
-        printable(text),
-        width,
-        initial_indent=indent,
-        subsequent_indent=indent + hanging,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def amount(count: Count) -> str:
-    """A count in full if it is short, else rounded, with its exact form where that fits."""
-    if not count.exact or count.lower.is_short:
-        return str(count)
-    expression = count.lower.expression
-    return f"{expression} (about {count})" if len(expression) <= _LONGEST_EXPRESSION else f"about {count}"
 
 
 def _runs(values: Iterable[Any], shortest: int) -> list[str]:
@@ -68,8 +43,12 @@ def names_text(names: Iterable[str], most: int = 8) -> str:
     return listing(parts, most)
 
 
-def tuple_text(values: Sequence[Any]) -> str:
-    return str(values[0]) if len(values) == 1 else f"({listing(map(str, values), 2 * _LONGEST_RUN)})"
+def tuple_text(values: Sequence[Any], whole: bool = False) -> str:
+    return (
+        str(values[0])
+        if len(values) == 1
+        else f"({listing(map(str, values), len(values) if whole else 2 * _LONGEST_RUN)})"
+    )
 
 
 def state_text(state: Mapping[str, Any], whole_arrays: bool = True, most: int = 8) -> str:

@@ -1,0 +1,1 @@
+"""Maps as users write, combine and read them."""

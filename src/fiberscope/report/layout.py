@@ -1,0 +1,34 @@
+"""Lines that fit a terminal, and numbers that fit a line."""
+
+import shutil
+import textwrap
+
+from fiberscope.errors import printable
+from fiberscope.results.numbers import Count
+
+_WIDEST = 110
+_LONGEST_EXPRESSION = 40
+
+
+def wrapped(text: str, indent: str = "", hanging: str = "  ") -> list[str]:
+    width = max(60, min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST))
+    return textwrap.wrap(
+        printable(text),
+        width,
+        initial_indent=indent,
+        subsequent_indent=indent + hanging,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def amount(count: Count) -> str:
+    """A count in full if it is short, else rounded, with its exact form where that fits."""
+    if not count.exact or count.lower.is_short:
+        return str(count)
+    expression = count.lower.expression
+    return f"{expression} (about {count})" if len(expression) <= _LONGEST_EXPRESSION else f"about {count}"
+
+
+def paragraphs(sections: list[list[str]]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
