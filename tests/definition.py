@@ -184,3 +184,6 @@ class Definition:
             for h in range(len(self.heads))
             for cell in self.images(h)
         }
+
+    def whole_label(self, state):
+        return None if None in self.label[state] else repr(self.label[state]).replace("True", "1").replace("False", "0")

@@ -1,6 +1,7 @@
 """The examples in the README and the manual run, and show what the product prints."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -41,3 +42,8 @@ def test_console_example(session, capsys, monkeypatch):
     assert main(shlex.split(command.removeprefix("$ fiberscope "))) == 0
     printed = capsys.readouterr().out
     assert re.fullmatch(".*".join(map(re.escape, re.split(r"(?m)^ *\.\.\.\n", shown))), printed, re.S), printed
+
+
+def test_the_walkthrough(capsys):
+    runpy.run_path(str(ROOT / "examples" / "xor_walkthrough.py"))
+    assert "7. Two admissible bijections" in capsys.readouterr().out

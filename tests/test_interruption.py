@@ -45,7 +45,7 @@ def test_wherever_time_runs_out_nothing_false_is_said(seed, monkeypatch):
     count, readings, places = definition.solve()
     monkeypatch.setattr("fiberscope.auditing.verbs.NAMED", ())
     ticks = Ticks()
-    for module in ("fiberscope.clock", "fiberscope.auditing.verbs", "fiberscope.counting.race"):
+    for module in ("fiberscope.clock", "fiberscope.counting.race"):
         monkeypatch.setattr(f"{module}.time", ticks)
     for steps in random.Random(seed).sample(range(1, 600), 6):
         result = fiberscope.audit(task, time_limit=steps * 1e-4)

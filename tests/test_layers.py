@@ -5,6 +5,9 @@ import fiberscope
 
 LAYERS = [
     "cli",
+    "learn",
+    "groups",
+    "enumerating",
     "auditing",
     "counting",
     "symmetry",

@@ -11,11 +11,21 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from fiberscope.auditing.verbs import audit as audit
     from fiberscope.auditing.verbs import count as count
+    from fiberscope.enumerating.verbs import check_map as check_map
+    from fiberscope.enumerating.verbs import list_shortcuts as list_shortcuts
+    from fiberscope.enumerating.verbs import sample_shortcuts as sample_shortcuts
+    from fiberscope.enumerating.verbs import shortcuts as shortcuts
+    from fiberscope.errors import OutOfReach as OutOfReach
     from fiberscope.errors import TaskError as TaskError
+    from fiberscope.groups.verb import Group as Group
+    from fiberscope.groups.verb import group as group
+    from fiberscope.learn.likelihood import Likelihood as Likelihood
+    from fiberscope.learn.twins import twins as twins
+    from fiberscope.maps.map import Map as Map
     from fiberscope.readers.loading import load as load
     from fiberscope.readers.loading import tasks as tasks
     from fiberscope.report.json_report import to_json as to_json
-    from fiberscope.report.text_report import to_text as to_text
+    from fiberscope.report.rendering import to_text as to_text
     from fiberscope.results.findings import AuditResult as AuditResult
     from fiberscope.results.findings import CountResult as CountResult
     from fiberscope.results.findings import Shortcut as Shortcut
@@ -27,15 +37,25 @@ _HOMES = {
     "AuditResult": "results.findings",
     "Count": "results.numbers",
     "CountResult": "results.findings",
+    "Group": "groups.verb",
+    "Likelihood": "learn.likelihood",
+    "Map": "maps.map",
+    "OutOfReach": "errors",
     "Shortcut": "results.findings",
     "Task": "task.task",
     "TaskError": "errors",
     "audit": "auditing.verbs",
+    "check_map": "enumerating.verbs",
     "count": "auditing.verbs",
+    "group": "groups.verb",
+    "list_shortcuts": "enumerating.verbs",
     "load": "readers.loading",
+    "sample_shortcuts": "enumerating.verbs",
+    "shortcuts": "enumerating.verbs",
     "tasks": "readers.loading",
     "to_json": "report.json_report",
-    "to_text": "report.text_report",
+    "to_text": "report.rendering",
+    "twins": "learn.twins",
 }
 __all__ = list(_HOMES)
 

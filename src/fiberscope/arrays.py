@@ -2,8 +2,10 @@
 
 import math
 import operator
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
+from random import Random
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,3 +65,9 @@ def strides(sizes: Sequence[int]) -> list[int]:
 def all_states(sizes: Sequence[int]) -> Array:
     numbers = np.arange(math.prod(sizes))[:, None]
     return np.asarray(numbers // np.array(strides(sizes)) % np.array(sizes), dtype=np.int32)
+
+
+def pick(weights: Sequence[int], rng: Random) -> int:
+    """A position, with a chance exactly in proportion to its weight."""
+    totals = list(accumulate(weights))
+    return bisect_right(totals, rng.randrange(totals[-1]))

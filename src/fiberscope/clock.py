@@ -5,8 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from numbers import Real
 
-from fiberscope.errors import OutOfReach, OutOfTime
+from fiberscope.errors import OutOfReach, OutOfTime, TaskError
 
 DEFAULT_TIME_LIMIT = 60.0
 
@@ -36,4 +37,17 @@ def limited_to(seconds: float) -> Iterator[None]:
 def best_effort(share: float = 1.0, seconds: float = math.inf) -> Iterator[None]:
     """Give the block a share of the time left, `seconds` at most, and carry on if it does not finish."""
     with suppress(OutOfReach), limited_to(min(seconds, share * time_left())):
+        yield
+
+
+def deadline(time_limit: float) -> float:
+    if isinstance(time_limit, bool) or not isinstance(time_limit, Real) or not time_limit > 0:
+        raise TaskError(f"the time limit must be a positive number of seconds, got {time_limit!r}")
+    return time.monotonic() + time_limit
+
+
+@contextmanager
+def until(end: float) -> Iterator[None]:
+    """Stops a little early, which leaves time to put the findings into words."""
+    with best_effort(seconds=0.97 * (end - time.monotonic())):
         yield

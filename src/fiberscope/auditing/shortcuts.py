@@ -7,8 +7,7 @@ import numpy as np
 from fiberscope.arrays import Array
 from fiberscope.clock import best_effort
 from fiberscope.counting.analysis import Analysis
-from fiberscope.counting.engine import Witness
-from fiberscope.knowledge.expression import FALSE
+from fiberscope.counting.engine import Engine, Witness
 from fiberscope.maps.map import Map
 from fiberscope.results.findings import Example, Shortcut
 from fiberscope.task.relabeling import Relabeling
@@ -20,7 +19,7 @@ _SEARCH_SECONDS = 3.0
 
 def choose_shortcuts(analysis: Analysis) -> list[Witness]:
     """Those that give wrong labels matter most; after that, prefer new kinds, then new concepts, then small ones."""
-    task, engine = analysis.task, analysis.engine
+    engine = analysis.engine
     if engine is None or analysis.on_support.is_one:
         return []
     candidates = [analysis.witness] if analysis.witness else []
@@ -28,11 +27,9 @@ def choose_shortcuts(analysis: Analysis) -> list[Witness]:
         for witness in engine.shortcuts():
             if not any(witness.relabeling == known.relabeling for known in candidates):
                 candidates.append(witness)
-    unobserved = FALSE if engine.support.is_full else task.has_label  # observed states keep their labels anyway
     for position in reversed(range(len(candidates))):
-        with best_effort(share=0.3 / (position + 1), seconds=_SEARCH_SECONDS / 3):
-            wrong = candidates[position].relabeling.find_changed_label(task.label_parts, unobserved)
-            candidates[position] = replace(candidates[position], keeps_every_label=wrong is None, wrong_state=wrong)
+        with best_effort(share=0.3 / (position + 1)):
+            candidates[position] = look_beyond_the_data(engine, candidates[position])
     chosen: list[Witness] = []
 
     def novelty(witness: Witness) -> tuple[bool, bool, bool, int]:
@@ -46,6 +43,15 @@ def choose_shortcuts(analysis: Analysis) -> list[Witness]:
             candidates.remove(best)
             chosen.append(analysis.confirm(best))
     return chosen
+
+
+def look_beyond_the_data(engine: Engine, witness: Witness) -> Witness:
+    """Find out, if that is quick, whether a shortcut gives a wrong label to an unobserved state."""
+    task, is_full = engine.task, engine.support.is_full
+    with best_effort(seconds=_SEARCH_SECONDS / 3):
+        wrong = None if is_full else witness.relabeling.find_changed_label(task.label_parts, task.has_label)
+        return replace(witness, keeps_every_label=wrong is None, wrong_state=wrong)
+    return witness
 
 
 def describe(task: Task, witness: Witness) -> Shortcut:

@@ -1,15 +1,12 @@
 """`count` and `audit`, and how they share out the time limit."""
 
 import math
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from numbers import Real
+from contextlib import suppress
 
 from fiberscope.auditing.concepts import concept_findings
 from fiberscope.auditing.recorded import check_recorded_labels
 from fiberscope.auditing.shortcuts import choose_shortcuts, describe
-from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort
+from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort, deadline, until
 from fiberscope.counting.analysis import Analysis
 from fiberscope.errors import TaskError
 from fiberscope.readers.loading import TaskSource, as_task
@@ -27,9 +24,9 @@ def count(task: TaskSource, *, heads: Heads | None = None, time_limit: float = D
 
     If `time_limit` seconds do not suffice, the counts are proven bounds, and a verdict may be None.
     """
-    end = _deadline(time_limit)
+    end = deadline(time_limit)
     analysis = Analysis(as_task(task, heads))
-    with _until(end):
+    with until(end):
         analysis.decide()
         analysis.count()
     return _summarise(analysis)
@@ -37,11 +34,11 @@ def count(task: TaskSource, *, heads: Heads | None = None, time_limit: float = D
 
 def audit(task: TaskSource, *, heads: Heads | None = None, time_limit: float = DEFAULT_TIME_LIMIT) -> AuditResult:
     """Everything that `count` gives, and what can be confused, example shortcuts and the other architectures."""
-    end = _deadline(time_limit)
+    end = deadline(time_limit)
     analysis = Analysis(as_task(task, heads))
     label_check = check_recorded_labels(analysis.task)
     shortcuts, others = [], {}
-    with _until(end):
+    with until(end):
         analysis.decide()
         with best_effort(share=0.6):
             analysis.count()
@@ -56,19 +53,6 @@ def audit(task: TaskSource, *, heads: Heads | None = None, time_limit: float = D
         shortcuts=tuple(describe(analysis.task, found) for found in shortcuts or filter(None, [analysis.witness])),
         other_architectures={name: _summarise(other) for name, other in others.items()},
     )
-
-
-def _deadline(time_limit: float) -> float:
-    if isinstance(time_limit, bool) or not isinstance(time_limit, Real) or not time_limit > 0:
-        raise TaskError(f"the time limit must be a positive number of seconds, got {time_limit!r}")
-    return time.monotonic() + time_limit
-
-
-@contextmanager
-def _until(end: float) -> Iterator[None]:
-    """Stops a little early, which leaves time to put the findings into words."""
-    with best_effort(seconds=0.97 * (end - time.monotonic())):
-        yield
 
 
 def _analyse_other_architectures(main: Analysis) -> dict[str, Analysis]:

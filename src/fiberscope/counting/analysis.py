@@ -13,8 +13,8 @@ from fiberscope.counting.joint import JointEngine
 from fiberscope.counting.joint_by_label import ByLabelEngine
 from fiberscope.counting.tables import TableEngine
 from fiberscope.errors import OutOfReach, TooLarge
-from fiberscope.knowledge.compiler import GENEROUS, compile_diagram
-from fiberscope.knowledge.expression import bits_of, scope_of
+from fiberscope.knowledge.compiler import compile_diagram
+from fiberscope.knowledge.expression import TRUE, bits_of, scope_of
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.support import Support, observe
 from fiberscope.task.task import Task
@@ -99,5 +99,6 @@ def _engine_for(task: Task, support: Support) -> Engine:
     if not task.architecture.is_joint:
         return TableEngine(task, support)
     with best_effort(share=0.4):
-        return JointEngine(task, support, split_into_fibers(task, support, GENEROUS))
+        condition = TRUE if support.is_listed else support.condition
+        return JointEngine(task, support, split_into_fibers(task, task.label_parts, condition))
     return ByLabelEngine(task, support)

@@ -4,14 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fiberscope.arrays import Array, distinct_rows, exact_dtype
 from fiberscope.counting.orbits import sum_over_orbits
 from fiberscope.counting.possible import Possibilities
-from fiberscope.counting.race import Attempt, patiently
-from fiberscope.counting.sweep import sweep
+from fiberscope.counting.race import Attempt, Steps, patiently
+from fiberscope.counting.sweep import Extension, sweep
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge.algebra import conjuncts, substitute, takes
 from fiberscope.knowledge.compiler import closing_order, compile_diagram
@@ -26,11 +27,23 @@ _MOST_CONSTRAINTS = 20_000
 _MOST_ENTRIES = 20_000_000
 
 
+class CellSweep(NamedTuple):
+    domains: list[list[int]]  # the points that each variable can take; a step's choices are positions in these
+    steps: list["_CellStep"]  # for the variables that some row constrains
+    factor: int  # the other variables, and the common factors of the weights
+    start: Array = np.zeros((1, 0), dtype=np.uint8)
+
+
 def count_by_cells(oracle: Oracle, group: Group) -> Attempt:
     return sum_over_orbits(oracle, group, oracle.problem.heads, partial(_count_wired_so, oracle, group))
 
 
 def _count_wired_so(oracle: Oracle, group: Group, wiring: list[int]) -> Attempt:
+    plan = yield from plan_sweep(oracle, group, wiring)
+    return plan.factor * (yield from sweep(plan.steps, plan.start))
+
+
+def plan_sweep(oracle: Oracle, group: Group, wiring: list[int]) -> Steps[CellSweep]:
     problem = oracle.problem
     equations = yield from patiently(lambda: problem.equations)
     if not (problem.cells.is_listed or all(system.suffice for system in equations)):
@@ -54,7 +67,7 @@ def _count_wired_so(oracle: Oracle, group: Group, wiring: list[int]) -> Attempt:
         yield 1
     weights = {variable: [problem.choices[variable][point] for point in domains[variable]] for variable in order}
     factor, steps = _steps(weights, diagrams)
-    return factor * (yield from sweep(steps, np.zeros((1, 0), dtype=np.uint8)))
+    return CellSweep(domains, steps, factor)
 
 
 def _constraints(problem: Problem, wiring: Sequence[int], domains: list[list[int]]) -> Iterator[Expr]:
@@ -99,6 +112,7 @@ class _Move:
 
 @dataclass
 class _CellStep:
+    variable: int
     weights: Array
     moves: list[_Move]
     untouched: list[int]  # the columns that go on as they are; those of `continuing` follow them
@@ -106,7 +120,7 @@ class _CellStep:
     dtype: np.dtype[np.generic]
     bytes_per_state: int
 
-    def expand(self, states: Array) -> tuple[Array, Array, Array]:
+    def expand(self, states: Array) -> Extension:
         allowed = np.ones((len(states), len(self.weights)), dtype=bool)
         for move in self.moves:
             allowed &= move.alive[0] if move.column is None else move.alive.take(states[:, move.column], axis=0)
@@ -115,7 +129,7 @@ class _CellStep:
         following[:, : len(self.untouched)] = states[:, self.untouched].take(parents, axis=0)
         for column, move in enumerate(self.continuing, len(self.untouched)):
             following[:, column] = move.children[0 if move.column is None else states[parents, move.column], values]
-        return following, parents, self.weights[values]
+        return Extension(following, parents, values, self.weights[values])
 
 
 def _steps(weights: dict[int, list[int]], diagrams: list[Diagram]) -> tuple[int, list[_CellStep]]:
@@ -138,6 +152,7 @@ def _steps(weights: dict[int, list[int]], diagrams: list[Diagram]) -> tuple[int,
         continuing = [number for number in moves if diagrams[number].variables[-1] != variable]
         steps.append(
             _CellStep(
+                variable=variable,
                 weights=np.array([way // common for way in ways], dtype=exact_dtype(max(ways))),
                 moves=list(moves.values()),
                 untouched=[columns[number] for number in untouched],

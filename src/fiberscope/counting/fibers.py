@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
-from fiberscope.arrays import Array
+from fiberscope.arrays import Array, as_rows
 from fiberscope.knowledge import operators as ops
 from fiberscope.knowledge.algebra import conjuncts, every
-from fiberscope.knowledge.compiler import combine_all, compile_diagram, variable_order
+from fiberscope.knowledge.compiler import GENEROUS, combine_all, compile_diagram, variable_order
 from fiberscope.knowledge.diagram import Allowance, Diagram, combine
-from fiberscope.knowledge.expression import Expr, bits_of, scope_of
-from fiberscope.knowledge.paths import paths_from_root
-from fiberscope.task.support import Support
+from fiberscope.knowledge.expression import TRUE, Expr, bits_of, scope_of
+from fiberscope.knowledge.paths import draw_paths, each_state, paths_from_root
 from fiberscope.task.task import Task
 
 
@@ -23,12 +23,12 @@ class Fibers:
     agree with them. `observed` does the same where the support's condition holds, and gives SKIPPED elsewhere.
     """
 
-    def __init__(self, task: Task, concepts: list[int], labels: list[Expr], condition: Expr, entries: int) -> None:
+    def __init__(self, task: Task, concepts: list[int], labels: list[Expr], condition: Expr) -> None:
         self.concepts, self._sizes = concepts, task.concepts.sizes
         self.supervised = sorted(set(concepts) & set(task.supervised_concepts))
         rank = variable_order([*labels, condition], first=self.supervised)
-        allowance = Allowance(entries)
-        parts = [compile_diagram(label, entries, rank) for label in labels] or [Diagram((), (), (0,))]
+        allowance = Allowance(GENEROUS)
+        parts = [compile_diagram(label, GENEROUS, rank) for label in labels] or [Diagram((), (), (0,))]
         whole = _numbered(combine_all(ops.PAIR, parts, rank, allowance))
         # Supervised values that lead to one node have the same fibers below it, so one number serves them all.
         cut = sum(variable in self.supervised for variable in whole.variables)
@@ -39,7 +39,7 @@ class Fibers:
         self.sizes: list[int] = self._scaled(
             paths_from_root(split)[-1] // repeats, [*split.variables, *self.supervised]
         )
-        inside = compile_diagram(condition, entries, rank)
+        inside = compile_diagram(condition, GENEROUS, rank)
         self.observed = combine(ops.WHEN, inside, self.diagram, rank, allowance) if inside.variables else self.diagram
 
     def observed_sizes(self) -> dict[int, int]:
@@ -51,6 +51,18 @@ class Fibers:
 
     def of(self, rows: Array) -> Array:
         return self.diagram.evaluate(rows).codes
+
+    def representatives(self) -> Array:
+        """A state for each fiber. It is 0 on the concepts of other parts."""
+        rows = np.zeros((len(self.sizes), len(self._sizes)), dtype=np.int32)
+        draw_paths(self.diagram, np.arange(len(rows)), rows, np.random.default_rng(0))
+        return rows
+
+    def members(self, fiber: int, most: int) -> Array:
+        """The first states of a fiber, with 0 for the concepts of other parts."""
+        sizes = [size if concept in self.concepts else 1 for concept, size in enumerate(self._sizes)]
+        states = each_state(self.diagram, np.arange(len(self.sizes)) == fiber, sizes)
+        return as_rows(list(islice(states, most)), len(sizes))
 
     def pinned(self, state: Sequence[int], annotated: Iterable[int]) -> dict[int, int]:
         return {concept: state[concept] for concept in {*annotated, *self.supervised}.intersection(self.concepts)}
@@ -70,22 +82,21 @@ class Fibers:
         return [count * factor for count in counts.tolist()]
 
 
-def split_into_fibers(task: Task, support: Support, entries: int) -> list[Fibers]:
-    conditions = () if support.is_listed else conjuncts(support.condition)
+def split_into_fibers(task: Task, labels: Sequence[Expr], condition: Expr = TRUE) -> list[Fibers]:
+    conditions = conjuncts(condition)
     scopes: list[int] = []
-    for expr in (*task.label_parts, *conditions):
+    for expr in (*labels, *conditions):
         merged = expr.scope
         for scope in scopes:
             merged |= scope if scope & expr.scope else 0
         scopes = [scope for scope in scopes if not scope & merged] + [merged]
-    scopes.append((1 << len(task.concepts)) - 1 & ~scope_of([*task.label_parts, *conditions]))
+    scopes.append((1 << len(task.concepts)) - 1 & ~scope_of([*labels, *conditions]))
     return [
         Fibers(
             task,
             bits_of(scope),
-            [label for label in task.label_parts if label.scope & scope],
-            every(condition for condition in conditions if condition.scope & scope),
-            entries,
+            [label for label in labels if label.scope & scope],
+            every(part for part in conditions if part.scope & scope),
         )
         for scope in scopes
         if scope

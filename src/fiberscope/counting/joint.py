@@ -13,8 +13,8 @@ from fiberscope.clock import check_time
 from fiberscope.counting.engine import Engine, Witness
 from fiberscope.counting.fibers import Fibers, one_hot
 from fiberscope.knowledge import paths
-from fiberscope.knowledge.algebra import every, has_values
-from fiberscope.knowledge.evaluate import holds
+from fiberscope.knowledge.algebra import every, has_values, takes
+from fiberscope.knowledge.evaluate import evaluate, holds
 from fiberscope.knowledge.operators import SKIPPED
 from fiberscope.knowledge.region import Region
 from fiberscope.results.numbers import Count, Product
@@ -46,12 +46,25 @@ class WholeStateEngine(Engine):
         lower, upper = (Product.of_powers((size, math.prod(sizes) - seen) for size in sizes) for seen in (most, fewest))
         return Count(lower, upper)
 
-    def _witness(self, state: Sequence[int], image: Sequence[int]) -> Witness:
-        relabeling = Relabeling(self.task.architecture, ({self._cell(state): self._cell(image)},), (0,))
-        return Witness(relabeling, np.array(state, dtype=np.int32))
+    def images(self, rows: Array) -> Iterator[Region]:
+        """For each observed state, the states that it may be read as."""
+        targets, sizes = self.task.targets, self.task.concepts.sizes
+        columns = evaluate(targets, rows)
+        for number, state in enumerate(map(tuple, rows.tolist())):
+            label = tuple(column.at(number) for column in columns)
+            pins = tuple((concept, state[concept]) for concept in self._annotated.get(state, ()))
+            if (label, pins) not in self._images:
+                self._images[label, pins] = Region(
+                    every([*map(takes, targets, label), has_values(dict(pins), sizes)]), sizes
+                )
+            yield self._images[label, pins]
 
-    def _cell(self, state: Sequence[int]) -> tuple[int, ...]:
-        return tuple(int(state[concept]) for concept in self.task.architecture.heads[0].slots[0])
+    @cached_property
+    def _images(self) -> dict[object, Region]:
+        return {}
+
+    def _witness(self, state: Sequence[int], image: Sequence[int]) -> Witness:
+        return Witness(Relabeling.of_states(self.task.architecture, [(state, image)]), np.array(state, dtype=np.int32))
 
     def _is_saturated(self, concept: int) -> bool:
         """Whether each observed value is known to be confusable with every other."""
@@ -145,7 +158,9 @@ class JointEngine(WholeStateEngine):
         sizes = self.task.concepts.sizes
         for path in paths.each_path(part.observed, goals):
             region = Region(every([self.support.condition, has_values(path, sizes)]), sizes)
-            yield from self._unannotated(region.first(len(self._annotated) + 1)).tolist()
+            yield from (
+                list(state) for state in islice(region, len(self._annotated) + 1) if state not in self._annotated
+            )
 
     def _move(self, part: Fibers, state: Sequence[int], turn: int) -> Witness | None:
         """Read the state as a near one in its fiber. Each turn starts by changing another concept."""

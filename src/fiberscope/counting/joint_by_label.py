@@ -12,7 +12,7 @@ from fiberscope.clock import best_effort, check_time
 from fiberscope.counting.engine import Witness
 from fiberscope.counting.joint import WholeStateEngine
 from fiberscope.errors import TooLarge
-from fiberscope.knowledge.algebra import differs, every, has_values, negation, some, substitute, takes
+from fiberscope.knowledge.algebra import differs, every, has_values, negation, some, substitute
 from fiberscope.knowledge.evaluate import evaluate
 from fiberscope.knowledge.expression import Expr, leaf
 from fiberscope.knowledge.region import Region
@@ -46,11 +46,11 @@ class ByLabelEngine(WholeStateEngine):
         try:
             for number, (state, observed) in enumerate(self._observed_fibers()):
                 known[number] = max(known.get(number, (1, 0))[0], observed), observed
-                known[number] = self._images(state, ()).size(), observed
+                known[number] = self._images_of(state).size(), observed
                 counted.append(known[number])
                 uncounted -= observed
-            for state, concepts in self._annotated.items():
-                pinned.append((self._images(state, concepts).size(), 1))
+            for state in self._annotated:
+                pinned.append((self._images_of(state).size(), 1))
                 uncounted -= 1
             self.exactly(Product.of_powers([*counted, *pinned]))
         finally:
@@ -63,9 +63,8 @@ class ByLabelEngine(WholeStateEngine):
             self.confusions[concept].complete = True
         for rows in self._groups:
             self._confuse(rows, [np.unique(column) for column in rows.T])
-        jobs = [(rows, ()) for rows in self._groups] + [(as_rows([s], len(s)), c) for s, c in self._annotated.items()]
-        for rows, concepts in jobs:
-            self._confuse(rows, list(map(np.flatnonzero, self._images(rows[0].tolist(), concepts).values_taken())))
+        for rows in [*self._groups, *self._annotated_rows[:, None]]:
+            self._confuse(rows, list(map(np.flatnonzero, self._images_of(rows[0].tolist()).values_taken())))
         for concept, confusion in enumerate(self.confusions):
             confusion.complete |= self.support.is_listed or self._is_saturated(concept)
 
@@ -88,7 +87,7 @@ class ByLabelEngine(WholeStateEngine):
             state = waiting.pop(0) if waiting else Region(every([self._plain, negation(some(met))]), sizes).find()
             if state is None:
                 return
-            met.append(self._same_label(state))
+            met.append(self._images_of(state).condition)
             yield state, Region(every([self._plain, met[-1]]), sizes).size()
         raise TooLarge
 
@@ -98,20 +97,12 @@ class ByLabelEngine(WholeStateEngine):
         annotated = (has_values(dict(enumerate(state)), self.task.concepts.sizes) for state in self._annotated)
         return every([self.support.condition, negation(some(annotated))])
 
-    def _same_label(self, state: Sequence[int]) -> Expr:
-        columns = evaluate(self.task.targets, as_rows([state], len(state)))
-        return every(takes(target, column.at(0)) for target, column in zip(self.task.targets, columns, strict=True))
-
-    def _images(self, state: Sequence[int], annotated: Sequence[int], other: bool = False) -> Region:
-        sizes = self.task.concepts.sizes
-        conditions = [self._same_label(state), has_values({concept: state[concept] for concept in annotated}, sizes)]
-        if other:
-            conditions.append(negation(has_values(dict(enumerate(state)), sizes)))
-        return Region(every(conditions), sizes)
+    def _images_of(self, state: Sequence[int]) -> Region:
+        return next(self.images(as_rows([state], len(state))))
 
     def _second_states(self, states: Sequence[Sequence[int]]) -> Iterator[list[Sequence[int]]]:
         for state in states:
-            if image := self._images(state, self._annotated.get(tuple(state), ()), other=True).find():
+            if image := next((image for image in self._images_of(state) if image != tuple(state)), None):
                 yield [state, image]
 
     def _collision(self) -> list[list[Sequence[int]]]:

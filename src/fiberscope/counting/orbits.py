@@ -4,7 +4,7 @@ A symmetry applied after an admissible map gives an admissible map. So images th
 equally many completions, and the search follows one of them and multiplies.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -77,10 +77,10 @@ def _has_other_choice(choices: dict[int, int], covered: set[int], cells: Cells, 
     return any(point not in covered and not is_taken(point) for point in choices)
 
 
-def identity_orbit_size(cells: Cells, group: Group) -> int:
-    """A lower bound on the maps that the symmetries alone make of the identity."""
+def identity_orbit_size(points: Iterable[int], group: Group) -> int:
+    """A lower bound on the ways in which the symmetries can place these points."""
     stabiliser, size = Stabiliser(group.generators), 1
-    for point in cells.identity.tolist():
+    for point in points:
         size *= len(stabiliser.orbit(point))
         stabiliser.hold(point)
     return size

@@ -55,3 +55,14 @@ def patiently(work: Callable[[], T]) -> Steps[T]:
             check_time()
         turn *= 1.5
         yield 1
+
+
+def finish(steps: Steps[T]) -> T:
+    """Run alone, without taking turns."""
+    try:
+        while True:
+            next(steps)
+            check_time()
+    except StopIteration as finished:
+        result: T = finished.value
+        return result

@@ -23,33 +23,33 @@ def collapses(cells: Cells, weights: Weights) -> Iterator[Relabeling]:
     for head, classes in enumerate(space.class_of):
         touched = (value for cell in cells.values[head] for value in cell)
         for value in sorted((value for value in touched if space.class_sizes[head][classes[value]] > 1), reverse=True):
-            others = set(weights.images(head, value, space.first_point[head] + classes[value]).tolist()) - {value}
+            others = set(weights.images(head, value, space.point_of(head, value)).tolist()) - {value}
             if others:
                 nearest = min(others, key=lambda other: abs(other - value))
                 yield relabeling_of(space, range(cells.heads), {head: {value: nearest}})
                 break
 
 
-def from_symmetry(symmetry: Permutation, cells: Cells, weights: Weights) -> Relabeling:
+def from_symmetry(symmetry: Permutation, space: Space, weights: Weights) -> Relabeling:
     """Moves the unobserved values too, so that every state keeps its label."""
-    space = cells.space
     points = {
         head: dict(enumerate(symmetry.get(p, p) for p in (space.first_point[head] + space.class_of[head]).tolist()))
         for head in {space.head_of_point[point] for point in symmetry}
     }
-    return _concrete(space, weights, [symmetry.get(head, head) for head in range(cells.heads)], points)
+    return _concrete(space, weights, [symmetry.get(head, head) for head in range(len(space.heads))], points)
 
 
 def from_solution(solution: Solution, cells: Cells, weights: Weights) -> Relabeling:
-    points = {
-        head: {
-            value: int(solution[variable])
-            for variable, values in zip(cells.variables_of(head), cells.values[head], strict=True)
-            for value in values
-        }
-        for head in range(cells.heads)
-    }
+    points: dict[int, dict[int, int]] = {}
+    for head, variable, value in cells.each_value():
+        points.setdefault(head, {})[value] = int(solution[variable])
     return _concrete(cells.space, weights, solution[: cells.heads].tolist(), points)
+
+
+def cell_images(solution: Solution, cells: Cells, weights: Weights) -> Iterator[tuple[int, int, list[int]]]:
+    """Each touched value, as its head and its number, with the values that the solution lets it take."""
+    for head, variable, value in cells.each_value():
+        yield head, value, weights.images(head, value, solution[variable]).tolist()
 
 
 def shrink(solution: Solution, kept: int, oracle: Oracle) -> Solution:
@@ -65,15 +65,16 @@ def shrink(solution: Solution, kept: int, oracle: Oracle) -> Solution:
 
 
 def _concrete(space: Space, weights: Weights, wiring: list[int], points: Mapping[int, dict[int, int]]) -> Relabeling:
-    """Choose a value in each class: the same one if it may stay, else the one of the same rank in its class."""
+    """Choose a value in each class: the one of the same rank, unless it can stay without meeting another."""
     tables: dict[int, dict[int, int]] = {}
     for head, point_of in points.items():
         seen: dict[int, int] = {}
         tables[head] = {}
+        target_differs = (space.class_of[head] != space.class_of[wiring[head]]).any()
         for value, point in sorted(point_of.items()):
             images = weights.images(head, value, point)
             seen[point] = seen.get(point, -1) + 1
-            if value not in images:
+            if value not in images or (target_differs and not weights.has_pins):
                 tables[head][value] = int(images[seen[point] % len(images)])
     return relabeling_of(space, wiring, tables)
 

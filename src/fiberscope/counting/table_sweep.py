@@ -13,7 +13,7 @@ import numpy as np
 
 from fiberscope.arrays import Array, exact_dtype
 from fiberscope.counting.race import Attempt, patiently
-from fiberscope.counting.sweep import sweep
+from fiberscope.counting.sweep import Extension, sweep
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge.compiler import compile_diagram, variable_order
 from fiberscope.knowledge.diagram import Diagram
@@ -54,7 +54,7 @@ class _TableStep:
     parts: list[_Part]
     bytes_per_state: int
 
-    def expand(self, states: Array) -> tuple[Array, Array, Array]:
+    def expand(self, states: Array) -> Extension:
         tables = self.tables
         classes, words = tables.rows.shape[1:]
         used, at = states[:, 0], states[:, 1:].reshape(len(states), self.parts[-1].before.stop, words)
@@ -81,7 +81,7 @@ class _TableStep:
             constants = tables.filled + 1 - np.bitwise_count(used & np.uint64(tables.pool)).astype(int)
             weights = weights * np.where(tables.sources[chosen] == 0, constants[parents], 1)
         flat = after.reshape(len(parents), after.shape[1] * words)
-        return np.column_stack([used[parents] | tables.sources[chosen], flat]), parents, weights
+        return Extension(np.column_stack([used[parents] | tables.sources[chosen], flat]), parents, chosen, weights)
 
 
 def count_by_tables(problem: Problem) -> Attempt:

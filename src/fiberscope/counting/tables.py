@@ -55,7 +55,7 @@ class TableEngine(Engine):
         of_heads = sorted((generator for generator in moving if min(generator) < self.cells.heads), key=len)
         for generator in of_values[:_SHORTCUTS_OF_A_KIND] + of_heads[: 4 * _SHORTCUTS_OF_A_KIND]:
             found = True
-            yield Witness(from_symmetry(generator, self.cells, self.weights))
+            yield Witness(from_symmetry(generator, self.space, self.weights))
         # Finding the confusions also turns up the shortcuts that no symmetry explains.
         surprises = self._possible.surprises if "_possible" in vars(self) else []
         surprises = sorted(surprises, key=lambda entry: int((entry[1] != self.cells.identity).sum()))
@@ -69,7 +69,7 @@ class TableEngine(Engine):
         touched = ((h.size, sum(map(len, values))) for h, values in zip(cells.space.heads, cells.values, strict=True))
         self.at_most(Product.of_powers(touched) * wirings(self.task.architecture))
         self.at_least(self._own_weight)
-        self.at_least(Product.of(identity_orbit_size(cells, self.group)) * self._own_weight)
+        self.at_least(Product.of(identity_orbit_size(cells.identity.tolist(), self.group)) * self._own_weight)
         try:
             if self._maps_are_the_group:
                 self.exactly(Product.of(self.group.complete()) * self._own_weight)
@@ -77,7 +77,7 @@ class TableEngine(Engine):
                 entrants = [(_DELAYS.get(name, 0.0), attempt) for name, attempt in self.attempts().items()]
                 self.exactly(Product.of(race(entrants, lambda bound: self.at_least(Product.of(bound)))))
         except OutOfReach:
-            self.at_least(Product.of(identity_orbit_size(cells, self.group)) * self._own_weight)
+            self.at_least(Product.of(identity_orbit_size(cells.identity.tolist(), self.group)) * self._own_weight)
             raise
 
     def find_confusions(self) -> None:

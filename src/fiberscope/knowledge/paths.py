@@ -1,7 +1,8 @@
 """Questions about the paths of a diagram. A path gives a value to each variable that has a layer."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -78,6 +79,20 @@ def each_path(diagram: Diagram, goals: Array, fixed: Mapping[int, int] | None = 
         children = diagram.layers[level][node]
         values = allowed[level][alive[level + 1][children[allowed[level]]]]
         stack += [(children[value], (*path, value)) for value in values[::-1].tolist()]
+
+
+def each_state(diagram: Diagram, goals: Array, sizes: Sequence[int]) -> Iterator[tuple[int, ...]]:
+    for path in each_path(diagram, goals):
+        check_time()
+        yield from product(*([path[v]] if v in path else range(size) for v, size in enumerate(sizes)))
+
+
+def paths_to_goals(diagram: Diagram, goals: Array) -> list[Array]:
+    """For each level, the exact number of paths from each node to a goal."""
+    counts: list[Array] = [goals.astype(int).astype(exact_dtype(math.prod(layer.shape[1] for layer in diagram.layers)))]
+    for layer in reversed(diagram.layers):
+        counts.append(counts[-1][layer].sum(axis=1))
+    return counts[::-1]
 
 
 def draw_paths(diagram: Diagram, ends: Array, rows: Array, random: np.random.Generator) -> None:

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice, product
+from random import Random
 
 import numpy as np
 
-from fiberscope.arrays import Array, as_rows, distinct_rows
-from fiberscope.clock import check_time
+from fiberscope.arrays import Array, as_rows, distinct_rows, pick
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge import paths
 from fiberscope.knowledge.clauses import Circuit
@@ -49,7 +48,7 @@ class Region:
 
     def size(self) -> int:
         if self.diagram:
-            inside = int(paths.paths_from_root(self.diagram)[-1][_goals(self.diagram)].sum())
+            inside = int(self._to_go[0][0])
             return inside * math.prod(size for v, size in enumerate(self.sizes) if v not in self.diagram.level_of)
         return 0 if self.find() is None else count_models(*self._encode())
 
@@ -64,23 +63,34 @@ class Region:
             return distinct_rows(rows[inside])
         if self.find() is None:
             return rows[:0]
-        solver, literals = self._solver
-        for row in rows[:_SOLVED_SAMPLES]:
-            solver.prefer([options[value] for options, value in zip(literals, row.tolist(), strict=True)])
-            row[:] = self.find()
-        return distinct_rows(rows[:_SOLVED_SAMPLES])
+        return distinct_rows(as_rows(list(map(self._near, rows[:_SOLVED_SAMPLES].tolist())), len(self.sizes)))
+
+    def draw(self, rng: Random) -> State:
+        """A random state of the region, which is not empty. It is uniform if there is a diagram."""
+        state = [rng.randrange(size) for size in self.sizes]
+        if not self.diagram:
+            return self._near(state)
+        node = 0
+        for variable, layer, below in zip(self.diagram.variables, self.diagram.layers, self._to_go[1:], strict=True):
+            state[variable] = pick(below[layer[node]].tolist(), rng)
+            node = layer[node, state[variable]]
+        return tuple(state)
 
     def listed(self, most: int) -> Array | None:
         """Every state, if a diagram shows that there are at most so many."""
         if not self.diagram or self.size() > most:
             return None
-        return as_rows(list(self._states(self.diagram)), len(self.sizes))
+        return as_rows(list(self), len(self.sizes))
 
-    def first(self, count: int) -> Array:
-        """The first states, fewer only if the region has no more. Needs a diagram."""
-        if not self.diagram:
-            raise TooLarge
-        return as_rows(list(islice(self._states(self.diagram), count)), len(self.sizes))
+    def __iter__(self) -> Iterator[State]:
+        if self.diagram:
+            yield from paths.each_state(self.diagram, _goals(self.diagram), self.sizes)
+            return
+        formula, literals = self._encode()
+        solver = Solver(formula)
+        while model := solver.solve():
+            yield (state := tuple(map(model.first_true, literals)))
+            formula.add([-options[value] for options, value in zip(literals, state, strict=True)])
 
     def values_taken(self) -> list[Array]:
         """For each variable, a mask of the values that it takes somewhere in the region."""
@@ -97,10 +107,17 @@ class Region:
                         mask[seen] = True
         return taken
 
-    def _states(self, diagram: Diagram) -> Iterator[State]:
-        for path in paths.each_path(diagram, _goals(diagram)):
-            check_time()
-            yield from product(*([path[v]] if v in path else range(size) for v, size in enumerate(self.sizes)))
+    def _near(self, wish: Sequence[int]) -> State:
+        solver, literals = self._solver
+        solver.prefer([options[value] for options, value in zip(literals, wish, strict=True)])
+        state = self.find()
+        assert state is not None
+        return state
+
+    @cached_property
+    def _to_go(self) -> list[Array]:
+        assert self.diagram
+        return paths.paths_to_goals(self.diagram, _goals(self.diagram))
 
     def _encode(self) -> tuple[Formula, list[list[int]]]:
         formula = Formula()

@@ -145,9 +145,8 @@ def _read(source: MapSource, concepts: Concepts) -> Relabeling:
     if not isinstance(source, Mapping):
         raise TaskError(f"expected a map as text, a dict of states or a function, got {source!r}")
     with located("the map"):
-        states, images = (map(tuple, concepts.encode_rows(list(side)).tolist()) for side in (source, source.values()))
-    moves = {state: image for state, image in zip(states, images, strict=True) if state != image}
-    return Relabeling(declare_heads("joint", concepts), (moves,), (0,))
+        states, images = (concepts.encode_rows(list(side)).tolist() for side in (source, source.values()))
+    return Relabeling.of_states(declare_heads("joint", concepts), zip(states, images, strict=True))
 
 
 def _probes(relabeling: Relabeling) -> Array:

@@ -10,11 +10,14 @@ from typing import Any
 from fiberscope.maps.map import Map
 from fiberscope.results.findings import CountResult
 from fiberscope.results.numbers import Count, digits_of
+from fiberscope.results.symmetries import Fiber, MapCheck, Orbit, Result
 
 SCHEMA = 1
 
+_DERIVED = {CountResult: ["heads", "identifiable", "identifiable_on_support"], MapCheck: ["is_symmetry"]}
 
-def to_json(result: CountResult) -> str:
+
+def to_json(result: Result) -> str:
     return json.dumps({"schema": SCHEMA, **_plain(result)}, allow_nan=False)
 
 
@@ -24,8 +27,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Map):
         return {name: _plain(getattr(value, name)) for name in ("name", "kind", "notation", "tables", "wiring")}
     if is_dataclass(value):
-        derived = ["heads", "identifiable", "identifiable_on_support"] if isinstance(value, CountResult) else []
-        return {name: _plain(getattr(value, name)) for name in [*derived, *(field.name for field in fields(value))]}
+        derived = [name for kind, names in _DERIVED.items() if isinstance(value, kind) for name in names]
+        stored = [field.name for field in fields(value) if not field.name.startswith("_")]
+        entries = {name: _plain(getattr(value, name)) for name in derived + stored if name != "predictions"}
+        return entries | ({"size": digits_of(value.size)} if isinstance(value, Fiber | Orbit) else {})
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):

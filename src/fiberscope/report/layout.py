@@ -32,3 +32,7 @@ def amount(count: Count) -> str:
 
 def paragraphs(sections: list[list[str]]) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def heads_text(heads: object) -> str:
+    return f"{heads} heads" if isinstance(heads, str) else "the listed heads"

@@ -9,8 +9,9 @@ from fiberscope.results.findings import Example, Shortcut
 _SHORT_TEXT = 40
 
 
-def shortcut_lines(shortcut: Shortcut, bullet: str, has_unobserved_states: bool) -> list[str]:
+def shortcut_lines(shortcut: Shortcut, bullet: str, has_unobserved_states: bool, with_kind: bool = False) -> list[str]:
     example, indent = shortcut.example, " " * len(bullet)
+    bullet += f"[{shortcut.map.kind}] " * with_kind
     if example and shortcut.map.size == 1 and shortcut.map.relabeling.architecture.is_joint:
         return wrapped(f"{bullet}One state alone: {example_text(example)}.", "", indent)
     lines = wrapped(f"{bullet}{sentence(shortcut.map.name)}.", "", indent)

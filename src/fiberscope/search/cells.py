@@ -1,5 +1,6 @@
 """The cells of the head tables that a support touches, and the support written in terms of them."""
 
+from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -41,6 +42,12 @@ class Cells:
 
     def variables_of(self, head: int) -> range:
         return range(self._first[head], self._first[head + 1])
+
+    def each_value(self) -> Iterator[tuple[int, int, int]]:
+        """Each touched value, as its head, its variable and its number."""
+        for head, cells in enumerate(self.values):
+            for variable, values in zip(self.variables_of(head), cells, strict=True):
+                yield from ((head, variable, value) for value in values)
 
     def row_variables(self, rows: Array) -> Array:
         return np.asarray(rows + np.array(self._first, dtype=np.int32)[self.space.head_of_slot])

@@ -51,6 +51,9 @@ class Space(Slots):
     def points_of(self, head: int) -> range:
         return range(self.first_point[head], self.first_point[head + 1])
 
+    def point_of(self, head: int, value: int) -> int:
+        return self.first_point[head] + int(self.class_of[head][value])
+
     def evaluate(self, classes: Array) -> list[Column]:
         """Each label, on rows of classes."""
         plain = iter(evaluate([label for label, d in zip(self.labels, self.diagrams, strict=True) if not d], classes))

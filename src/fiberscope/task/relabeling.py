@@ -29,6 +29,12 @@ class Relabeling:
         return Relabeling(architecture, tuple({} for _ in architecture.heads), tuple(range(len(architecture.heads))))
 
     @staticmethod
+    def of_states(joint: Architecture, pairs: Iterable[Sequence[Sequence[int]]]) -> "Relabeling":
+        (slot,) = joint.heads[0].slots
+        cells = ([tuple(int(state[concept]) for concept in slot) for state in pair] for pair in pairs)
+        return Relabeling(joint, ({cell: image for cell, image in cells if cell != image},), (0,))
+
+    @staticmethod
     def from_tables(architecture: Architecture, wiring: Iterable[int], tables: Sequence[Array]) -> "Relabeling":
         """Each table gives the number of the image of each cell."""
         moves = []

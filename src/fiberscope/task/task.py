@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from fiberscope.errors import TaskError, listing, located
 from fiberscope.knowledge.algebra import every, is_defined, takes, truth
 from fiberscope.knowledge.expression import Expr, leaf
-from fiberscope.knowledge.sequences import scalar
+from fiberscope.knowledge.sequences import only_if, scalar
 from fiberscope.task.concepts import Concepts, declare_concepts
 from fiberscope.task.data import Annotation, Data, read_annotated_cells, read_annotated_rows, read_data
 from fiberscope.task.heads import Architecture, declare_heads
@@ -111,15 +111,20 @@ class Task:
     def has_label(self) -> Expr:
         return every(map(is_defined, self.label_parts))
 
+    @property
+    def whole_label(self) -> list[Expr]:
+        """The label parts, all undefined wherever one is: states without a label are then alike."""
+        return [scalar(only_if(self.has_label, part)) for part in self.label_parts]
+
     def with_heads(self, heads: Heads) -> "Task":
         """The same task under another architecture."""
         with located(self.source), located("heads"):
             architecture = declare_heads(heads, self.concepts)
         return self._with(architecture=architecture)
 
-    def fully_observed(self) -> "Task":
-        """The same task with every state observed. Concept labels stay."""
-        return self._with(data=None, where=None)
+    def fully_observed(self, annotations: tuple[Annotation, ...] = ()) -> "Task":
+        """The same task with every state observed, and these annotations."""
+        return self._with(data=None, where=None, annotations=annotations)
 
     def knowledge_with(self, others: Sequence["Task"] = ()) -> "Task":
         """The labels of this task and of the others, with no data and no concept labels."""
@@ -132,9 +137,7 @@ class Task:
                 name = f"{label.name} (task {number})" if label.name in labels else label.name
                 labels[name] = replace(label, name=name)
         title = " and ".join(task.name for task in (self, *others) if task.name)
-        return self.fully_observed()._with(
-            name=title, labels=tuple(labels.values()), supervised_concepts=(), annotations=()
-        )
+        return self.fully_observed()._with(name=title, labels=tuple(labels.values()), supervised_concepts=())
 
     def _with(self, **fields: Any) -> "Task":
         changed = copy.copy(self)

@@ -1,4 +1,4 @@
-"""Results as text for a terminal."""
+"""A count or an audit in words."""
 
 from fiberscope.errors import listing
 from fiberscope.phrases import names_text, plural
@@ -16,8 +16,7 @@ _HEADS = {
 }
 
 
-def to_text(result: CountResult) -> str:
-    """The report that the command line prints."""
+def audit_text(result: CountResult) -> str:
     partial = result.assumptions.support != "full"
     sections = [wrapped(result.task)]
     if isinstance(result, AuditResult) and result.label_check:

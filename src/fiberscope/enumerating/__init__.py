@@ -1,0 +1,1 @@
+"""The verb `shortcuts`: list them, sample them, or test a map."""

@@ -1,0 +1,137 @@
+"""Random admissible maps on the observed states."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from fiberscope.arrays import pick
+from fiberscope.clock import best_effort, check_time
+from fiberscope.counting.cell_sweep import plan_sweep
+from fiberscope.counting.joint import WholeStateEngine
+from fiberscope.counting.orbits import sum_over_orbits
+from fiberscope.counting.race import Attempt, finish
+from fiberscope.counting.sweep import Trail
+from fiberscope.counting.table_maps import cell_images, relabeling_of
+from fiberscope.counting.tables import TableEngine
+from fiberscope.errors import TaskError, TooLarge
+from fiberscope.maps.map import MOST_TABULATED
+from fiberscope.symmetry.stabiliser import Stabiliser
+from fiberscope.task.relabeling import Relabeling
+
+_FEW_BRANCHES = 100
+_MANY_BRANCHES = 100_000
+
+
+class Sampler(NamedTuple):
+    draw: Callable[[Random], Relabeling]
+    uniform: bool
+
+
+def sampler_by_state(engine: WholeStateEngine) -> Sampler:
+    support = engine.support
+    inside = support.region.listed(MOST_TABULATED)
+    if inside is None or len(inside) + len(support.rows) > MOST_TABULATED:
+        raise TaskError(
+            f"with joint heads a random map gives an image to each observed state, and more than {MOST_TABULATED:,} "
+            "cannot be written out; list the shortcuts instead, or give the rows of your data"
+        )
+    rows = np.concatenate([support.rows, inside])
+    regions = list(zip(rows.tolist(), engine.images(rows), strict=True))
+
+    def draw(rng: Random) -> Relabeling:
+        return Relabeling.of_states(engine.task.architecture, ((state, images.draw(rng)) for state, images in regions))
+
+    return Sampler(draw, uniform=all(images.diagram for _, images in regions))
+
+
+class _Branch(NamedTuple):
+    """A path of the search by orbits, and the maps that extend it."""
+
+    path: list[int]
+    completions: int
+    complete: Callable[[Random], list[int]]
+
+
+def sampler_by_table(engine: TableEngine) -> Sampler:
+    """Picks a branch by the number of maps that it stands for, then one of its symmetric images."""
+    problem = engine.oracle.problem
+    whole_maps = partial(_collect, engine, len(problem.choices), lambda path: _Branch(path, 1, lambda _: path))
+    swept_wirings = partial(_collect, engine, problem.heads, partial(_swept, engine))
+    found: list[_Branch] = []
+    for collect, most in ((whole_maps, _FEW_BRANCHES), (swept_wirings, _FEW_BRANCHES), (whole_maps, _MANY_BRANCHES)):
+        found = []
+        with best_effort(share=0.5):
+            collect(found, most)
+            return Sampler(_drawing(engine, found), uniform=True)
+    return Sampler(_drawing(engine, found), uniform=False)
+
+
+def _collect(
+    engine: TableEngine, depth: int, extend: Callable[[list[int]], _Branch], found: list[_Branch], most: int
+) -> None:
+    def record(path: list[int]) -> Attempt:
+        if len(found) == most:
+            raise TooLarge
+        found.append(extend(path))
+        yield 1
+        return 1
+
+    finish(sum_over_orbits(engine.oracle, engine.group, depth, record))
+
+
+def _swept(engine: TableEngine, wiring: list[int]) -> _Branch:
+    plan = finish(plan_sweep(engine.oracle, engine.group, wiring))
+    trail, choices = Trail(plan.steps, plan.start), engine.oracle.problem.choices
+
+    def complete(rng: Random) -> list[int]:
+        chosen = {step.variable: choice for step, choice in zip(plan.steps, trail.draw(rng), strict=True)}
+        return wiring + [
+            points[chosen[variable] if variable in chosen else pick([choices[variable][p] for p in points], rng)]
+            for variable, points in list(enumerate(plan.domains))[len(wiring) :]
+        ]
+
+    return _Branch(wiring, plan.factor * trail.total, complete)
+
+
+def _drawing(engine: TableEngine, branches: list[_Branch]) -> Callable[[Random], Relabeling]:
+    if not branches:
+        raise TooLarge
+    choices, stabiliser = engine.oracle.problem.choices, Stabiliser(engine.group.generators)
+
+    def orbits_along(path: list[int]) -> list[dict[int, tuple[int, int]]]:
+        orbits = []
+        for point in path:
+            orbits.append(stabiliser.orbit(point))
+            stabiliser.hold(point)
+        for point in path:
+            stabiliser.release(point)
+        return orbits
+
+    branches = sorted(branches, key=lambda branch: branch.path)  # the order of discovery depends on the solver
+    weights = []
+    for path, completions, _ in branches:
+        check_time()
+        sizes = (len(orbit) * choices[v][path[v]] for v, orbit in enumerate(orbits_along(path)))
+        weights.append(completions * math.prod(sizes))
+
+    def draw(rng: Random) -> Relabeling:
+        branch = branches[pick(weights, rng)]
+        points = branch.complete(rng)
+        # Deepest level first: each symmetry then leaves the earlier points of the path in place.
+        for orbit in reversed(orbits_along(branch.path)):
+            point, steps = rng.choice(sorted(orbit)), []
+            while orbit[point][0] != point:
+                point, generator = orbit[point]
+                steps.append(stabiliser.generators[generator])
+            for symmetry in reversed(steps):
+                points = list(map(symmetry.get, points, points))
+        tables: dict[int, dict[int, int]] = {}
+        for head, value, images in cell_images(np.array(points), engine.cells, engine.weights):
+            tables.setdefault(head, {})[value] = rng.choice(images)
+        return relabeling_of(engine.space, points[: engine.cells.heads], tables)
+
+    return draw

@@ -1,0 +1,82 @@
+"""Every shortcut on the observed states, in order of the number of cells that it changes."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, combinations, islice, product
+from typing import TypeVar
+
+from fiberscope.arrays import as_rows
+from fiberscope.clock import check_time
+from fiberscope.counting.joint import WholeStateEngine
+from fiberscope.counting.table_maps import cell_images, relabeling_of
+from fiberscope.counting.tables import TableEngine
+from fiberscope.search.by_size import SizedOracle
+from fiberscope.search.cells import Solution
+from fiberscope.search.oracle import Choice
+from fiberscope.search.problem import Problem
+from fiberscope.task.relabeling import Relabeling
+
+T = TypeVar("T")
+
+_STATES_AT_ONCE = 256
+
+
+def simplest_by_state(engine: WholeStateEngine) -> Iterator[Relabeling]:
+    architecture, support = engine.task.architecture, engine.support
+    states = chain(map(tuple, support.rows.tolist()), support.region)
+    options = []
+    while batch := list(islice(states, _STATES_AT_ONCE)):
+        for state, images in zip(batch, engine.images(as_rows(batch, len(batch[0]))), strict=True):
+            moves = []
+            for image in images:
+                if image != state:
+                    moves.append((state, image))
+                    yield Relabeling.of_states(architecture, moves[-1:])
+            options += [moves] if moves else []
+    for size in range(2, len(options) + 1):
+        yield from (Relabeling.of_states(architecture, chosen) for chosen in _choose(options, size))
+
+
+def simplest_by_table(engine: TableEngine) -> Iterator[Relabeling]:
+    cells = engine.cells
+    problem = Problem(cells, engine.weights, engine.label_colours if cells.are_classes else None, blocks=[])
+    unchanged: list[list[Choice]] = [[(head, head)] for head in range(cells.heads)]
+    for head, variable, value in cells.each_value():
+        check_time()
+        own = (engine.space.point_of(target, value) for target in problem.choices[head])
+        unchanged.append([(variable, point) for point in own if value in engine.weights.images(head, value, point)])
+    oracle = SizedOracle(problem, unchanged)
+    oracle.exclude(cells.identity)
+    families = [_Family(engine, cells.identity)]
+    for size in range(1, len(unchanged) + 1):
+        for family in families:
+            yield from family.of_size(size)
+        while (solution := oracle.find_within(size)) is not None:
+            oracle.exclude(solution)
+            families.append(_Family(engine, solution))
+            yield from families[-1].of_size(size)
+
+
+class _Family:
+    """The maps that make the same choice of classes. Some of their cells must change, and others may."""
+
+    def __init__(self, engine: TableEngine, solution: Solution) -> None:
+        self._space, self._wiring = engine.space, solution[: engine.cells.heads].tolist()
+        self._forced: list[list[tuple[int, int, int]]] = []
+        self._optional: list[list[tuple[int, int, int]]] = []
+        for head, value, images in cell_images(solution, engine.cells, engine.weights):
+            if moves := [(head, value, image) for image in images if image != value]:
+                (self._optional if value in images else self._forced).append(moves)
+        self._least = len(self._forced) + sum(head != target for head, target in enumerate(self._wiring))
+
+    def of_size(self, size: int) -> Iterator[Relabeling]:
+        for chosen in _choose(self._optional, size - self._least) if size >= self._least else ():
+            for forced in product(*self._forced):
+                tables: dict[int, dict[int, int]] = {}
+                for head, value, image in (*forced, *chosen):
+                    tables.setdefault(head, {})[value] = image
+                yield relabeling_of(self._space, self._wiring, tables)
+
+
+def _choose(options: Sequence[Sequence[T]], count: int) -> Iterator[tuple[T, ...]]:
+    """One item from each of any `count` of the lists."""
+    return (items for lists in combinations(options, count) for items in product(*lists))

@@ -1,0 +1,1 @@
+"""The verb `group`: the symmetries of the knowledge, in the user's names."""

@@ -1,0 +1,1 @@
+"""A model's predictions: the probability of their labels, and twins. Nothing here imports PyTorch unasked."""
