@@ -197,6 +197,7 @@ def test_shared_symmetries_on_the_command_line(write, capsys):
         ("digits: 2->3", "shared", "Did you mean 'digit'"),
         ("digit: 2->3, 2->4", "shared", "two images"),
         ("digit[0]->digit[1]", "permuted", "fill each place"),
+        ("digit[0] -> ", "shared", "expected moves"),
         ("digit: 2 3", "shared", "expected moves"),
         ("(1, 2, 3)->(1, 2, 3)", "joint", "expected 2 values"),
         (lambda state: (state[0] + 1, 0), "joint", "10 is not a value"),

@@ -14,6 +14,8 @@ from fiberscope import Task
 from fiberscope.cli.main import main
 from fiberscope.enumerating import sampling
 
+DRAWS_EACH = 100
+
 
 def key(definition, wiring, table):
     return tuple(wiring), tuple(table[cell] for cell in definition.touched())
@@ -55,13 +57,16 @@ def test_samples_are_uniform(seed, sweep, monkeypatch):
         calls = itertools.count()
         monkeypatch.setattr(sampling, "_collect", lambda *given: collect(*given[:-1], given[-1] if next(calls) else 0))
     monkeypatch.setattr("fiberscope.enumerating.verbs.look_beyond_the_data", lambda _, witness: witness)
-    sample = fiberscope.sample_shortcuts(Task(**arguments), 30 * len(expected), seed=seed)
+    sample = fiberscope.sample_shortcuts(Task(**arguments), DRAWS_EACH * len(expected), seed=seed)
     drawn = Counter(keys(definition, sample.shortcuts))
     assert sample.uniform
     assert set(drawn) == expected, arguments
     # The Laurent-Massart bound: a uniform sampler passes with probability above 1 - exp(-12).
     freedom = len(expected) - 1
-    assert sum((times - 30) ** 2 / 30 for times in drawn.values()) <= freedom + 2 * math.sqrt(12 * freedom) + 24
+    assert (
+        sum((times - DRAWS_EACH) ** 2 / DRAWS_EACH for times in drawn.values())
+        <= freedom + 2 * math.sqrt(12 * freedom) + 24
+    )
 
 
 def test_the_seed_fixes_the_sample():

@@ -43,12 +43,8 @@ def names_text(names: Iterable[str], most: int = 8) -> str:
     return listing(parts, most)
 
 
-def tuple_text(values: Sequence[Any], whole: bool = False) -> str:
-    return (
-        str(values[0])
-        if len(values) == 1
-        else f"({listing(map(str, values), len(values) if whole else 2 * _LONGEST_RUN)})"
-    )
+def tuple_text(values: Sequence[Any]) -> str:
+    return str(values[0]) if len(values) == 1 else f"({listing(map(str, values), 2 * _LONGEST_RUN)})"
 
 
 def state_text(state: Mapping[str, Any], whole_arrays: bool = True, most: int = 8) -> str:

@@ -30,7 +30,8 @@ class Confusion:
     complete: bool = False
 
     def add(self, value: int, bits: int) -> None:
-        self.readings[value] = self.readings.get(value, 1 << value) | bits
+        both = self.readings.get(value, 1 << value) | bits
+        self.readings[value] = bits if both == bits else both  # values with equal readings share one number
 
 
 class Engine(ABC):

@@ -42,8 +42,8 @@ class WholeStateEngine(Engine):
 
     def free_cells(self) -> Count:
         sizes = self.task.concepts.sizes
-        fewest, most = self.support.size_bounds
-        lower, upper = (Product.of_powers((size, math.prod(sizes) - seen) for size in sizes) for seen in (most, fewest))
+        states = math.prod(sizes)
+        upper, lower = (Product.of_powers((size, states - seen) for size in sizes) for seen in self.support.size_bounds)
         return Count(lower, upper)
 
     def images(self, rows: Array) -> Iterator[Region]:

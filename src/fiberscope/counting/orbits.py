@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
+from fiberscope.clock import check_time
 from fiberscope.counting.race import Attempt, patiently
 from fiberscope.search.cells import Cells, Solution
 from fiberscope.search.oracle import Oracle
@@ -81,6 +82,7 @@ def identity_orbit_size(points: Iterable[int], group: Group) -> int:
     """A lower bound on the ways in which the symmetries can place these points."""
     stabiliser, size = Stabiliser(group.generators), 1
     for point in points:
+        check_time()
         size *= len(stabiliser.orbit(point))
         stabiliser.hold(point)
     return size

@@ -12,7 +12,7 @@ from fiberscope.search.oracle import Oracle
 from fiberscope.search.space import Space
 from fiberscope.search.weights import Weights
 from fiberscope.symmetry.stabiliser import Permutation
-from fiberscope.task.relabeling import Relabeling
+from fiberscope.task.relabeling import Relabeling, Values
 
 _SHRINK_SECONDS = 0.3
 
@@ -23,7 +23,7 @@ def collapses(cells: Cells, weights: Weights) -> Iterator[Relabeling]:
     for head, classes in enumerate(space.class_of):
         touched = (value for cell in cells.values[head] for value in cell)
         for value in sorted((value for value in touched if space.class_sizes[head][classes[value]] > 1), reverse=True):
-            others = set(weights.images(head, value, space.point_of(head, value)).tolist()) - {value}
+            others = set(weights.images(head, value, space.point_of(head, value))) - {value}
             if others:
                 nearest = min(others, key=lambda other: abs(other - value))
                 yield relabeling_of(space, range(cells.heads), {head: {value: nearest}})
@@ -49,7 +49,7 @@ def from_solution(solution: Solution, cells: Cells, weights: Weights) -> Relabel
 def cell_images(solution: Solution, cells: Cells, weights: Weights) -> Iterator[tuple[int, int, list[int]]]:
     """Each touched value, as its head and its number, with the values that the solution lets it take."""
     for head, variable, value in cells.each_value():
-        yield head, value, weights.images(head, value, solution[variable]).tolist()
+        yield head, value, weights.images(head, value, solution[variable])
 
 
 def shrink(solution: Solution, kept: int, oracle: Oracle) -> Solution:
@@ -69,22 +69,23 @@ def _concrete(space: Space, weights: Weights, wiring: list[int], points: Mapping
     tables: dict[int, dict[int, int]] = {}
     for head, point_of in points.items():
         seen: dict[int, int] = {}
+        check_time()
         tables[head] = {}
         target_differs = (space.class_of[head] != space.class_of[wiring[head]]).any()
         for value, point in sorted(point_of.items()):
             images = weights.images(head, value, point)
             seen[point] = seen.get(point, -1) + 1
-            if value not in images or (target_differs and not weights.has_pins):
-                tables[head][value] = int(images[seen[point] % len(images)])
+            if not weights.may_stay(head, value, point) or (target_differs and not weights.has_pins):
+                tables[head][value] = images[seen[point] % len(images)]
     return relabeling_of(space, wiring, tables)
 
 
 def relabeling_of(space: Space, wiring: Sequence[int], tables: Mapping[int, dict[int, int]]) -> Relabeling:
-    moves = tuple(
-        {head.cell(value): head.cell(image) for value, image in tables.get(number, {}).items() if value != image}
-        for number, head in enumerate(space.heads)
-    )
-    return Relabeling(space.architecture, moves, tuple(wiring))
+    moves: list[Mapping[Values, Values]] = [{}] * len(space.heads)
+    for number, table in tables.items():
+        cell = space.heads[number].cell
+        moves[number] = {cell(value): cell(image) for value, image in table.items() if value != image}
+    return Relabeling(space.architecture, tuple(moves), tuple(wiring))
 
 
 def record_confusions(

@@ -69,16 +69,15 @@ class TableEngine(Engine):
         touched = ((h.size, sum(map(len, values))) for h, values in zip(cells.space.heads, cells.values, strict=True))
         self.at_most(Product.of_powers(touched) * wirings(self.task.architecture))
         self.at_least(self._own_weight)
+        if self.maps_are_the_group:
+            with best_effort():
+                self.group.complete()
+            narrow = self.exactly if self.group.is_complete else self.at_least
+            narrow(Product.of(self.group.known_order) * self._own_weight)
+            return
         self.at_least(Product.of(identity_orbit_size(cells.identity.tolist(), self.group)) * self._own_weight)
-        try:
-            if self._maps_are_the_group:
-                self.exactly(Product.of(self.group.complete()) * self._own_weight)
-            else:
-                entrants = [(_DELAYS.get(name, 0.0), attempt) for name, attempt in self.attempts().items()]
-                self.exactly(Product.of(race(entrants, lambda bound: self.at_least(Product.of(bound)))))
-        except OutOfReach:
-            self.at_least(Product.of(identity_orbit_size(cells.identity.tolist(), self.group)) * self._own_weight)
-            raise
+        entrants = [(_DELAYS.get(name, 0.0), attempt) for name, attempt in self.attempts().items()]
+        self.exactly(Product.of(race(entrants, lambda bound: self.at_least(Product.of(bound)))))
 
     def find_confusions(self) -> None:
         own = [{point} for point in self.cells.identity.tolist()]
@@ -87,7 +86,7 @@ class TableEngine(Engine):
         if is_rigid:
             return
         possible = self._possible
-        if self._maps_are_the_group and self.on_support.exact:
+        if self.maps_are_the_group and self.group.is_complete:
             possible.settled = len(own)  # the orbits of the whole group are the answer
         with best_effort(share=0.8):
             possible.complete()
@@ -143,7 +142,7 @@ class TableEngine(Engine):
         return refined(self.space, self.label_colours, self.weights.colours())
 
     @property
-    def _maps_are_the_group(self) -> bool:
+    def maps_are_the_group(self) -> bool:
         """Whether every admissible map is a symmetry that keeps the weights, times a choice within classes."""
         return self.cells.are_classes and not self.weights.has_pins and self._colours == self.label_colours
 

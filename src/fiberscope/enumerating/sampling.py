@@ -59,6 +59,9 @@ class _Branch(NamedTuple):
 def sampler_by_table(engine: TableEngine) -> Sampler:
     """Picks a branch by the number of maps that it stands for, then one of its symmetric images."""
     problem = engine.oracle.problem
+    if engine.maps_are_the_group and engine.group.is_complete:
+        identity = problem.identity.tolist()
+        return Sampler(_drawing(engine, [_Branch(identity, 1, lambda _: identity)]), uniform=True)
     whole_maps = partial(_collect, engine, len(problem.choices), lambda path: _Branch(path, 1, lambda _: path))
     swept_wirings = partial(_collect, engine, problem.heads, partial(_swept, engine))
     found: list[_Branch] = []

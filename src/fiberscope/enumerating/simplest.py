@@ -1,8 +1,8 @@
 """Every shortcut on the observed states, in order of the number of cells that it changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, combinations, islice, product
-from typing import TypeVar
+from typing import NamedTuple
 
 from fiberscope.arrays import as_rows
 from fiberscope.clock import check_time
@@ -14,8 +14,6 @@ from fiberscope.search.cells import Solution
 from fiberscope.search.oracle import Choice
 from fiberscope.search.problem import Problem
 from fiberscope.task.relabeling import Relabeling
-
-T = TypeVar("T")
 
 _STATES_AT_ONCE = 256
 
@@ -33,7 +31,8 @@ def simplest_by_state(engine: WholeStateEngine) -> Iterator[Relabeling]:
                     yield Relabeling.of_states(architecture, moves[-1:])
             options += [moves] if moves else []
     for size in range(2, len(options) + 1):
-        yield from (Relabeling.of_states(architecture, chosen) for chosen in _choose(options, size))
+        for moved in combinations(options, size):
+            yield from (Relabeling.of_states(architecture, chosen) for chosen in product(*moved))
 
 
 def simplest_by_table(engine: TableEngine) -> Iterator[Relabeling]:
@@ -43,7 +42,7 @@ def simplest_by_table(engine: TableEngine) -> Iterator[Relabeling]:
     for head, variable, value in cells.each_value():
         check_time()
         own = (engine.space.point_of(target, value) for target in problem.choices[head])
-        unchanged.append([(variable, point) for point in own if value in engine.weights.images(head, value, point)])
+        unchanged.append([(variable, point) for point in own if engine.weights.may_stay(head, value, point)])
     oracle = SizedOracle(problem, unchanged)
     oracle.exclude(cells.identity)
     families = [_Family(engine, cells.identity)]
@@ -56,27 +55,30 @@ def simplest_by_table(engine: TableEngine) -> Iterator[Relabeling]:
             yield from families[-1].of_size(size)
 
 
+class _Cell(NamedTuple):
+    head: int
+    value: int
+    images: list[int]
+
+
 class _Family:
     """The maps that make the same choice of classes. Some of their cells must change, and others may."""
 
     def __init__(self, engine: TableEngine, solution: Solution) -> None:
         self._space, self._wiring = engine.space, solution[: engine.cells.heads].tolist()
-        self._forced: list[list[tuple[int, int, int]]] = []
-        self._optional: list[list[tuple[int, int, int]]] = []
+        self._forced: list[_Cell] = []
+        self._optional: list[_Cell] = []
         for head, value, images in cell_images(solution, engine.cells, engine.weights):
-            if moves := [(head, value, image) for image in images if image != value]:
-                (self._optional if value in images else self._forced).append(moves)
+            check_time()
+            if images != [value]:
+                (self._optional if value in images else self._forced).append(_Cell(head, value, images))
         self._least = len(self._forced) + sum(head != target for head, target in enumerate(self._wiring))
 
     def of_size(self, size: int) -> Iterator[Relabeling]:
-        for chosen in _choose(self._optional, size - self._least) if size >= self._least else ():
-            for forced in product(*self._forced):
+        for chosen in combinations(self._optional, size - self._least) if size >= self._least else ():
+            changed = [*self._forced, *chosen]
+            for images in product(*([image for image in cell.images if image != cell.value] for cell in changed)):
                 tables: dict[int, dict[int, int]] = {}
-                for head, value, image in (*forced, *chosen):
-                    tables.setdefault(head, {})[value] = image
+                for cell, image in zip(changed, images, strict=True):
+                    tables.setdefault(cell.head, {})[cell.value] = image
                 yield relabeling_of(self._space, self._wiring, tables)
-
-
-def _choose(options: Sequence[Sequence[T]], count: int) -> Iterator[tuple[T, ...]]:
-    """One item from each of any `count` of the lists."""
-    return (items for lists in combinations(options, count) for items in product(*lists))

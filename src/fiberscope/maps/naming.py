@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from fiberscope.errors import listing
 from fiberscope.maps.notation import IDENTITY, pair_up, rewired_names, slot_names
-from fiberscope.phrases import names_text, tuple_text
+from fiberscope.phrases import names_text, plural, tuple_text
 from fiberscope.task.concepts import Concepts
 from fiberscope.task.heads import Head
 from fiberscope.task.relabeling import Relabeling, Values
 
 _MOST_MOVES = 6
 _MOST_TABLES = 4
+_LONGEST_CELL = 8
 
 
 def name_map(relabeling: Relabeling, concepts: Concepts) -> str:
@@ -27,6 +28,14 @@ def name_map(relabeling: Relabeling, concepts: Concepts) -> str:
 
 def _action(head: Head, moves: Mapping[Values, Values], concepts: Concepts) -> tuple[str, str]:
     """What a table does, as the words before and after the names of its concepts."""
+    if len(head.shape) > _LONGEST_CELL:
+        changed = {
+            member for pair in moves.items() for member, a, b in zip(head.slots[0], *pair, strict=True) if a != b
+        }
+        return (
+            "in ",
+            f", change {names_text(concepts.names[m] for m in sorted(changed))} on {plural(len(moves), 'state')}",
+        )
     values = {cell: concepts.values_of(cell, head.slots[0]) for pair in moves.items() for cell in pair}
     pairs = sorted(moves.items())
     numbers = {values[a][0]: values[b][0] for a, b in pairs if len(a) == 1 and isinstance(values[a][0], int)}
@@ -35,7 +44,7 @@ def _action(head: Head, moves: Mapping[Values, Values], concepts: Concepts) -> t
             return "negate ", ""
         if len({(image - value) % head.size for value, image in numbers.items()}) == 1:
             return f"add {numbers[0]} to ", f" (mod {head.size})"
-    texts = {tuple_text(values[cell], whole=True): tuple_text(values[image], whole=True) for cell, image in pairs}
+    texts = {tuple_text(values[cell]): tuple_text(values[image]) for cell, image in pairs}
     return "in ", f", {_moves_text(texts, 'read', _MOST_MOVES if len(head.shape) == 1 else 3)}"
 
 

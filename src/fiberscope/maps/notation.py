@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 IDENTITY = "identity"
 
-_BARE = r'(?:(?!<?->)[^(),:;"])+'
+_BARE = r'(?=\S)(?:(?!<?->)[^(),:;"])+'
 _WORD = rf'\s*(?:"(?:[^"\\]|\\.)*"\s*|(?>{_BARE}))'
 _WORDS = rf"{_WORD}(?:,{_WORD})*"
 _SIDE = rf"\s*\({_WORDS}\)\s*|{_WORD}"

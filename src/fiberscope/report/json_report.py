@@ -35,7 +35,7 @@ def _plain(value: Any) -> Any:
         return None
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
+    if isinstance(value, tuple | list) and value and not isinstance(value[0], int | str):
         return [_plain(item) for item in value]
     return value
 

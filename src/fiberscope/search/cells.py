@@ -58,10 +58,7 @@ def cells_of_classes(space: Space) -> Cells:
 
     Nothing is lost if the classes are exact: an admissible map then sends classes to classes, one to one.
     """
-    values = [
-        [members.tolist() for members in np.split(classes.argsort(kind="stable"), sizes.cumsum()[:-1])]
-        for classes, sizes in zip(space.class_of, space.class_sizes, strict=True)
-    ]
+    values = [[space.members[point] for point in space.points_of(head)] for head in range(len(space.heads))]
     random = np.random.default_rng(0)
     samples = [random.integers(space.slot_sizes, size=(_RANDOM_ROWS, len(space.slots)))]
     for diagram in filter(None, space.diagrams):

@@ -41,6 +41,10 @@ class Space(Slots):
         self.first_point: list[int] = (len(counts) + np.cumsum([0, *counts])).tolist()
         self.head_of_point = [*range(len(counts)), *(head for head, count in enumerate(counts) for _ in range(count))]
         self.class_of_point = np.array([0] * len(counts) + [number for count in counts for number in range(count)])
+        self.members: list[list[int]] = [[] for _ in self.head_of_point]  # the values of each class
+        for head, classes in enumerate(self.class_of):
+            for value, point in enumerate((self.first_point[head] + classes).tolist()):
+                self.members[point].append(value)
         self._circuits: dict[tuple[int, Value], Circuit | None] = {}
 
     @property

@@ -50,11 +50,17 @@ class Weights:
             self._pins[source, target] = masks
         return self._pins[source, target]
 
-    def images(self, source: int, cell: int, point: int) -> Array:
+    def images(self, source: int, cell: int, point: int) -> list[int]:
         """The values in a class that a cell may take."""
+        members = self._space.members[point]
+        mask = self.pins(source, self._space.head_of_point[point]).get(cell)
+        return members if mask is None else [value for value in members if mask[value]]
+
+    def may_stay(self, source: int, cell: int, point: int) -> bool:
+        """Whether the cell's own value is among its `images`."""
         target = self._space.head_of_point[point]
-        in_class = self._space.class_of[target] == self._space.class_of_point[point]
-        return np.flatnonzero(in_class & self.pins(source, target).get(cell, True))
+        mask = self.pins(source, target).get(cell)
+        return self._space.point_of(target, cell) == point and (mask is None or bool(mask[cell]))
 
     def of_cells(self, source: int, cells: Sequence[int], target: int) -> list[int]:
         """For each class of `target`, the number of ways to send all these cells into it."""

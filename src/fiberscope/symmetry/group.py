@@ -11,7 +11,7 @@ from fiberscope.clock import best_effort, check_time
 from fiberscope.search.cells import Cells, cells_of_classes
 from fiberscope.search.checker import Checker
 from fiberscope.search.oracle import Oracle
-from fiberscope.search.problem import Problem
+from fiberscope.search.problem import Problem, orders_of
 from fiberscope.search.space import Space
 from fiberscope.symmetry.matching import Matcher
 from fiberscope.symmetry.stabiliser import Permutation, Stabiliser
@@ -50,6 +50,17 @@ class Group:
     def generators(self) -> list[Permutation]:
         return self._chain.generators
 
+    @property
+    def is_complete(self) -> bool:
+        return not self._held
+
+    @property
+    def known_order(self) -> int:
+        """The order once the group is complete, and a lower bound until then."""
+        of_values = math.prod(size for point, size in self.orbit_sizes.items() if point >= len(self.space.heads))
+        of_heads = math.prod(self.orbit_sizes.get(head, 1) for head in range(len(self.space.heads)))
+        return of_values * max(of_heads, orders_of(self.blocks))
+
     def find_blocks(self) -> None:
         if self._has_blocks:
             return
@@ -69,8 +80,7 @@ class Group:
                 if not self._adopt(dict(pairs) | {b: a for a, b in pairs}):
                     break
 
-    def complete(self) -> int:
-        """The order of the group."""
+    def complete(self) -> None:
         self.find_blocks()
         while self._held:
             point = self.base[self._held - 1]
@@ -81,7 +91,6 @@ class Group:
                 self._chain.hold(point)
                 raise
             self._held -= 1
-        return math.prod(self.orbit_sizes.values())
 
     def _grow_orbit(self, point: int) -> int:
         space = self.space

@@ -20,8 +20,8 @@ from fiberscope.tables.sources import as_table
 from fiberscope.tables.table import Table
 from fiberscope.task.values import Spellings, is_blank, shown
 
-MAX_CONCEPTS = 10_000
-MAX_VALUES = 65_536
+MAX_CONCEPTS = 5_000
+MAX_VALUES = 5_000
 
 BLANK = -1
 

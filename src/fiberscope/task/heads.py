@@ -3,15 +3,18 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fiberscope.arrays import Array, all_states, strides
 from fiberscope.errors import TaskError, listing, located, suggestion
-from fiberscope.task.concepts import MAX_VALUES, Concepts
+from fiberscope.task.concepts import Concepts
 
 NAMED = ("joint", "factorized", "shared", "objects", "permuted")
+
+MAX_CELLS = 65_536
 
 Slot = tuple[int, ...]
 
@@ -23,7 +26,7 @@ class Head:
     slots: tuple[Slot, ...]
     shape: tuple[int, ...]
 
-    @property
+    @cached_property
     def size(self) -> int:
         return math.prod(self.shape)
 
@@ -69,9 +72,9 @@ def declare_heads(declaration: Any, concepts: Concepts) -> Architecture:
     wired = name == "permuted" and len(set(concepts.sizes)) < len(concepts)
     architecture = Architecture(name, heads, wired)
     for head in heads:
-        if head.size > MAX_VALUES and not architecture.is_joint:
+        if head.size > MAX_CELLS and not architecture.is_joint:
             members = listing(concepts.names[member] for member in head.slots[0])
-            raise TaskError(f"the head over {members} has more than the limit of {MAX_VALUES:,} cells")
+            raise TaskError(f"the head over {members} has more than the limit of {MAX_CELLS:,} cells")
     return architecture
 
 
