@@ -10,7 +10,7 @@ import fiberscope
 
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
-CASES = [(2, 32), (2, 256), (2, 2048), (5, 32), (5, 256)]  # digits, examples
+CASES = [(2, 32), (2, 64), (2, 256), (2, 2048), (5, 32), (5, 256)]  # digits, examples
 ROUNDS = 15
 
 
