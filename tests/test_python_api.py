@@ -66,6 +66,12 @@ def test_recorded_labels_in_a_frame():
     assert check.first == "row 2 records total = 3.0, but the rules give 2"
 
 
+def test_recorded_labels_that_are_fractions_or_lists():
+    data = {"digit": [[1, 2], [3, 4]], "ratio": [0.5, "3/4"], "both": [[2, 1], "(3, 4)"]}
+    task = Task(DIGITS, {"ratio": "digit[0] / digit[1]", "both": "digit[::-1]"}, data=data)
+    assert fiberscope.audit(task).label_check.by_label == {"ratio": 0, "both": 1}
+
+
 def test_results_are_frozen_short_and_picklable():
     task = fiberscope.load("addition_half")
     result = fiberscope.audit(task)

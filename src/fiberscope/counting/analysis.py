@@ -45,15 +45,15 @@ class Analysis:
         with suppress(OutOfReach):
             self.support = support = self.support or observe(self.task)
             self.engine = engine = _engine_for(self.task, support)
-            self._free = engine.free_cells()
-            self.observed = support.size_bounds
             with best_effort(share=0.5):
                 self._find_witness(engine)
+            self.observed = support.size_bounds
+            self._free = engine.free_cells()
 
     def count(self) -> None:
         if self.engine is None or self.on_support.exact:
             return
-        with best_effort():
+        with best_effort(share=1.0 if self.witness else 0.9):
             self.engine.count()
         if self.witness is None and not self.on_support.is_one:
             with best_effort():

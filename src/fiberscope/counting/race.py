@@ -10,7 +10,7 @@ from fiberscope.errors import OutOfReach, OutOfTime
 
 T = TypeVar("T")
 
-# Works a little between yields, each of them a proven lower bound. Raises OutOfReach to withdraw.
+# Works a little between yields, each a proven lower bound, or 0 to end its turn. Raises OutOfReach to withdraw.
 Steps: TypeAlias = Generator[int, None, T]
 Attempt: TypeAlias = Steps[int]
 
@@ -18,7 +18,7 @@ TURN = 0.02
 
 
 def race(attempts: Sequence[tuple[float, Attempt]], on_lower_bound: Callable[[int], None]) -> int:
-    """The count of the first attempt to finish. Each starts once those before it have had its delay, in seconds."""
+    """The count of the first attempt to finish. Each starts once the others have had its delay, in seconds."""
     spent = {attempt: delay for delay, attempt in attempts}
     best = 1
     with ExitStack() as cleanup:

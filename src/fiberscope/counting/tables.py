@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from fiberscope.clock import best_effort
+from fiberscope.clock import best_effort, limited_to
 from fiberscope.counting.cell_sweep import count_by_cells
 from fiberscope.counting.coset_sweep import count_by_cosets
 from fiberscope.counting.engine import Engine, Witness, wirings
@@ -23,7 +23,7 @@ from fiberscope.counting.table_maps import (
 from fiberscope.counting.table_sweep import count_by_tables
 from fiberscope.errors import OutOfReach
 from fiberscope.results.numbers import Count, Product
-from fiberscope.search.cells import Cells, touched_cells
+from fiberscope.search.cells import Cells, Solution, touched_cells
 from fiberscope.search.oracle import Oracle
 from fiberscope.search.problem import Problem
 from fiberscope.search.space import Space
@@ -33,10 +33,13 @@ from fiberscope.symmetry.invariants import label_colours, refined
 
 _SHORTCUTS_OF_A_KIND = 6
 _DELAYS = {"cosets": 0.03, "tables": 0.03, "cells": 0.03, "models": 0.5}  # seconds: most tasks are done by then
+_HEAD_START = 0.2
 _GROUP_SECONDS = 1.0  # on a partial support the group only speeds up the search, so a subgroup will do
 
 
 class TableEngine(Engine):
+    _has_raced = False
+
     def free_cells(self) -> Count:
         heads = self.task.architecture.heads
         if self.support.is_full:
@@ -59,13 +62,13 @@ class TableEngine(Engine):
         # Finding the confusions also turns up the shortcuts that no symmetry explains.
         surprises = self._possible.surprises if "_possible" in vars(self) else []
         surprises = sorted(surprises, key=lambda entry: int((entry[1] != self.cells.identity).sum()))
-        if not found and not surprises and (solution := self.oracle.find_shortcut()) is not None:
+        if not found and not surprises and (solution := self._any_shortcut()) is not None:
             surprises = [(int((solution != self.cells.identity).argmax()), solution)]
         for variable, solution in surprises[:_SHORTCUTS_OF_A_KIND]:
             yield Witness(from_solution(shrink(solution, variable, self.oracle), self.cells, self.weights))
 
     def count(self) -> None:
-        cells = self.cells
+        cells, self._has_raced = self.cells, True
         touched = ((h.size, sum(map(len, values))) for h, values in zip(cells.space.heads, cells.values, strict=True))
         self.at_most(Product.of_powers(touched) * wirings(self.task.architecture))
         self.at_least(self._own_weight)
@@ -105,8 +108,17 @@ class TableEngine(Engine):
             attempts["models"] = count_models(problem)
         return attempts
 
+    def _any_shortcut(self) -> Solution | None:
+        """Before the race the solver gets only a head start, since a sweep may decide sooner."""
+        with limited_to(math.inf if self._has_raced else _HEAD_START):
+            return self._first_shortcut
+
+    @cached_property
+    def _first_shortcut(self) -> Solution | None:
+        return self.oracle.find_shortcut()
+
     def _decide(self) -> Attempt:
-        if (yield from patiently(self.oracle.find_shortcut)) is None:
+        if (yield from patiently(lambda: self._first_shortcut)) is None:
             return 1
         yield 2
         raise OutOfReach

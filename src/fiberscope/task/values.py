@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from fiberscope.knowledge.operators import Value, normal
+from fiberscope.knowledge.operators import UNDEFINED, Value, normal
 from fiberscope.knowledge.tabulate import exact_value
 
 _TRUTH_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
@@ -32,7 +32,7 @@ class Spellings:
     """Finds the value that a cell stands for: by its exact spelling, else by its meaning if only one value has it."""
 
     def __init__(self, values: Iterable[Value]) -> None:
-        self._exact = {value: position for position, value in enumerate(values)}
+        self._exact = {value: position for position, value in enumerate(values) if value is not UNDEFINED}
         self._loose: dict[Value, int | None] = {}
         for value, position in self._exact.items():
             self._loose[meaning(value)] = None if meaning(value) in self._loose else position
