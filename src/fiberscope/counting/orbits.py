@@ -4,6 +4,7 @@ A symmetry applied after an admissible map gives an admissible map. So images th
 equally many completions, and the search follows one of them and multiplies.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -39,6 +40,8 @@ def sum_over_orbits(
     total = 0
     while True:
         while solution is not None and len(path) < depth:
+            if count_rest is None and len(path) >= problem.heads and not covered and stabiliser.is_trivial:
+                break
             variable = len(path)
             orbit = stabiliser.orbit(int(solution[variable]))
             # The earliest point of an orbit keeps the most generators in play, and blocks in rising order.
@@ -51,10 +54,10 @@ def sum_over_orbits(
             path.append(_Branch(point, multiplier, covered | set(orbit)))
             stabiliser.hold(point)
             covered = set()
-        if solution is not None:
-            completions = (yield from count_rest([branch.point for branch in path])) if count_rest else 1
-            total += path[-1].multiplier * completions
-            yield total
+        if solution is not None and count_rest:
+            total += path[-1].multiplier * (yield from count_rest([branch.point for branch in path]))
+        elif solution is not None:
+            total = yield from _add_one_by_one(oracle, path, solution, total)
         if not path:
             return total
         branch = path.pop()
@@ -65,6 +68,20 @@ def sum_over_orbits(
             avoid = [(variable, point) for point in covered if point in problem.choices[variable]]
             solution = yield from patiently(partial(oracle.find, _as_choices(path), avoid))
             yield total
+
+
+def _add_one_by_one(oracle: Oracle, path: list[_Branch], first: Solution, total: int) -> Attempt:
+    """With no symmetry left, a question for each completion is cheaper than one for each level above it."""
+    choices, prefix, listed = oracle.problem.choices, _as_choices(path), oracle.new_list()
+    solution: Solution | None = first
+    while solution is not None:
+        rest = list(enumerate(solution.tolist()))[len(path) :]
+        total += path[-1].multiplier * math.prod(choices[variable][point] for variable, point in rest)
+        yield total
+        oracle.add_to_list(listed, rest)
+        solution = (yield from patiently(partial(oracle.find, prefix, unlisted=listed))) if rest else None
+    oracle.drop_list(listed)
+    return total
 
 
 def _as_choices(path: list[_Branch], *further: int) -> list[tuple[int, int]]:

@@ -31,4 +31,4 @@ class SizedOracle(Oracle):
         return self._solve([-self._at_least[size + 1][-1]])
 
     def exclude(self, solution: Solution) -> None:
-        self._encoding.formula.add([-self._encoding.literal(*choice) for choice in enumerate(solution.tolist())])
+        self.add_to_list(ALWAYS, enumerate(solution.tolist()))

@@ -8,6 +8,7 @@ from fiberscope.search.cells import Solution
 from fiberscope.search.checker import Checker
 from fiberscope.search.encoding import Encoding
 from fiberscope.search.problem import Problem
+from fiberscope.solvers.formula import ALWAYS
 from fiberscope.solvers.sat import Solver
 
 _MOST_ROWS_PER_ROUND = 64
@@ -33,9 +34,24 @@ class Oracle:
         self._is_shortcut = encoding.formula.any_of([-literal for literal in self._own_literals])
         self._rounds = 0
 
-    def find(self, require: Iterable[Choice] = (), avoid: Iterable[Choice] = ()) -> Solution | None:
+    def find(
+        self, require: Iterable[Choice] = (), avoid: Iterable[Choice] = (), unlisted: int = ALWAYS
+    ) -> Solution | None:
+        """`unlisted` is a list from `new_list`, whose solutions are passed over."""
         literal = self._encoding.literal
-        return self._solve([*(literal(*choice) for choice in require), *(-literal(*choice) for choice in avoid)])
+        return self._solve(
+            [unlisted, *(literal(*choice) for choice in require), *(-literal(*choice) for choice in avoid)]
+        )
+
+    def new_list(self) -> int:
+        return self._encoding.formula.new_variables(1)[0]
+
+    def add_to_list(self, solutions: int, choices: Iterable[Choice]) -> None:
+        """List every solution that makes these choices."""
+        self._encoding.formula.add([-solutions, *(-self._encoding.literal(*choice) for choice in choices)])
+
+    def drop_list(self, solutions: int) -> None:
+        self._encoding.formula.add([-solutions])
 
     def find_shortcut(self) -> Solution | None:
         """Any solution but the identity."""

@@ -33,6 +33,10 @@ class Stabiliser:
     def is_held(self, point: int) -> bool:
         return self._held[point] > 0
 
+    @property
+    def is_trivial(self) -> bool:
+        return 0 not in self._objections
+
     def orbit(self, point: int) -> dict[int, tuple[int, int]]:
         """Each point of the orbit, with the earlier point and the generator that lead to it."""
         reached, queue = {point: (point, -1)}, [point]
