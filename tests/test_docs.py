@@ -35,10 +35,10 @@ def test_task_file_example(text, write):
     assert fiberscope.count(write("task.toml", text)).admissible.exact
 
 
-@pytest.mark.parametrize("session", blocks("console"))
-def test_console_example(session, capsys, monkeypatch):
+@pytest.mark.parametrize("transcript", blocks("console"))
+def test_console_example(transcript, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
-    command, shown = session.split("\n", 1)
+    command, shown = transcript.split("\n", 1)
     assert main(shlex.split(command.removeprefix("$ fiberscope "))) == 0
     printed = capsys.readouterr().out
     assert re.fullmatch(".*".join(map(re.escape, re.split(r"(?m)^ *\.\.\.\n", shown))), printed, re.S), printed
