@@ -62,9 +62,16 @@ def strides(sizes: Sequence[int]) -> list[int]:
     return list(accumulate(sizes[:0:-1], operator.mul, initial=1))[::-1]
 
 
+def state_numbers(states: Array, sizes: Sequence[int]) -> Array:
+    return np.asarray(states @ np.array(strides(sizes)))
+
+
+def numbered_states(numbers: Array, sizes: Sequence[int]) -> Array:
+    return np.asarray(numbers[:, None] // np.array(strides(sizes)) % np.array(sizes), dtype=np.int32)
+
+
 def all_states(sizes: Sequence[int]) -> Array:
-    numbers = np.arange(math.prod(sizes))[:, None]
-    return np.asarray(numbers // np.array(strides(sizes)) % np.array(sizes), dtype=np.int32)
+    return numbered_states(np.arange(math.prod(sizes)), sizes)
 
 
 def pick(weights: Sequence[int], rng: Random) -> int:

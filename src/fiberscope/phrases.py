@@ -47,6 +47,10 @@ def tuple_text(values: Sequence[Any]) -> str:
     return str(values[0]) if len(values) == 1 else f"({listing(map(str, values), 2 * _LONGEST_RUN)})"
 
 
+def label_text(label: Mapping[str, Any]) -> str:
+    return "no label" if None in label.values() else state_text(label, whole_arrays=False)
+
+
 def state_text(state: Mapping[str, Any], whole_arrays: bool = True, most: int = 8) -> str:
     if not whole_arrays:
         return listing((f"{name} = {value}" for name, value in state.items()), most)

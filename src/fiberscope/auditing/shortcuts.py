@@ -61,14 +61,13 @@ def describe(task: Task, witness: Witness) -> Shortcut:
 
 def _kind(witness: Witness) -> tuple[bool, bool, bool]:
     relabeling = witness.relabeling
-    return witness.wrong_state is None, relabeling.is_permutation, list(relabeling.wiring) == sorted(relabeling.wiring)
+    return witness.wrong_state is None, relabeling.is_permutation, relabeling.is_rewired
 
 
 def _concepts(relabeling: Relabeling) -> set[int]:
     changed = {source for source, target in enumerate(relabeling.wiring) if source != target}
     for head, moves in zip(relabeling.architecture.heads, relabeling.moves, strict=True):
-        for cell, image in moves.items():
-            changed |= {concept for concept, a, b in zip(head.slots[0], cell, image, strict=True) if a != b}
+        changed |= head.changed_by(moves)
     return changed
 
 

@@ -1,7 +1,7 @@
 """The engine for every architecture with more than one slot."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -39,6 +39,7 @@ _GROUP_SECONDS = 1.0  # on a partial support the group only speeds up the search
 
 class TableEngine(Engine):
     _has_raced = False
+    _surprises: Sequence[tuple[int, Solution]] = ()  # shortcuts that no symmetry explains, met with the confusions
 
     def free_cells(self) -> Count:
         heads = self.task.architecture.heads
@@ -59,9 +60,7 @@ class TableEngine(Engine):
         for generator in of_values[:_SHORTCUTS_OF_A_KIND] + of_heads[: 4 * _SHORTCUTS_OF_A_KIND]:
             found = True
             yield Witness(from_symmetry(generator, self.space, self.weights))
-        # Finding the confusions also turns up the shortcuts that no symmetry explains.
-        surprises = self._possible.surprises if "_possible" in vars(self) else []
-        surprises = sorted(surprises, key=lambda entry: int((entry[1] != self.cells.identity).sum()))
+        surprises = sorted(self._surprises, key=lambda entry: int((entry[1] != self.cells.identity).sum()))
         if not found and not surprises and (solution := self._any_shortcut()) is not None:
             surprises = [(int((solution != self.cells.identity).argmax()), solution)]
         for variable, solution in surprises[:_SHORTCUTS_OF_A_KIND]:
@@ -88,7 +87,8 @@ class TableEngine(Engine):
         record_confusions(self.confusions, self.cells, self.weights, own, len(own) * is_rigid)
         if is_rigid:
             return
-        possible = self._possible
+        possible = Possibilities(self.oracle, self.group)
+        self._surprises = possible.surprises
         if self.maps_are_the_group and self.group.is_complete:
             possible.settled = len(own)  # the orbits of the whole group are the answer
         with best_effort(share=0.8):
@@ -176,7 +176,3 @@ class TableEngine(Engine):
     @cached_property
     def oracle(self) -> Oracle:
         return Oracle(self._problem)
-
-    @cached_property
-    def _possible(self) -> Possibilities:
-        return Possibilities(self.oracle, self.group)

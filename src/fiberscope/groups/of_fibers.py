@@ -13,7 +13,7 @@ from fiberscope.counting.fibers import Fibers, split_into_fibers
 from fiberscope.groups.description import Description
 from fiberscope.groups.structure import direct_product, symmetric
 from fiberscope.maps.map import Map
-from fiberscope.phrases import state_text
+from fiberscope.phrases import label_text
 from fiberscope.results.numbers import Count, Product
 from fiberscope.results.symmetries import Fiber, Generator, Orbit
 from fiberscope.task.relabeling import Relabeling
@@ -78,6 +78,6 @@ def _generators(task: Task, fiber: Fiber, rows: Array) -> Iterator[Generator]:
         exchange = cycle(rows[:2])
         yield Generator(exchange.name, exchange)
     if fiber.size > 2:
-        label = "no label" if None in fiber.label.values() else state_text(fiber.label, whole_arrays=False)
+        label = label_text(fiber.label)
         name = f"cycle through the {Product.of(fiber.size)} states with {label}"
         yield Generator(name, cycle(rows) if fiber.states else None)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fiberscope.arrays import Array, strides
+from fiberscope.arrays import Array, numbered_states
 from fiberscope.errors import TaskError, listing
 from fiberscope.learn.backends import Tensor, backend_of
 from fiberscope.task.concepts import Concepts
@@ -40,8 +40,7 @@ class Predictions:
     def likeliest_states(self) -> Array:
         if self.joint is None:
             return np.column_stack([self.backend.to_host(column).argmax(axis=1) for column in self.columns])
-        sizes = self._concepts.sizes
-        return np.asarray(self.backend.to_host(self.joint).argmax(axis=1)[:, None] // strides(sizes) % np.array(sizes))
+        return numbered_states(self.backend.to_host(self.joint).argmax(axis=1), self._concepts.sizes)
 
     def shaped_like(self, columns: Sequence[Tensor]) -> Any:
         """Other per-concept predictions, in the shape in which these were given."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fiberscope.arrays import Array, all_states, group_rows, strides
+from fiberscope.arrays import Array, all_states, group_rows, state_numbers
 from fiberscope.clock import DEFAULT_TIME_LIMIT, limited_to
 from fiberscope.errors import TaskError, located
 from fiberscope.knowledge.evaluate import evaluate
@@ -121,7 +121,7 @@ def _twin_predictions(given: Predictions, symmetry: Map) -> Any:
                 f"and that is more than the limit of {MOST_JOINT_ENTRIES:,}"
             )
         joint = reduce((Logarithmic if given.are_logs else Plain)(backend).outer, given.columns)
-    return backend.columns(joint, symmetry.relabeling.inverse().apply(all_states(sizes)) @ np.array(strides(sizes)))
+    return backend.columns(joint, state_numbers(symmetry.relabeling.inverse().apply(all_states(sizes)), sizes))
 
 
 def _label_positions(task: Task, likelihood: Likelihood, states: Array) -> Array:

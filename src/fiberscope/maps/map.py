@@ -157,7 +157,7 @@ def _probes(relabeling: Relabeling) -> Array:
 
 def _conform(given: Relabeling, architecture: Architecture, concepts: Concepts) -> Relabeling:
     form = given.architecture
-    if form.heads == architecture.heads and (architecture.wired or list(given.wiring) == sorted(given.wiring)):
+    if form.heads == architecture.heads and (architecture.wired or not given.is_rewired):
         return Relabeling(architecture, given.moves, given.wiring)
     if not given.size:
         return Relabeling.identity(architecture)

@@ -29,13 +29,8 @@ def name_map(relabeling: Relabeling, concepts: Concepts) -> str:
 def _action(head: Head, moves: Mapping[Values, Values], concepts: Concepts) -> tuple[str, str]:
     """What a table does, as the words before and after the names of its concepts."""
     if len(head.shape) > _LONGEST_CELL:
-        changed = {
-            member for pair in moves.items() for member, a, b in zip(head.slots[0], *pair, strict=True) if a != b
-        }
-        return (
-            "in ",
-            f", change {names_text(concepts.names[m] for m in sorted(changed))} on {plural(len(moves), 'state')}",
-        )
+        changed = names_text(concepts.names[member] for member in sorted(head.changed_by(moves)))
+        return "in ", f", change {changed} on {plural(len(moves), 'state')}"
     values = {cell: concepts.values_of(cell, head.slots[0]) for pair in moves.items() for cell in pair}
     pairs = sorted(moves.items())
     numbers = {values[a][0]: values[b][0] for a, b in pairs if len(a) == 1 and isinstance(values[a][0], int)}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fiberscope.errors import listing
-from fiberscope.phrases import names_text, plural, state_text, tuple_text, values_text
+from fiberscope.phrases import label_text, names_text, plural, tuple_text, values_text
 from fiberscope.report.layout import amount, heads_text, paragraphs, wrapped
 from fiberscope.report.shortcut_text import wrong_label_text
 from fiberscope.results.numbers import Count, Product
@@ -56,7 +56,7 @@ def _orbit(orbit: Orbit) -> str:
 
 
 def _fiber(fiber: Fiber) -> str:
-    label = "no label" if None in fiber.label.values() else state_text(fiber.label, whole_arrays=False)
+    label = label_text(fiber.label)
     states = f", {listing(map(tuple_text, fiber.states), 5)}" if fiber.states and len(fiber.states[0]) <= 4 else ""
     return f"{label}: {Product.of(fiber.size)} state{'s' * (fiber.size > 1)}{states}"
 

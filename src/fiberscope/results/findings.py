@@ -7,6 +7,8 @@ from typing import Any, Literal
 from fiberscope.maps.map import Map, Shown
 from fiberscope.results.numbers import Count
 
+DeclaredHeads = str | list[list[list[str]]]
+
 VERDICTS = {True: "identifiable", False: "not identifiable", None: "undecided"}
 
 
@@ -36,7 +38,7 @@ class Shortcut:
 
 @dataclass(frozen=True, repr=False)
 class Assumptions:
-    heads: str | list[list[list[str]]]
+    heads: DeclaredHeads
     support: Literal["full", "listed", "conditional"]
     states: Count  # all that there are
     observed_states: Count
@@ -59,7 +61,7 @@ class CountResult:
     witness: Shortcut | None
 
     @property
-    def heads(self) -> str | list[list[list[str]]]:
+    def heads(self) -> DeclaredHeads:
         return self.assumptions.heads
 
     @property

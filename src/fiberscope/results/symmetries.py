@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from fiberscope.maps.map import Map
-from fiberscope.results.findings import CountResult, Example, Shortcut
+from fiberscope.results.findings import CountResult, DeclaredHeads, Example, Shortcut
 from fiberscope.results.numbers import Count
-
-DeclaredHeads = str | list[list[list[str]]]
 
 
 @dataclass(frozen=True)

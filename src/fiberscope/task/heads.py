@@ -2,13 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from fiberscope.arrays import Array, all_states, strides
+from fiberscope.arrays import Array, all_states, state_numbers, strides
 from fiberscope.errors import TaskError, listing, located, suggestion
 from fiberscope.task.concepts import Concepts
 
@@ -37,8 +36,12 @@ class Head:
     def cell(self, number: int) -> tuple[int, ...]:
         return tuple(number // stride % size for stride, size in zip(strides(self.shape), self.shape, strict=True))
 
+    def changed_by(self, moves: Mapping[tuple[int, ...], tuple[int, ...]]) -> set[int]:
+        """The concepts of the first slot whose value one of these moves changes."""
+        return {member for pair in moves.items() for member, a, b in zip(self.slots[0], *pair, strict=True) if a != b}
+
     def number_of(self, cells: Array) -> Array:
-        return np.asarray(cells @ np.array(strides(self.shape)))
+        return state_numbers(cells, self.shape)
 
 
 @dataclass(frozen=True)

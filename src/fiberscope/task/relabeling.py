@@ -53,6 +53,10 @@ class Relabeling:
         return tables
 
     @property
+    def is_rewired(self) -> bool:
+        return list(self.wiring) != sorted(self.wiring)
+
+    @property
     def is_permutation(self) -> bool:
         return all(moves.keys() == set(moves.values()) for moves in self.moves)
 
