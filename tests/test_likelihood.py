@@ -4,6 +4,7 @@ import math
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from definition import Definition
@@ -99,6 +100,8 @@ def test_large_tasks():
     labels = {"forward": [1], "stop": [0], "left": [1], "right": [0]}
     got = Likelihood("bdd_oia").log_prob(np.full((1, 21), 0.5), labels)
     assert np.exp(got) == pytest.approx([7 / 8 / 64 * (7 / 64) * (57 / 64)])
+    reordered = pd.DataFrame(labels)[["forward", "right", "stop", "left"]]
+    assert Likelihood("bdd_oia").log_prob(np.full((1, 21), 0.5), reordered) == got
 
 
 def test_no_underflow_and_no_nan():

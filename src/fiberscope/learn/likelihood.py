@@ -117,6 +117,7 @@ class Likelihood:
         return reduce(combine, masses)
 
     def _fibers_of(self, labels: Any, examples: int) -> list[Array]:
+        labels = dict(labels.items()) if hasattr(labels, "columns") else labels  # a data frame goes by name
         if isinstance(labels, Mapping):
             names = [label.name for label in self._task.labels]
             if set(labels) != set(names):
@@ -139,13 +140,7 @@ class Likelihood:
 
 
 def _columns(labels: Any) -> list[Sequence[Value]]:
-    rows = (
-        labels.to_numpy().tolist()
-        if hasattr(labels, "to_numpy")
-        else labels.tolist()
-        if hasattr(labels, "tolist")
-        else labels
-    )
+    rows = labels.tolist() if hasattr(labels, "tolist") else labels
     if not isinstance(rows, list | tuple):
         raise TaskError(f"labels: expected one for each example, got {labels!r}")
     if not rows or not isinstance(rows[0], list | tuple):
