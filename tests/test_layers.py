@@ -21,6 +21,7 @@ LAYERS = [
     "tables",
     "knowledge",
     "solvers",
+    "files",
     "phrases",
     "arrays",
     "clock",

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fiberscope.maps.map import Map as Map
     from fiberscope.readers.loading import load as load
     from fiberscope.readers.loading import tasks as tasks
+    from fiberscope.readers.task_writer import save as save
     from fiberscope.report.json_report import to_json as to_json
     from fiberscope.report.rendering import to_text as to_text
     from fiberscope.results.findings import AuditResult as AuditResult
@@ -51,6 +52,7 @@ _HOMES = {
     "list_shortcuts": "enumerating.verbs",
     "load": "readers.loading",
     "sample_shortcuts": "enumerating.verbs",
+    "save": "readers.task_writer",
     "shortcuts": "enumerating.verbs",
     "tasks": "readers.loading",
     "to_json": "report.json_report",

@@ -16,9 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     started = time.monotonic()
     try:
         options = build_parser().parse_args(arguments)
-        from fiberscope.cli.commands import analyse, list_tasks  # after parsing, so that --help is instant
-
-        output, status = list_tasks(options) if options.command == "tasks" else analyse(options, started)
+        options.started = started
+        output, status = options.run(options)
         print(output, flush=True)
     except TaskError as error:
         print(f"fiberscope: {printable(str(error))}", file=sys.stderr)
@@ -34,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         traceback.print_exc()
         print("fiberscope: internal error; please report it with the text above", file=sys.stderr)
         return INTERNAL_ERROR
-    return status
+    return int(status)
 
 
 def run() -> None:

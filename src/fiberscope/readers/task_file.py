@@ -12,9 +12,9 @@ from fiberscope.task.task import Heads, Task
 
 _TOP_LEVEL = ["name", "concepts", "define", "labels", "data", "supervision", "model"]
 _SECTIONS = {
-    "data": ["rows", "file", "where"],
+    "data": ["rows", "file", "where", "extra"],
     "supervision": ["concepts", "rows", "file", "cells"],
-    "model": ["heads"],
+    "model": ["heads", "one_to_one"],
 }
 
 
@@ -31,6 +31,9 @@ def read_task_file(path: Path, heads: Heads | None = None, data: Any = None) -> 
             with located(f"[{section}]"):
                 check_keys(document.setdefault(section, {}), keys)
         observed, supervision = document["data"], document["supervision"]
+        extra = observed.pop("extra", None)
+        if not isinstance(extra, list | None):
+            raise TaskError(f"[data] extra: expected a list of rows, as in [[0, 1], [2, 3]], got {extra!r}")
         if len(observed) > 1:
             raise TaskError(f"[data]: give one of rows, file and where, not {' and '.join(observed)}")
         if "rows" in supervision and "file" in supervision:
@@ -43,10 +46,12 @@ def read_task_file(path: Path, heads: Heads | None = None, data: Any = None) -> 
         define=document.get("define"),
         data=rows,
         where=observed.get("where") if data is None else None,
+        extra_rows=(extra or None) if data is None else None,
         supervised_concepts=supervision.get("concepts", ()),
         annotated_rows=annotated_rows,
         annotated_cells=supervision.get("cells", ()),
         heads=document["model"].get("heads", "joint") if heads is None else heads,
+        one_to_one=document["model"].get("one_to_one", False),
         name=document.get("name", path.stem),
         source=str(path),
     )

@@ -20,6 +20,7 @@ class Label:
     name: str
     parts: tuple[Expr, ...]  # one, unless the label is a list
     is_list: bool
+    source: Any  # as it was given
 
     def on(self, state: Sequence[int]) -> Any:
         """The label of a state, as results show it; None if it has none."""
@@ -32,11 +33,12 @@ class Label:
 class Rules:
     """Reads expressions and functions against the concepts and the definitions."""
 
-    def __init__(self, concepts: Concepts, definitions: Any) -> None:
+    def __init__(self, concepts: Concepts, definitions: Any, where: Any) -> None:
         self._concepts = concepts.terms()
         self._names = dict(self._concepts)
         if not isinstance(definitions, Mapping):
             raise TaskError(f"[define]: expected a table of named expressions, got {definitions!r}")
+        self.definitions, self.where = dict(definitions), where  # as they were given
         for name, source in definitions.items():
             with located(f"[define] {name}"):
                 check_name(name)
@@ -61,5 +63,5 @@ class Rules:
         for name, source in sources.items():
             with located(f"[labels] {name}"):
                 term = self.read(source)
-                labels.append(Label(str(name), tuple(flatten(term)), isinstance(term, Items)))
+                labels.append(Label(str(name), tuple(flatten(term)), isinstance(term, Items), source))
         return tuple(labels)

@@ -67,7 +67,7 @@ class Support:
 def observe(task: Task) -> Support:
     with located(task.source):
         sizes = task.concepts.sizes
-        whole = as_rows([entry.state for entry in task.annotations if BLANK not in entry.state], len(sizes))
+        whole = as_rows([*task.extra_states, *(e.state for e in task.annotations if BLANK not in e.state)], len(sizes))
         region, rows = _states_of(task)
         rows = distinct_rows(np.concatenate([rows, whole[~holds(region.condition, whole)]]))
         if len(rows) == math.prod(sizes):

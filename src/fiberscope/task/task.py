@@ -31,10 +31,12 @@ class Task:
         data: the observed rows: a list, an array, a data frame or the path of a CSV file. Columns named like
             labels hold recorded labels.
         where: instead of `data`, the condition that observed states meet. With neither, every state is observed.
+        extra_rows: further observed states, besides those of `data` or `where`.
         supervised_concepts: concepts that are annotated on every observed state.
         annotated_rows: annotated states, in any form that `data` takes. An empty cell is not annotated.
         annotated_cells: entries `{"state": row, "concepts": names}`, for states annotated in part.
         heads: `joint`, `factorized`, `shared`, `objects`, `permuted`, or a list of heads.
+        one_to_one: the model never reads two observed states as one, as when it must reconstruct its input.
         name: a title for reports.
         source: the file that the task came from, for error messages.
     """
@@ -42,12 +44,15 @@ class Task:
     name: str
     source: str | None
     concepts: Concepts
+    rules: Rules
     labels: tuple[Label, ...]
     data: Data | None
     where: Expr | None
+    extra_states: tuple[tuple[int, ...], ...]
     supervised_concepts: tuple[int, ...]
     annotations: tuple[Annotation, ...]
     architecture: Architecture
+    one_to_one: bool
 
     def __init__(
         self,
@@ -57,20 +62,24 @@ class Task:
         define: Mapping[str, Rule] | None = None,
         data: Any = None,
         where: Rule | None = None,
+        extra_rows: Any = None,
         supervised_concepts: Sequence[str] = (),
         annotated_rows: Any = None,
         annotated_cells: Sequence[Mapping[str, Any]] = (),
         heads: Heads = "joint",
+        one_to_one: bool = False,
         name: str = "",
         source: str | None = None,
     ) -> None:
         with located(source):
             if not isinstance(name, str):
                 raise TaskError(f"name: expected text, got {name!r}")
+            if not isinstance(one_to_one, bool):
+                raise TaskError(f"[model] one_to_one: expected true or false, got {one_to_one!r}")
             if data is not None and where is not None:
                 raise TaskError("[data]: give either rows or a condition, not both")
             declared = declare_concepts(concepts)
-            rules = Rules(declared, {} if define is None else define)
+            rules = Rules(declared, {} if define is None else define, where)
             read_labels = rules.labels(labels)
             with located("[model] heads"):
                 architecture = declare_heads(heads, declared)
@@ -78,6 +87,8 @@ class Task:
                 condition = None if where is None else takes(truth(scalar(rules.read(where))), 1)
             with located("[data]"):
                 rows = None if data is None else read_data(data, declared, read_labels)
+            with located("[data] extra"):
+                extra = [] if extra_rows is None else read_data(extra_rows, declared, read_labels).rows.tolist()
             with located("[supervision] concepts"):
                 supervised = tuple(sorted(set(declared.select(supervised_concepts))))
             with located("[supervision] cells"):
@@ -89,12 +100,15 @@ class Task:
             name=name,
             source=source,
             concepts=declared,
+            rules=rules,
             labels=read_labels,
             data=rows,
             where=condition,
+            extra_states=tuple(map(tuple, extra)),
             supervised_concepts=supervised,
             annotations=tuple(annotations),
             architecture=architecture,
+            one_to_one=one_to_one,
         )
 
     @property
@@ -120,11 +134,11 @@ class Task:
         """The same task under another architecture."""
         with located(self.source), located("heads"):
             architecture = declare_heads(heads, self.concepts)
-        return self._with(architecture=architecture)
+        return self.replaced(architecture=architecture)
 
     def fully_observed(self, annotations: tuple[Annotation, ...] = ()) -> "Task":
         """The same task with every state observed, and these annotations."""
-        return self._with(data=None, where=None, annotations=annotations)
+        return self.replaced(data=None, where=None, extra_states=(), annotations=annotations)
 
     def knowledge_with(self, others: Sequence["Task"] = ()) -> "Task":
         """The labels of this task and of the others, with no data and no concept labels."""
@@ -137,9 +151,12 @@ class Task:
                 name = f"{label.name} (task {number})" if label.name in labels else label.name
                 labels[name] = replace(label, name=name)
         title = " and ".join(task.name for task in (self, *others) if task.name)
-        return self.fully_observed()._with(name=title, labels=tuple(labels.values()), supervised_concepts=())
+        return self.fully_observed().replaced(
+            name=title, labels=tuple(labels.values()), supervised_concepts=(), one_to_one=False
+        )
 
-    def _with(self, **fields: Any) -> "Task":
+    def replaced(self, **fields: Any) -> "Task":
+        """A copy with other fields, which are taken as they are. It is not part of the public interface."""
         changed = copy.copy(self)
         vars(changed).update(fields)
         return changed

@@ -1,0 +1,26 @@
+"""`fiberscope audit` and `fiberscope count`."""
+
+import argparse
+
+import fiberscope
+from fiberscope.cli.common import Answer, Commands, add_analysis, answer, seconds_left
+from fiberscope.cli.task_options import load_task
+
+_SUMMARIES = {
+    "audit": "everything to know before training: verdict, count, confusions, example shortcuts",
+    "count": "the number of admissible maps, and the verdict",
+}
+_CHECK_STATUS = {True: 0, False: 1, None: 3}
+
+
+def register(commands: Commands) -> None:
+    for name, summary in _SUMMARIES.items():
+        command = add_analysis(commands, name, run, summary, f"{name} xor --heads factorized")
+        command.add_argument("--check", action="store_true", help="exit 1 if not identifiable, 3 if undecided")
+
+
+def run(options: argparse.Namespace) -> Answer:
+    task = load_task(options)
+    verb = fiberscope.audit if options.command == "audit" else fiberscope.count
+    result = verb(task, time_limit=seconds_left(options))
+    return answer(result, options, _CHECK_STATUS[result.identifiable] if options.check else 0)

@@ -1,0 +1,114 @@
+"""Writes a task as a task file."""
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from fiberscope.errors import TaskError
+from fiberscope.files import FilePath, write_file
+from fiberscope.knowledge.operators import Value
+from fiberscope.task.concepts import BLANK, Concepts
+from fiberscope.task.data import Data
+from fiberscope.task.task import Task
+from fiberscope.task.values import is_blank
+
+_WIDTH = 120
+
+
+def save(task: Task, path: FilePath, *, overwrite: bool = False) -> None:
+    """Write a task file that `load` reads back as the same task. A data file is referred to, not copied."""
+    write_file(path, task_text(task, Path(path).parent), overwrite)
+
+
+def task_text(task: Task, folder: Path) -> str:
+    concepts = task.concepts
+    observed = _data(task.data, concepts, folder) if task.data else {}
+    if task.where is not None:
+        observed["where"] = _rule(task.rules.where, "[data] where")
+    observed["extra"] = [_row(concepts, state) for state in task.extra_states]
+    # A row can leave cells empty only where it does not have to say which state it is.
+    is_row = [len(entry.concepts) + entry.state.count(BLANK) == len(concepts) for entry in task.annotations]
+    sections: dict[str, Mapping[str, Any]] = {
+        "concepts": _declarations(concepts),
+        "define": {name: _rule(rule, f"[define] {name}") for name, rule in task.rules.definitions.items()},
+        "labels": {label.name: _rule(label.source, f"[labels] {label.name}") for label in task.labels},
+        "data": observed,
+        "supervision": {
+            "concepts": [concepts.names[member] for member in task.supervised_concepts],
+            "rows": [_row(concepts, entry.state) for entry, row in zip(task.annotations, is_row, strict=True) if row],
+            "cells": [
+                {"state": _row(concepts, entry.state), "concepts": [concepts.names[c] for c in entry.concepts]}
+                for entry, row in zip(task.annotations, is_row, strict=True)
+                if not row
+            ],
+        },
+        "model": {"heads": task.architecture.declaration(concepts), "one_to_one": task.one_to_one},
+    }
+    blocks = [_entry("name", task.name)] if task.name else []
+    for title, entries in sections.items():
+        if lines := [_entry(key, value) for key, value in entries.items() if value]:
+            blocks.append("\n".join([f"[{title}]", *lines]))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _declarations(concepts: Concepts) -> dict[str, Any]:
+    declared: dict[str, Any] = {}
+    for concept in concepts:
+        name, values = concept.name.partition("[")[0], concept.values
+        if name not in declared:
+            is_range = isinstance(values[0], int) and values == tuple(range(values[0], values[0] + len(values)))
+            domain = "bool" if values == (0, 1) else f"{values[0]}..{values[-1]}" if is_range else list(values)
+            declared[name] = {"values": domain, "count": len(concepts.arrays[name])} if name != concept.name else domain
+    return declared
+
+
+def _rule(source: Any, place: str) -> str:
+    if callable(source):
+        raise TaskError(f"{place}: a Python function cannot be written to a task file; give it as an expression")
+    return source if isinstance(source, str) else repr(source)
+
+
+def _data(data: Data, concepts: Concepts, folder: Path) -> dict[str, Any]:
+    if data.recorded.file:
+        return {"file": Path(os.path.relpath(Path(data.recorded.file).resolve(), folder.resolve())).as_posix()}
+    rows = [_row(concepts, state) for state in data.rows.tolist()]
+    if not data.recorded.columns:
+        return {"rows": rows}
+    recorded = [["" if is_blank(cell) else str(cell) for cell in cells] for cells in data.recorded.columns.values()]
+    names = [*concepts.names, *data.recorded.columns]
+    return {
+        "rows": [dict(zip(names, [*row, *labels], strict=True)) for row, *labels in zip(rows, *recorded, strict=True)]
+    }
+
+
+def _row(concepts: Concepts, state: Sequence[int]) -> list[Value]:
+    return ["" if value == BLANK else concept.values[value] for concept, value in zip(concepts, state, strict=True)]
+
+
+def _entry(key: str, value: Any) -> str:
+    line = f"{_key(key)} = {_toml(value)}"
+    if isinstance(value, str) and "\n" in value:
+        return f'{_key(key)} = """\n' + "\n".join(_toml(part)[1:-1] for part in value.split("\n")) + '"""'
+    if len(line) <= _WIDTH or not isinstance(value, list):
+        return line
+    return "\n".join([f"{_key(key)} = [", *(f"    {_toml(item)}," for item in value), "]"])
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _toml(key)
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{_key(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, Fraction):
+        if Fraction(repr(float(value))) != value:
+            raise TaskError(f"the value {value} has no decimal form, so a task file cannot hold it")
+        return repr(float(value))
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
