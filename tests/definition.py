@@ -53,6 +53,8 @@ class Definition:
         annotated_rows=(),
         annotated_cells=(),
         heads="joint",
+        one_to_one=False,
+        label_layer="fixed",
     ):
         self.names, self.domains, self.groups = [], [], {}
         for name, declared in concepts.items():
@@ -75,6 +77,7 @@ class Definition:
         self.pinned = {state: {self.names.index(name) for name in supervised_concepts} for state in self.support}
         for state, names in pins:
             self.pinned[state] |= {self.names.index(name) for name in names}
+        self.one_to_one, self.learned = one_to_one, label_layer == "learned"
         self.wired = heads == "permuted"
         self.heads = self._layout(heads)
 
@@ -117,7 +120,19 @@ class Definition:
         return tuple(image)
 
     def accepts(self, state, image):
-        return self.label[image] == self.label[state] and all(image[i] == state[i] for i in self.pinned[state])
+        keeps_label = self.learned or self.label[image] == self.label[state]
+        return keeps_label and all(image[i] == state[i] for i in self.pinned[state])
+
+    @property
+    def separates(self):
+        return self.one_to_one or self.learned
+
+    def keeps_apart(self, read):
+        """`read` gives the images of some observed states."""
+        for g, h in itertools.combinations(read, 2) if self.separates else ():
+            if read[g] == read[h] and (self.one_to_one or self.label[g] != self.label[h]):
+                return False
+        return True
 
     def touched(self):
         return list(dict.fromkeys(cell for state in self.support for cell in self.cells(state)))
@@ -134,6 +149,9 @@ class Definition:
             due[max(self.cells(state), key=cells.index)].append(state)
 
         def extend(wiring, table):
+            done = (g for cell in cells[: len(table)] for g in due[cell]) if self.separates else ()
+            if not self.keeps_apart({g: self.read(g, wiring, table) for g in done}):
+                return
             if len(table) == len(cells):
                 yield wiring, table
                 return
@@ -155,7 +173,7 @@ class Definition:
 
     def solve(self):
         """The count on the support; (concept, value, reading) triples; (concept, place) pairs."""
-        if self.is_joint():  # too many maps to list, but each state chooses its image alone
+        if self.is_joint() and not self.separates:  # too many maps to list, but each state chooses its image alone
             images = {g: [image for image in self.states if self.accepts(g, image)] for g in self.support}
             readings = {(i, g[i], image[i]) for g in images for image in images[g] for i in range(len(g))}
             return math.prod(map(len, images.values())), readings, set()

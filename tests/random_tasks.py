@@ -1,5 +1,6 @@
 """Seeded small tasks, as keyword arguments that both `Task` and `Definition` take."""
 
+import itertools
 import math
 import os
 import random
@@ -125,3 +126,16 @@ def random_task(seed, heads=None, support=None, rule=random_rule):
     while (task := _attempt(rng, heads, support, rule)) is None:
         pass
     return task
+
+
+def random_separating_task(seed, support=None):
+    """A task whose model must keep states apart, small enough to list its maps."""
+    model = [{"one_to_one": True}, {"label_layer": "learned"}, {"one_to_one": True, "label_layer": "learned"}]
+    for attempt in itertools.count():
+        heads = ["joint", *ARCHITECTURES][seed % 7]
+        task = random_task(1000 * attempt + seed, heads, support or SUPPORTS[seed % 3]) | model[seed % 5 % 3]
+        definition = Definition(**task)
+        options = (sum(definition.accepts(g, image) for image in definition.states) for g in definition.support)
+        if (math.prod(options) if definition.is_joint() else definition.candidates()) <= 5000:
+            return task
+    raise AssertionError

@@ -23,6 +23,7 @@ def check_shortcut(definition, shortcut):
     wiring, table = definition.tables_of(shortcut.map)
     read = {state: definition.read(state, wiring, table) for state in definition.states}
     assert all(definition.accepts(state, read[state]) for state in definition.support)
+    assert definition.keeps_apart({state: read[state] for state in definition.support})
     assert shortcut.map.wiring or any(table[cell] != cell[1] for cell in definition.touched())
     if shortcut.example:
         state = tuple(shortcut.example.state.values())
@@ -30,6 +31,9 @@ def check_shortcut(definition, shortcut):
         assert state != read[state] == tuple(shortcut.example.read_as.values())
     else:
         assert all(read[state] == state for state in definition.support)
+    if definition.learned:
+        assert shortcut.keeps_every_label is shortcut.wrong_label is None
+        return
     wrong = [state for state in definition.labelled if definition.label[read[state]] != definition.label[state]]
     assert shortcut.keeps_every_label == (not wrong)
     assert tuple(shortcut.wrong_label.state.values()) in wrong if wrong else shortcut.wrong_label is None

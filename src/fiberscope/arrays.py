@@ -43,6 +43,13 @@ def distinct_rows(rows: Array) -> Array:
     return rows.take(np.sort(group_rows(rows)[0]), axis=0)
 
 
+def clashing_pairs(images: Array, kinds: Array) -> tuple[Array, Array]:
+    """Pairs of rows with equal images and different kinds. There is one unless no such pair exists."""
+    first, group = group_rows(images)
+    later = np.flatnonzero(kinds != kinds[first[group]])
+    return first[group[later]], later
+
+
 def as_rows(states: Sequence[Sequence[int]], width: int) -> Array:
     return np.array(states, dtype=np.int32).reshape(len(states), width)
 

@@ -48,6 +48,8 @@ def choose_shortcuts(analysis: Analysis) -> list[Witness]:
 def look_beyond_the_data(engine: Engine, witness: Witness) -> Witness:
     """Find out, if that is quick, whether a shortcut gives a wrong label to an unobserved state."""
     task, is_full = engine.task, engine.support.is_full
+    if not task.fixed_labels:  # a learned layer has no label of its own for an unobserved state
+        return witness
     with best_effort(seconds=_SEARCH_SECONDS / 3):
         wrong = None if is_full else witness.relabeling.find_changed_label(task.label_parts, task.has_label)
         return replace(witness, keeps_every_label=wrong is None, wrong_state=wrong)

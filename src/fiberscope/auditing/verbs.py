@@ -88,6 +88,8 @@ def _summarise(analysis: Analysis) -> CountResult:
         data_rows=len(task.data.rows) if task.data else None,
         supervised_concepts=tuple(task.concepts.names[concept] for concept in task.supervised_concepts),
         annotated_states=len(analysis.support.annotations if analysis.support else task.annotations),
+        one_to_one=task.one_to_one,
+        label_layer=task.label_layer,
     )
     witness = describe(task, analysis.witness) if analysis.witness else None
     return CountResult(task.name, assumptions, analysis.admissible, analysis.on_support, witness)

@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from fiberscope.clock import best_effort
+from fiberscope.counting.colourings import MOST_ITEMS
 from fiberscope.counting.engine import Engine, Witness, every_map
 from fiberscope.counting.fibers import split_into_fibers
-from fiberscope.counting.joint import JointEngine
+from fiberscope.counting.joint import JointEngine, WholeStateEngine
 from fiberscope.counting.joint_by_label import ByLabelEngine
+from fiberscope.counting.joint_separated import SeparatedEngine
 from fiberscope.counting.tables import TableEngine
 from fiberscope.errors import OutOfReach, TooLarge
 from fiberscope.knowledge.compiler import compile_diagram
@@ -18,6 +20,8 @@ from fiberscope.knowledge.expression import TRUE, bits_of, scope_of
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.support import Support, observe
 from fiberscope.task.task import Task
+
+_MOST_STATES_AS_A_TABLE = 32
 
 
 class Analysis:
@@ -98,7 +102,18 @@ def _used_concepts(task: Task) -> set[int]:
 def _engine_for(task: Task, support: Support) -> Engine:
     if not task.architecture.is_joint:
         return TableEngine(task, support)
+    if not task.distinguished:
+        return _joint_engine(task, support)
+    engine = SeparatedEngine(_joint_engine(task, support if task.one_to_one else support.as_list(MOST_ITEMS)))
+    # Annotations in part have no closed form, but a small joint head can be searched like any other table.
+    is_small = task.architecture.heads[0].size <= _MOST_STATES_AS_A_TABLE
+    if is_small and not all(engine.is_held(entry.state) for entry in support.annotations):
+        return TableEngine(task, support)
+    return engine
+
+
+def _joint_engine(task: Task, support: Support) -> WholeStateEngine:
     with best_effort(share=0.4):
         condition = TRUE if support.is_listed else support.condition
-        return JointEngine(task, support, split_into_fibers(task, task.label_parts, condition))
+        return JointEngine(task, support, split_into_fibers(task, task.fixed_labels, condition))
     return ByLabelEngine(task, support)

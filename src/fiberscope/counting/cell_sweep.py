@@ -45,6 +45,8 @@ def _count_wired_so(oracle: Oracle, group: Group, wiring: list[int]) -> Attempt:
 
 def plan_sweep(oracle: Oracle, group: Group, wiring: list[int]) -> Steps[CellSweep]:
     problem = oracle.problem
+    if problem.cells.can_collide:
+        raise TooLarge
     equations = yield from patiently(lambda: problem.equations)
     if not (problem.cells.is_listed or all(system.suffice for system in equations)):
         raise TooLarge

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, islice
 
@@ -48,11 +48,18 @@ class WholeStateEngine(Engine):
 
     def images(self, rows: Array) -> Iterator[Region]:
         """For each observed state, the states that it may be read as."""
+        return self._regions(rows, self._annotated)
+
+    def fibers_of(self, rows: Array) -> Iterator[Region]:
+        """The same, were the states not annotated."""
+        return self._regions(rows, {})
+
+    def _regions(self, rows: Array, annotated: Mapping[tuple[int, ...], tuple[int, ...]]) -> Iterator[Region]:
         targets, sizes = self.task.targets, self.task.concepts.sizes
         columns = evaluate(targets, rows)
         for number, state in enumerate(map(tuple, rows.tolist())):
             label = tuple(column.at(number) for column in columns)
-            pins = tuple((concept, state[concept]) for concept in self._annotated.get(state, ()))
+            pins = tuple((concept, state[concept]) for concept in annotated.get(state, ()))
             if (label, pins) not in self._images:
                 self._images[label, pins] = Region(
                     every([*map(takes, targets, label), has_values(dict(pins), sizes)]), sizes
@@ -83,20 +90,20 @@ class WholeStateEngine(Engine):
 class JointEngine(WholeStateEngine):
     def __init__(self, task: Task, support: Support, parts: list[Fibers]) -> None:
         super().__init__(task, support)
-        self._parts = parts
+        self.parts = parts
         self._plain_rows = self._unannotated(support.rows)
         self._annotated_inside = self._annotated_rows[holds(support.condition, self._annotated_rows)]
 
     def count(self) -> None:
         powers: list[tuple[int, int]] = []
-        for part, states in zip(self._parts, self._unannotated_states, strict=True):
+        for part, states in zip(self.parts, self._unannotated_states, strict=True):
             powers += [(part.sizes[fiber], number) for fiber, number in states.items()]
             for (state, concepts), fiber in zip(self._annotated.items(), part.of(self._annotated_rows), strict=True):
                 powers.append((part.size_given(fiber, part.pinned(state, concepts)), 1))
         self.exactly(Product.of_powers(powers))
 
     def shortcuts(self) -> Iterator[Witness]:
-        for part, states in zip(self._parts, self._unannotated_states, strict=True):
+        for part, states in zip(self.parts, self._unannotated_states, strict=True):
             roomy = np.array([size > 1 and states[fiber] > 0 for fiber, size in enumerate(part.sizes)])
             examples = self._unannotated(self.support.examples)
             examples = examples[roomy[part.of(examples)]]
@@ -108,7 +115,7 @@ class JointEngine(WholeStateEngine):
 
     def find_confusions(self) -> None:
         self._record_observed_values()
-        for number, part in enumerate(self._parts):
+        for number, part in enumerate(self.parts):
             fibers = [fiber for fiber, states in self._unannotated_states[number].items() if states]
             widest = max(part.diagram.size, part.observed.size, len(part.sizes), *self.task.concepts.sizes)
             at_once = max(1, _HISTOGRAM_ENTRIES // widest)
@@ -130,7 +137,7 @@ class JointEngine(WholeStateEngine):
 
     @cached_property
     def _inside(self) -> list[dict[int, int]]:
-        return [{} if self.support.is_listed else part.observed_sizes() for part in self._parts]
+        return [{} if self.support.is_listed else part.observed_sizes() for part in self.parts]
 
     @cached_property
     def _elsewhere(self) -> list[int]:
@@ -143,7 +150,7 @@ class JointEngine(WholeStateEngine):
     def _unannotated_states(self) -> list[Counter[int]]:
         """For each part and fiber, the observed states in it that have no annotation."""
         counts = []
-        for part, inside, elsewhere in zip(self._parts, self._inside, self._elsewhere, strict=True):
+        for part, inside, elsewhere in zip(self.parts, self._inside, self._elsewhere, strict=True):
             states = Counter({fiber: size * elsewhere for fiber, size in inside.items()})
             states.update(part.of(self._plain_rows).tolist())
             states.subtract(part.of(self._annotated_inside).tolist())
@@ -185,7 +192,7 @@ class JointEngine(WholeStateEngine):
 
     def _confuse_within(self, number: int, fibers: list[int]) -> None:
         """A value is read as another when a fiber has an unannotated observed state with it, and a state with that."""
-        part = self._parts[number]
+        part = self.parts[number]
         _, images = paths.histograms(part.diagram, one_hot(part.diagram.values, fibers))
         totals, by_value = paths.histograms(part.observed, one_hot(part.observed.values, fibers))
         column_of = np.full(len(part.sizes), len(fibers))

@@ -7,15 +7,15 @@ from itertools import islice
 
 import numpy as np
 
-from fiberscope.arrays import Array, as_bits, as_rows, group_rows
+from fiberscope.arrays import Array, as_bits, as_rows
 from fiberscope.clock import best_effort, check_time
 from fiberscope.counting.engine import Witness
 from fiberscope.counting.joint import WholeStateEngine
 from fiberscope.errors import TooLarge
-from fiberscope.knowledge.algebra import differs, every, has_values, negation, some, substitute
-from fiberscope.knowledge.evaluate import evaluate
-from fiberscope.knowledge.expression import Expr, leaf
-from fiberscope.knowledge.region import Region
+from fiberscope.knowledge.algebra import every, has_values, negation, some
+from fiberscope.knowledge.evaluate import group_by
+from fiberscope.knowledge.expression import TRUE, Expr, leaf
+from fiberscope.knowledge.region import Region, find_twins
 from fiberscope.results.numbers import Product
 
 _MOST_SHORTCUTS = 4
@@ -72,7 +72,7 @@ class ByLabelEngine(WholeStateEngine):
     def _groups(self) -> list[Array]:
         """The unannotated examples of the support, by fiber."""
         rows = self._unannotated(self.support.examples)
-        _, fiber = group_rows(np.column_stack([column.codes for column in evaluate(self.task.targets, rows)]))
+        fiber = group_by(self.task.targets, rows)
         return np.split(rows[fiber.argsort(kind="stable")], np.bincount(fiber).cumsum()[:-1]) if len(rows) else []
 
     def _observed_fibers(self) -> Iterator[tuple[Sequence[int], int]]:
@@ -108,13 +108,9 @@ class ByLabelEngine(WholeStateEngine):
     def _collision(self) -> list[list[Sequence[int]]]:
         """An unannotated state that meets the condition, and another state with its label, if there are such."""
         sizes, targets = self.task.concepts.sizes, self.task.targets
-        count = len(sizes)
         concepts = [leaf(concept, range(size)) for concept, size in enumerate(sizes)]
-        copies = substitute([*targets, *concepts], {c: (count + c, range(size)) for c, size in enumerate(sizes)})
-        changes = [differs(*pair) for pair in zip([*targets, *concepts], copies, strict=True)]
-        collide = every([self._plain, negation(some(changes[: len(targets)])), some(changes[len(targets) :])])
-        pair = Region(collide, sizes * 2).find()
-        return [[pair[:count], pair[count:]]] if pair else []
+        pair = find_twins(self._plain, TRUE, targets, concepts, sizes)
+        return [list(pair)] if pair else []
 
     def _confuse(self, rows: Array, images: list[Array]) -> None:
         check_time()

@@ -7,6 +7,7 @@ from fiberscope.errors import TooLarge
 from fiberscope.search.checker import Checker
 from fiberscope.search.encoding import Encoding
 from fiberscope.search.problem import Problem, orders_of
+from fiberscope.search.separation import Separation
 from fiberscope.solvers.formula import Formula
 from fiberscope.solvers.ganak import counting
 
@@ -20,6 +21,11 @@ def count_models(problem: Problem) -> Attempt:
     for demand in Checker(problem.cells).demands():
         fits = yield from patiently(partial(encoding.add, demand))
         if not fits or len(encoding.formula.clauses) > _MOST_CLAUSES:
+            raise TooLarge
+        yield 1
+    for apart in Separation(problem.cells).demands() if problem.cells.can_collide else ():
+        encoding.keep_apart(apart)
+        if len(encoding.formula.clauses) > _MOST_CLAUSES:
             raise TooLarge
         yield 1
     factor = orders_of(problem.blocks) * orders_of(problem.settled_blocks)

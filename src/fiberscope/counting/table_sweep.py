@@ -87,7 +87,7 @@ class _TableStep:
 def count_by_tables(problem: Problem) -> Attempt:
     space, rows = problem.space, problem.cells.rows
     words = -(-len(rows) // _WORD)
-    if len(space.slots) > problem.heads or None in space.diagrams or not space.labels:
+    if len(space.slots) > problem.heads or None in space.diagrams or not space.labels or problem.cells.can_collide:
         raise TooLarge
     if (problem.is_wired and problem.heads > _WORD) or words * len(space.labels) > _MOST_WORDS:
         raise TooLarge

@@ -125,11 +125,11 @@ class TableEngine(Engine):
 
     @cached_property
     def space(self) -> Space:
-        return Space(self.task.targets, self.task.architecture)
+        return Space(self.task.targets, self.task.architecture, distinguished=self.task.distinguished)
 
     @cached_property
     def cells(self) -> Cells:
-        return touched_cells(self.space, self.support)
+        return touched_cells(self.space, self.support, self.task.one_to_one)
 
     @cached_property
     def weights(self) -> Weights:

@@ -12,16 +12,19 @@ from fiberscope.arrays import pick
 from fiberscope.clock import best_effort, check_time
 from fiberscope.counting.cell_sweep import plan_sweep
 from fiberscope.counting.joint import WholeStateEngine
+from fiberscope.counting.joint_separated import SeparatedEngine
 from fiberscope.counting.orbits import sum_over_orbits
 from fiberscope.counting.race import Attempt, finish
 from fiberscope.counting.sweep import Trail
 from fiberscope.counting.table_maps import cell_images, relabeling_of
 from fiberscope.counting.tables import TableEngine
 from fiberscope.errors import TaskError, TooLarge
+from fiberscope.knowledge.region import Region, State
 from fiberscope.maps.map import MOST_TABULATED
 from fiberscope.symmetry.stabiliser import Stabiliser
 from fiberscope.task.relabeling import Relabeling
 
+_PILOT_DRAWS = 200
 _FEW_BRANCHES = 100
 _MANY_BRANCHES = 100_000
 
@@ -32,20 +35,50 @@ class Sampler(NamedTuple):
 
 
 def sampler_by_state(engine: WholeStateEngine) -> Sampler:
-    support = engine.support
-    inside = support.region.listed(MOST_TABULATED)
-    if inside is None or len(inside) + len(support.rows) > MOST_TABULATED:
+    support = engine.support.as_list(MOST_TABULATED)
+    if not support.is_listed or len(support.rows) > MOST_TABULATED:
         raise TaskError(
             f"with joint heads a random map gives an image to each observed state, and more than {MOST_TABULATED:,} "
             "cannot be written out; list the shortcuts instead, or give the rows of your data"
         )
-    rows = np.concatenate([support.rows, inside])
-    regions = list(zip(rows.tolist(), engine.images(rows), strict=True))
+    rows = support.rows
+    regions = list(zip(map(tuple, rows.tolist()), engine.images(rows), strict=True))
+    if isinstance(engine, SeparatedEngine):
+        return _separating_sampler(engine, regions)
 
     def draw(rng: Random) -> Relabeling:
         return Relabeling.of_states(engine.task.architecture, ((state, images.draw(rng)) for state, images in regions))
 
     return Sampler(draw, uniform=all(images.diagram for _, images in regions))
+
+
+def _separating_sampler(engine: SeparatedEngine, regions: list[tuple[State, Region]]) -> Sampler:
+    """Starting afresh at each clash is uniform. So is drawing only that image again, where nothing can be shared."""
+    annotated = {entry.state for entry in engine.support.annotations}
+    regions = sorted(regions, key=lambda entry: (not engine.is_held(entry[0]), entry[0] not in annotated))
+    is_even = engine.task.one_to_one and all(map(engine.is_held, annotated))
+
+    def attempt(rng: Random, patience: int) -> Relabeling | None:
+        owners: dict[State, object] = {}
+        moves = []
+        for state, images in regions:
+            check_time()
+            kind = engine.kind_of(state)
+            drawn = (images.draw(rng) for _ in range(patience))
+            if (image := next((image for image in drawn if owners.setdefault(image, kind) == kind), None)) is None:
+                return None
+            moves.append((state, image))
+        return Relabeling.of_states(engine.task.architecture, moves)
+
+    pilot = Random(0)
+    can_restart = not is_even and any(attempt(pilot, 1) for _ in range(_PILOT_DRAWS))
+
+    def draw(rng: Random) -> Relabeling:
+        while (relabeling := attempt(rng, 1 if can_restart else 20 * len(regions))) is None:
+            pass
+        return relabeling
+
+    return Sampler(draw, uniform=(is_even or can_restart) and all(images.diagram for _, images in regions))
 
 
 class _Branch(NamedTuple):

@@ -1,14 +1,16 @@
 """Every shortcut on the observed states, in order of the number of cells that it changes."""
 
-from collections.abc import Iterator
-from itertools import chain, combinations, islice, product
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, product
 from typing import NamedTuple
 
 from fiberscope.arrays import as_rows
 from fiberscope.clock import check_time
 from fiberscope.counting.joint import WholeStateEngine
+from fiberscope.counting.joint_separated import SeparatedEngine
 from fiberscope.counting.table_maps import cell_images, relabeling_of
 from fiberscope.counting.tables import TableEngine
+from fiberscope.knowledge.region import State
 from fiberscope.search.by_size import SizedOracle
 from fiberscope.search.cells import Solution
 from fiberscope.search.oracle import Choice
@@ -19,8 +21,14 @@ _STATES_AT_ONCE = 256
 
 
 def simplest_by_state(engine: WholeStateEngine) -> Iterator[Relabeling]:
-    architecture, support = engine.task.architecture, engine.support
-    states = chain(map(tuple, support.rows.tolist()), support.region)
+    for moves in _moves_by_size(engine):
+        check_time()
+        if not isinstance(engine, SeparatedEngine) or engine.keeps_apart(dict(moves)):
+            yield Relabeling.of_states(engine.task.architecture, moves)
+
+
+def _moves_by_size(engine: WholeStateEngine) -> Iterator[Sequence[tuple[State, State]]]:
+    states = engine.support.states()
     options = []
     while batch := list(islice(states, _STATES_AT_ONCE)):
         for state, images in zip(batch, engine.images(as_rows(batch, len(batch[0]))), strict=True):
@@ -28,11 +36,11 @@ def simplest_by_state(engine: WholeStateEngine) -> Iterator[Relabeling]:
             for image in images:
                 if image != state:
                     moves.append((state, image))
-                    yield Relabeling.of_states(architecture, moves[-1:])
+                    yield moves[-1:]
             options += [moves] if moves else []
     for size in range(2, len(options) + 1):
         for moved in combinations(options, size):
-            yield from (Relabeling.of_states(architecture, chosen) for chosen in product(*moved))
+            yield from product(*moved)
 
 
 def simplest_by_table(engine: TableEngine) -> Iterator[Relabeling]:

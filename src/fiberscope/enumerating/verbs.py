@@ -84,22 +84,20 @@ def check_map(
     end, task = deadline(time_limit), as_task(task, heads)
     given = Map(task, source)
     relabeling = given.relabeling
-    admissible = keeps_every_label = refuting = wrong = None
+    admissible = keeps_every_label = refuting = wrong = twin = None
     with until(end):
         with best_effort(share=0.7):
             support = observe(task)
-            refuting = relabeling.refuted_on(task, support, support.examples)
-            if refuting is None and not support.is_listed:
-                refuting = relabeling.find_changed_label(task.targets, support.condition)
+            refuting, twin = relabeling.find_refutation(task, support)
             admissible = refuting is None
         if refuting is not None and relabeling.changes_label(task.label_parts, refuting[None]).all():
             wrong = refuting
         else:
             wrong = relabeling.find_changed_label(task.label_parts, task.has_label)
         keeps_every_label = wrong is None
-    refuted_by, wrong_label = (example_of(task, relabeling, state) for state in (refuting, wrong))
+    refuted_by, wrong_label, merged_with = (example_of(task, relabeling, state) for state in (refuting, wrong, twin))
     declared = task.architecture.declaration(task.concepts)
-    return MapCheck(task.name, declared, given, admissible, refuted_by, keeps_every_label, wrong_label)
+    return MapCheck(task.name, declared, given, admissible, refuted_by, keeps_every_label, wrong_label, merged_with)
 
 
 def _whole(number: int, what: str) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fiberscope.arrays import Array, renumber
+from fiberscope.arrays import Array, group_rows, renumber
 from fiberscope.knowledge import operators as ops
 from fiberscope.knowledge.expression import Expr, interpret, postorder
 from fiberscope.knowledge.operators import Operator, Value
@@ -45,6 +45,12 @@ def evaluate(exprs: Sequence[Expr], rows: Array) -> list[Column]:
 
 def holds(condition: Expr, rows: Array) -> Array:
     return evaluate([condition], rows)[0].is_true()
+
+
+def group_by(exprs: Sequence[Expr], rows: Array) -> Array:
+    """A number for each row, which rows share where every expression agrees."""
+    codes = [column.codes for column in evaluate(exprs, rows)]
+    return group_rows(np.column_stack([np.zeros(len(rows), dtype=np.intp), *codes]))[1]
 
 
 def _combine(op: Operator, left: Column, right: Column) -> Column:

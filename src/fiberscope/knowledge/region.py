@@ -10,6 +10,7 @@ import numpy as np
 from fiberscope.arrays import Array, as_rows, distinct_rows, pick
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge import paths
+from fiberscope.knowledge.algebra import differs, every, negation, some, substitute
 from fiberscope.knowledge.clauses import Circuit
 from fiberscope.knowledge.compiler import MODEST, compile_diagram
 from fiberscope.knowledge.diagram import Diagram
@@ -129,6 +130,20 @@ class Region:
     def _solver(self) -> tuple[Solver, list[list[int]]]:
         formula, literals = self._encode()
         return Solver(formula), literals
+
+
+def find_twins(
+    one: Expr, other: Expr, alike: Sequence[Expr], unlike: Sequence[Expr], sizes: Sequence[int]
+) -> tuple[State, State] | None:
+    """A state that meets each condition, such that the two agree on all of `alike` but not on all of `unlike`."""
+    (one, *mine), (other, *theirs) = (
+        substitute([condition, *alike, *unlike], {v: (2 * v + copy, range(size)) for v, size in enumerate(sizes)})
+        for copy, condition in enumerate((one, other))
+    )
+    changes = list(map(differs, mine, theirs))
+    wanted = every([one, other, negation(some(changes[: len(alike)])), some(changes[len(alike) :])])
+    pair = Region(wanted, [size for size in sizes for _ in range(2)]).find()
+    return None if pair is None else (pair[::2], pair[1::2])
 
 
 def _goals(diagram: Diagram) -> Array:

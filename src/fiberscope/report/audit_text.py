@@ -78,7 +78,10 @@ def _assumptions(assumed: Assumptions) -> str:
     labels = [f"for {names_text(assumed.supervised_concepts)} everywhere"] if assumed.supervised_concepts else []
     labels += [f"on {plural(assumed.annotated_states, 'state')}"] if assumed.annotated_states else []
     supervision = f"concept labels {' and '.join(labels)}" if labels else "no concept labels"
-    return f"Assumes {heads}. {support}, with {supervision}."
+    model = " The model never reads two observed states as one." * assumed.one_to_one
+    if assumed.label_layer == "learned":
+        model += " The label layer is learned and assumed unrestricted: it can be any function of the concepts."
+    return f"Assumes {heads}. {support}, with {supervision}.{model}"
 
 
 def _other_architectures(result: AuditResult) -> list[str]:

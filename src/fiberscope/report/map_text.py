@@ -28,7 +28,10 @@ def list_text(result: ShortcutList) -> str:
 
 def check_text(check: MapCheck) -> str:
     lines = wrapped(f"{sentence(check.map.name)} ({check.map.kind}), with {heads_text(check.heads)}.")
-    if check.refuted_by:
+    if check.refuted_by and check.merged_with:
+        one, other = (state_text(example.state) for example in (check.refuted_by, check.merged_with))
+        lines += wrapped(f"NOT ADMISSIBLE: it reads {one} and {other} alike, and the model must tell them apart.")
+    elif check.refuted_by:
         lines += wrapped(f"NOT ADMISSIBLE: {_refutation(check.refuted_by)}.")
     elif check.admissible:
         lines += wrapped("ADMISSIBLE: it keeps every observed label and agrees with every concept label.")

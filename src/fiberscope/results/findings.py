@@ -45,6 +45,8 @@ class Assumptions:
     data_rows: int | None
     supervised_concepts: tuple[str, ...]
     annotated_states: int
+    one_to_one: bool
+    label_layer: str
 
     def __repr__(self) -> str:
         return f"<Assumptions {self.heads} heads, {self.support} support>"

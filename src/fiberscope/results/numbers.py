@@ -6,8 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from typing import TypeVar
+
+Key = TypeVar("Key", int, tuple[int, int])
 
 MAX_DIGITS = 1000
+_HALF_LOG_TAU = math.log(math.tau) / 2
 _LARGEST_EXPANDED = 600  # larger factorials are past MAX_DIGITS
 
 _SMALL_PRIMES = [n for n in range(2, 1000) if all(n % factor for factor in range(2, math.isqrt(n) + 1))]
@@ -23,7 +27,7 @@ class Product:
     """A positive integer as (base, exponent) pairs. Small primes are split off; what is left of a base stays whole."""
 
     powers: tuple[tuple[int, int], ...] = ()
-    factorials: tuple[tuple[int, int], ...] = ()  # (n, exponent), where n! alone is too long to write out
+    factorials: tuple[tuple[tuple[int, int], int], ...] = ()  # ((n, k), exponent), for an n!/k! too long to write
 
     @staticmethod
     def of(number: int) -> "Product":
@@ -32,7 +36,7 @@ class Product:
     @staticmethod
     def of_powers(powers: Iterable[tuple[int, int]]) -> "Product":
         split: Counter[int] = Counter()
-        for base, exponent in _collect(powers):
+        for base, exponent in _collect((int(base), exponent) for base, exponent in powers):
             if base < 1:
                 raise AssertionError("a count includes the identity, so it is at least 1")
             for prime in _SMALL_PRIMES:
@@ -45,12 +49,27 @@ class Product:
 
     @staticmethod
     def of_factorials(factorials: Iterable[tuple[int, int]]) -> "Product":
-        given = _collect(factorials)
-        small = ((factor, times) for n, times in given if n <= _LARGEST_EXPANDED for factor in range(2, n + 1))
-        return Product(Product.of_powers(small).powers, tuple(pair for pair in given if pair[0] > _LARGEST_EXPANDED))
+        return Product.of_choices((n, n, times) for n, times in factorials)
+
+    @staticmethod
+    def of_choices(choices: Iterable[tuple[int, int, int]]) -> "Product":
+        """For each (n, m, exponent): the ways to give m items different images out of n."""
+        given = _collect(((int(n), int(n - m)), times) for n, m, times in choices)
+        small = ((f, times) for (n, k), times in given if n - k <= _LARGEST_EXPANDED for f in range(k + 1, n + 1))
+        large = tuple(((n, k), times) for (n, k), times in given if n - k > _LARGEST_EXPANDED)
+        return Product(Product.of_powers(small).powers, large)
+
+    @staticmethod
+    def of_all(factors: Iterable[tuple["Product", int]]) -> "Product":
+        """Each factor to its power."""
+        factors = list(factors)
+        return Product(
+            _collect((base, own * times) for factor, times in factors for base, own in factor.powers),
+            _collect((ends, own * times) for factor, times in factors for ends, own in factor.factorials),
+        )
 
     def __mul__(self, other: "Product") -> "Product":
-        return Product(_collect(self.powers + other.powers), _collect(self.factorials + other.factorials))
+        return Product.of_all([(self, 1), (other, 1)])
 
     @property
     def is_one(self) -> bool:
@@ -60,7 +79,7 @@ class Product:
     def log2(self) -> float:
         """Infinite where even the logarithm is past the range of a float."""
         try:
-            terms = [times * math.lgamma(n + 1) / math.log(2) for n, times in self.factorials]
+            terms = [float(times * _log_of_choices(*ends)) / math.log(2) for ends, times in self.factorials]
             return math.fsum([*terms, *(times * math.log2(base) for base, times in self.powers)])
         except OverflowError:
             return math.inf
@@ -75,10 +94,9 @@ class Product:
 
     @property
     def expression(self) -> str:
-        bases = [
-            (digits_of(n) + mark, times)
-            for mark, part in (("", self.powers), ("!", self.factorials))
-            for n, times in part
+        bases = [(digits_of(base), times) for base, times in self.powers]
+        bases += [
+            (f"({digits_of(n)}!/{digits_of(k)}!)" if k > 1 else f"{digits_of(n)}!", t) for (n, k), t in self.factorials
         ]
         terms = (base if times == 1 else f"{base}^{digits_of(times)}" for base, times in bases)
         return " * ".join(terms) or "1"
@@ -92,23 +110,29 @@ class Product:
         if self.is_short:
             return f"{self.value:,}"
         terms = [times * Decimal(math.log10(base)) for base, times in self.powers]
-        log10 = sum(terms + [times * _log10_of_factorial(n) for n, times in self.factorials])
+        log10 = sum(terms + [times * _log_of_choices(*ends) / Decimal(10).ln() for ends, times in self.factorials])
         if log10 < 10**9:
             mantissa, carry = f"{10 ** float(log10 % 1):.2e}".split("e")
             return f"{mantissa}e{int(log10) + int(carry)}"
         return f"10^({log10:.3e})".replace("+", "")
 
 
-def _collect(pairs: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
-    totals: Counter[int] = Counter()
-    for number, times in pairs:
-        totals[int(number)] += int(times)
+def _collect(pairs: Iterable[tuple[Key, int]]) -> tuple[tuple[Key, int], ...]:
+    totals: Counter[Key] = Counter()
+    for key, times in pairs:
+        totals[key] += int(times)
     return tuple(sorted((+totals).items()))
 
 
-def _log10_of_factorial(n: int) -> Decimal:
-    """Stirling's series, which is right to the digits shown for every n that stays a factorial."""
-    return n * Decimal(math.log10(n) - math.log10(math.e)) + Decimal((math.log10(n) + math.log10(math.tau)) / 2)
+def _log_of_choices(n: int, k: int) -> Decimal:
+    """ln(n!/k!) by Stirling's series, arranged so that nothing cancels when n and k are huge and close."""
+    if k <= _LARGEST_EXPANDED:
+        return n * Decimal(math.log(n) - 1) + Decimal(
+            math.log(n) / 2 + _HALF_LOG_TAU + 1 / (12 * n) - math.lgamma(k + 1)
+        )
+    ratio = Decimal(n - k) / k
+    growth = (1 + ratio).ln() if ratio > 1e-12 else ratio
+    return (k + Decimal("0.5")) * growth + (n - k) * Decimal(math.log(n) - 1) + Decimal(1 / (12 * n) - 1 / (12 * k))
 
 
 def _divide_out(number: int, prime: int) -> tuple[int, int]:

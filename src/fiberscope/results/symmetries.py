@@ -92,6 +92,7 @@ class MapCheck:
     refuted_by: Example | None  # an observed state whose label, or whose concept label, the map breaks
     keeps_every_label: bool | None
     wrong_label: Example | None  # any state whose label it changes
+    merged_with: Example | None  # an observed state that is read like `refuted_by`, and must not be
 
     @property
     def is_symmetry(self) -> bool | None:

@@ -37,6 +37,11 @@ class Cells:
         self.identity: Solution = np.concatenate([np.arange(self.heads), *own])
 
     @property
+    def can_collide(self) -> bool:
+        """Whether a map could read two states as one that the model must tell apart."""
+        return bool(self.space.distinguished) and not self.are_classes
+
+    @property
     def is_listed(self) -> bool:
         return self.condition is FALSE
 
@@ -68,8 +73,8 @@ def cells_of_classes(space: Space) -> Cells:
     return Cells(space, values, distinct_rows(np.concatenate(samples[::-1])), TRUE, are_classes=True)
 
 
-def touched_cells(space: Space, support: Support) -> Cells:
-    if support.is_full and space.classes_are_exact:
+def touched_cells(space: Space, support: Support, one_to_one: bool) -> Cells:
+    if support.is_full and (one_to_one or (space.classes_are_exact and not space.distinguished)):
         return cells_of_classes(space)
     rows = space.slot_values(support.examples)
     (condition,) = space.over_slots([support.condition])

@@ -10,6 +10,7 @@ from fiberscope.knowledge.clauses import Circuit
 from fiberscope.search.cells import Solution
 from fiberscope.search.checker import Demand
 from fiberscope.search.problem import Problem
+from fiberscope.search.separation import Apart
 from fiberscope.solvers.formula import ALWAYS, Formula
 
 
@@ -26,6 +27,7 @@ class Encoding:
             for target in problem.choices[head]:
                 self._sources[target].append(head)
         self._outputs: dict[tuple[int, ...], list[int]] = {}
+        self._meetings: dict[tuple[int, int], int] = {}
         self._added: set[tuple[object, ...]] = set()
         self._one_to_one(range(len(self.literals) if problem.cells.are_classes else problem.heads))
         if problem.is_wired:
@@ -46,6 +48,21 @@ class Encoding:
             circuit.copy_into(self.formula, {slot: self._output(slot, cells) for slot, cells in feeds.items()})
             self._added.add(key)
         return True
+
+    def keep_apart(self, demand: Apart) -> None:
+        if (demand,) not in self._added:
+            self.formula.add([-self._alike(*pair) for pair in demand.pairs])
+            self._added.add((demand,))
+
+    def _alike(self, one: int, other: int) -> int:
+        """A literal for "these two variables take the same point"."""
+        if (one, other) not in self._meetings:
+            (meet,) = self.formula.new_variables(1)
+            for point, literal in self.literals[one].items():
+                self.formula.add([-literal, -self.literal(other, point), meet])
+                self.formula.add([-literal, self.literal(other, point), -meet])
+            self._meetings[one, other] = meet
+        return self._meetings[one, other]
 
     def add_equations(self) -> None:
         """Where the wiring is open, they hold only of the maps that leave every head in its place."""

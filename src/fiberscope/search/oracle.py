@@ -8,6 +8,7 @@ from fiberscope.search.cells import Solution
 from fiberscope.search.checker import Checker
 from fiberscope.search.encoding import Encoding
 from fiberscope.search.problem import Problem
+from fiberscope.search.separation import Separation
 from fiberscope.solvers.formula import ALWAYS
 from fiberscope.solvers.sat import Solver
 
@@ -23,6 +24,7 @@ class Oracle:
     def __init__(self, problem: Problem, checker: Checker | None = None) -> None:
         self.problem = problem
         self._checker = checker or Checker(problem.cells)
+        self._separation = Separation(problem.cells) if problem.cells.can_collide else None
         self._encoding = encoding = Encoding(problem)
         self._solver = Solver(encoding.formula)
         self._open = [
@@ -68,9 +70,13 @@ class Oracle:
             solution = np.array(self.problem.identity)
             for variable, points, literals in self._open:
                 solution[variable] = points[model.first_true(literals)]
-            broken = self._checker.broken(solution, most=min(2 + self._rounds, _MOST_ROWS_PER_ROUND))
-            if not broken:
+            most = min(2 + self._rounds, _MOST_ROWS_PER_ROUND)
+            broken = self._checker.broken(solution, most)
+            merged = self._separation.broken(solution, _MOST_ROWS_PER_ROUND) if self._separation and not broken else []
+            if not broken and not merged:
                 return solution
+            for apart in merged:
+                self._encoding.keep_apart(apart)
             if self._rounds == _ROUNDS_BEFORE_EQUATIONS:
                 self._encoding.add_equations()
             self._rounds += 1

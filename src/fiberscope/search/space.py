@@ -24,9 +24,12 @@ class Space(Slots):
     What a map can choose is numbered as points: first the heads, then the classes of each head in turn.
     """
 
-    def __init__(self, labels: Sequence[Expr], architecture: Architecture, merge: bool = True) -> None:
+    def __init__(
+        self, labels: Sequence[Expr], architecture: Architecture, merge: bool = True, distinguished: Sequence[Expr] = ()
+    ) -> None:
         super().__init__(architecture)
-        self._merge = merge
+        self._merge = merge and not distinguished
+        self.distinguished = self.over_slots(distinguished) if distinguished else []
         self.class_of = [np.arange(head.size) for head in self.heads]
         self.labels = [label for label in dict.fromkeys(self.over_slots(labels)) if not label.is_constant]
         self.diagrams: list[Diagram | None] = [None] * len(self.labels)

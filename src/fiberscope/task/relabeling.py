@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fiberscope.arrays import Array, as_rows, group_rows
+from fiberscope.arrays import Array, as_rows, clashing_pairs, group_rows
 from fiberscope.knowledge.algebra import differs, every, has_values, some
-from fiberscope.knowledge.evaluate import evaluate, holds
+from fiberscope.knowledge.evaluate import evaluate, group_by, holds
 from fiberscope.knowledge.expression import Expr, leaf
-from fiberscope.knowledge.region import Region
+from fiberscope.knowledge.region import Region, find_twins
 from fiberscope.task.heads import Architecture
 from fiberscope.task.slots import Slots
 from fiberscope.task.support import Support
@@ -140,4 +140,37 @@ class Relabeling:
         for entry, state, image in zip(support.annotations, annotated, self.apply(annotated), strict=True):
             if (image != state)[list(entry.concepts)].any():
                 return np.asarray(state)
-        return next(iter(rows[self.changes_label(task.targets, rows)]), None)
+        wrong = rows[self.changes_label(task.targets, rows)]
+        return next(iter(wrong if len(wrong) else self.merged_among(task, rows)), None)
+
+    def find_refutation(self, task: Task, support: Support) -> tuple[Array | None, Array | None]:
+        """An observed state that refutes the map, and the one that it is merged with, if that is why."""
+        if len(merged := self.find_merged(task, support)):
+            return merged[0], merged[1]
+        state = self.refuted_on(task, support, support.examples)
+        if state is None and not support.is_listed:
+            state = self.find_changed_label(task.targets, support.condition)
+        return state, None
+
+    def merged_among(self, task: Task, rows: Array) -> Array:
+        """Two of these rows that are read as one state though the model must tell them apart; or no rows."""
+        if not task.distinguished or self.is_permutation:
+            return rows[:0]
+        earlier, later = clashing_pairs(self.apply(rows), group_by(task.distinguished, rows))
+        return rows[[*earlier[:1], *later[:1]]]
+
+    def find_merged(self, task: Task, support: Support) -> Array:
+        """As `merged_among`, for all the observed states."""
+        rows = support.examples
+        if self.architecture.is_joint and not support.is_listed:
+            (slot,) = self.architecture.heads[0].slots
+            rows = as_rows([*self.moves[0], *self.moves[0].values()], len(slot))[:, np.argsort(slot)]
+            return self.merged_among(task, rows[[row in support for row in map(tuple, rows.tolist())]])
+        pair = self.merged_among(task, rows)
+        if len(pair) or support.is_listed or not task.distinguished or self.is_permutation:
+            return pair
+        slots, tables = Slots(self.architecture), self.tables()
+        inside, *distinguished = slots.over_slots([support.as_condition, *task.distinguished])
+        images = [leaf(slot, tables[head].tolist()) for slot, head in enumerate(slots.head_of_slot)]
+        twins = find_twins(inside, inside, images, distinguished, slots.value_counts)
+        return np.array(list(map(slots.state_of, twins))) if twins else pair

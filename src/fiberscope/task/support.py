@@ -1,18 +1,20 @@
 """The observed states of a task, in the form that suits their number."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from fiberscope.arrays import Array, as_rows, distinct_rows
 from fiberscope.clock import best_effort
 from fiberscope.errors import TaskError, located
-from fiberscope.knowledge.algebra import every, negation
+from fiberscope.knowledge.algebra import every, has_values, negation, some
 from fiberscope.knowledge.evaluate import holds
 from fiberscope.knowledge.expression import FALSE, TRUE, Expr
-from fiberscope.knowledge.region import Region
+from fiberscope.knowledge.region import Region, State
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.data import Annotation
 from fiberscope.task.task import Task
@@ -43,6 +45,28 @@ class Support:
     @property
     def is_listed(self) -> bool:
         return self.condition is FALSE
+
+    def as_list(self, most: int) -> "Support":
+        """The same support with every state listed, if its condition holds on at most so many."""
+        inside = None if self.is_listed else self.region.listed(most)
+        if inside is None:
+            return self
+        return Support(Region(FALSE, self.region.sizes), np.concatenate([self.rows, inside]), self.annotations)
+
+    def states(self) -> Iterator[State]:
+        return chain(map(tuple, self.rows.tolist()), self.region)
+
+    def __contains__(self, state: State) -> bool:
+        return state in self._listed or (not self.is_listed and holds(self.condition, as_rows([state], len(state)))[0])
+
+    @cached_property
+    def _listed(self) -> set[State]:
+        return set(map(tuple, self.rows.tolist()))
+
+    @cached_property
+    def as_condition(self) -> Expr:
+        """Holds on every observed state, listed or not."""
+        return some([self.condition, *(has_values(dict(enumerate(row)), self.region.sizes) for row in self._listed)])
 
     @cached_property
     def size_bounds(self) -> tuple[int, int]:

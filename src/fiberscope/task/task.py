@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from fiberscope.errors import TaskError, listing, located
+from fiberscope.errors import TaskError, listing, located, suggestion
 from fiberscope.knowledge.algebra import every, is_defined, takes, truth
 from fiberscope.knowledge.expression import Expr, leaf
 from fiberscope.knowledge.sequences import only_if, scalar
@@ -13,6 +13,8 @@ from fiberscope.task.concepts import Concepts, declare_concepts
 from fiberscope.task.data import Annotation, Data, read_annotated_cells, read_annotated_rows, read_data
 from fiberscope.task.heads import Architecture, declare_heads
 from fiberscope.task.rules import Label, Rules
+
+LABEL_LAYERS = ("fixed", "learned")
 
 Rule: TypeAlias = str | Callable[..., Any]
 Heads: TypeAlias = str | Sequence[Sequence[Sequence[str]]]
@@ -37,6 +39,7 @@ class Task:
         annotated_cells: entries `{"state": row, "concepts": names}`, for states annotated in part.
         heads: `joint`, `factorized`, `shared`, `objects`, `permuted`, or a list of heads.
         one_to_one: the model never reads two observed states as one, as when it must reconstruct its input.
+        label_layer: `fixed` if the model applies the rules, `learned` if it learns its own from the labels.
         name: a title for reports.
         source: the file that the task came from, for error messages.
     """
@@ -53,6 +56,7 @@ class Task:
     annotations: tuple[Annotation, ...]
     architecture: Architecture
     one_to_one: bool
+    label_layer: str
 
     def __init__(
         self,
@@ -68,6 +72,7 @@ class Task:
         annotated_cells: Sequence[Mapping[str, Any]] = (),
         heads: Heads = "joint",
         one_to_one: bool = False,
+        label_layer: str = "fixed",
         name: str = "",
         source: str | None = None,
     ) -> None:
@@ -76,6 +81,9 @@ class Task:
                 raise TaskError(f"name: expected text, got {name!r}")
             if not isinstance(one_to_one, bool):
                 raise TaskError(f"[model] one_to_one: expected true or false, got {one_to_one!r}")
+            if label_layer not in LABEL_LAYERS:
+                hint = suggestion(label_layer, LABEL_LAYERS)
+                raise TaskError(f"[model] label_layer: unknown layer {label_layer!r}. {hint}")
             if data is not None and where is not None:
                 raise TaskError("[data]: give either rows or a condition, not both")
             declared = declare_concepts(concepts)
@@ -109,6 +117,7 @@ class Task:
             annotations=tuple(annotations),
             architecture=architecture,
             one_to_one=one_to_one,
+            label_layer=label_layer,
         )
 
     @property
@@ -116,10 +125,24 @@ class Task:
         return [part for label in self.labels for part in label.parts]
 
     @property
+    def fixed_labels(self) -> list[Expr]:
+        """The rules that the model applies to its own predictions."""
+        return self.label_parts if self.label_layer == "fixed" else []
+
+    @property
     def targets(self) -> list[Expr]:
-        """What training sees of every observed state: a concept supervised everywhere acts as one more label."""
-        supervised = [leaf(member, range(self.concepts.sizes[member])) for member in self.supervised_concepts]
-        return list(dict.fromkeys([*self.label_parts, *supervised]))
+        """What an image must share with its observed state: a concept supervised everywhere acts as one more label."""
+        return list(dict.fromkeys([*self.fixed_labels, *map(self.value_of, self.supervised_concepts)]))
+
+    @property
+    def distinguished(self) -> list[Expr]:
+        """Observed states that differ in one of these must not be read as one state."""
+        if self.one_to_one:
+            return list(map(self.value_of, range(len(self.concepts))))
+        return self.label_parts if self.label_layer == "learned" else []
+
+    def value_of(self, concept: int) -> Expr:
+        return leaf(concept, range(self.concepts.sizes[concept]))
 
     @property
     def has_label(self) -> Expr:
@@ -152,7 +175,7 @@ class Task:
                 labels[name] = replace(label, name=name)
         title = " and ".join(task.name for task in (self, *others) if task.name)
         return self.fully_observed().replaced(
-            name=title, labels=tuple(labels.values()), supervised_concepts=(), one_to_one=False
+            name=title, labels=tuple(labels.values()), supervised_concepts=(), one_to_one=False, label_layer="fixed"
         )
 
     def replaced(self, **fields: Any) -> "Task":
