@@ -1,7 +1,7 @@
 import pytest
 
 from fiberscope.errors import TooLarge
-from fiberscope.knowledge import diagram
+from fiberscope.knowledge import compiler, diagram
 from fiberscope.task import support
 
 
@@ -19,6 +19,7 @@ def no_diagrams(monkeypatch, unlisted):
     def refuse(self, entries):
         raise TooLarge
 
+    monkeypatch.setattr(compiler, "compiled", {})
     monkeypatch.setattr(diagram.Allowance, "spend", refuse)
 
 

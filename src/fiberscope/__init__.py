@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from fiberscope.learn.likelihood import Likelihood as Likelihood
     from fiberscope.learn.twins import twins as twins
     from fiberscope.maps.map import Map as Map
+    from fiberscope.planning.verb import Plan as Plan
+    from fiberscope.planning.verb import plan as plan
     from fiberscope.readers.loading import load as load
     from fiberscope.readers.loading import tasks as tasks
     from fiberscope.readers.task_writer import save as save
@@ -42,6 +44,7 @@ _HOMES = {
     "Likelihood": "learn.likelihood",
     "Map": "maps.map",
     "OutOfReach": "errors",
+    "Plan": "planning.verb",
     "Shortcut": "results.findings",
     "Task": "task.task",
     "TaskError": "errors",
@@ -51,6 +54,7 @@ _HOMES = {
     "group": "groups.verb",
     "list_shortcuts": "enumerating.verbs",
     "load": "readers.loading",
+    "plan": "planning.verb",
     "sample_shortcuts": "enumerating.verbs",
     "save": "readers.task_writer",
     "shortcuts": "enumerating.verbs",

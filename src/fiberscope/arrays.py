@@ -43,6 +43,15 @@ def distinct_rows(rows: Array) -> Array:
     return rows.take(np.sort(group_rows(rows)[0]), axis=0)
 
 
+def positions_in(known: Array, rows: Array) -> Array:
+    """For each row, the position of the first known row that equals it, or -1."""
+    if not len(known):
+        return np.full(len(rows), -1)
+    first, group = group_rows(np.concatenate([known, rows]))
+    positions = first[group[len(known) :]]
+    return np.where(positions < len(known), positions, -1)
+
+
 def clashing_pairs(images: Array, kinds: Array) -> tuple[Array, Array]:
     """Pairs of rows with equal images and different kinds. There is one unless no such pair exists."""
     first, group = group_rows(images)
@@ -59,9 +68,30 @@ def exact_dtype(largest: int) -> type:
     return np.int64 if largest < INT64_SAFE else object
 
 
+def mask_of(flags: Array) -> int:
+    """The integer that has a bit for each true entry."""
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
 def as_bits(positions: Array) -> int:
     """The integer whose set bits are these positions."""
-    return int.from_bytes(np.packbits(np.bincount(positions) > 0, bitorder="little").tobytes(), "little")
+    return mask_of(np.bincount(positions) > 0)
+
+
+def masks_as_rows(masks: Sequence[int], width: int) -> Array:
+    size = -(-width // 8)
+    packed = np.frombuffer(b"".join(mask.to_bytes(size, "little") for mask in masks), dtype=np.uint8)
+    return np.unpackbits(packed.reshape(len(masks), size), axis=1, count=width, bitorder="little").view(bool)
+
+
+def bits_of(mask: int) -> list[int]:
+    if mask.bit_count() > 32:
+        return list(np.flatnonzero(masks_as_rows([mask], mask.bit_length())).tolist())
+    positions = []
+    while mask:
+        positions.append((mask & -mask).bit_length() - 1)
+        mask &= mask - 1
+    return positions
 
 
 def strides(sizes: Sequence[int]) -> list[int]:

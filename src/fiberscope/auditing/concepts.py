@@ -1,8 +1,8 @@
 """What can happen to each concept and value, in the user's names."""
 
+from fiberscope.arrays import bits_of
 from fiberscope.counting.analysis import Analysis
 from fiberscope.counting.engine import Confusion
-from fiberscope.knowledge.expression import bits_of
 from fiberscope.maps.map import Shown
 from fiberscope.results.findings import ConceptFinding, ValueFinding
 from fiberscope.task.values import shown

@@ -5,17 +5,18 @@ from contextlib import suppress
 
 from fiberscope.auditing.concepts import concept_findings
 from fiberscope.auditing.recorded import check_recorded_labels
-from fiberscope.auditing.shortcuts import choose_shortcuts, describe
 from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort, deadline, until
 from fiberscope.counting.analysis import Analysis
+from fiberscope.describing.shortcuts import choose_shortcuts, describe
 from fiberscope.errors import TaskError
 from fiberscope.readers.loading import TaskSource, as_task
-from fiberscope.results.findings import Assumptions, AuditResult, CountResult
+from fiberscope.results.findings import Assumptions, AuditResult, CountResult, Fix
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.heads import NAMED
 from fiberscope.task.task import Heads, Task
 
+_SECONDS_FOR_THE_FIX = 3.0
 _SECONDS_PER_OTHER_ARCHITECTURE = 2.0
 
 
@@ -34,10 +35,13 @@ def count(task: TaskSource, *, heads: Heads | None = None, time_limit: float = D
 
 def audit(task: TaskSource, *, heads: Heads | None = None, time_limit: float = DEFAULT_TIME_LIMIT) -> AuditResult:
     """Everything that `count` gives, and what can be confused, example shortcuts and the other architectures."""
+    from fiberscope.planning.verb import cheapest_fix  # `count` starts sooner without it
+
     end = deadline(time_limit)
     analysis = Analysis(as_task(task, heads))
     label_check = check_recorded_labels(analysis.task)
     shortcuts, others = [], {}
+    fixes: tuple[Fix | None, Fix | None] = None, None
     with until(end):
         analysis.decide()
         with best_effort(share=0.6):
@@ -45,6 +49,8 @@ def audit(task: TaskSource, *, heads: Heads | None = None, time_limit: float = D
         with best_effort(share=0.5):
             analysis.find_confusions()
         shortcuts = choose_shortcuts(analysis)
+        with best_effort(share=0.5, seconds=_SECONDS_FOR_THE_FIX):
+            fixes = cheapest_fix(analysis) if analysis.witness else fixes
         others = _analyse_other_architectures(analysis)
     return AuditResult(
         **vars(_summarise(analysis)),
@@ -52,6 +58,9 @@ def audit(task: TaskSource, *, heads: Heads | None = None, time_limit: float = D
         concepts=concept_findings(analysis),
         shortcuts=tuple(describe(analysis.task, found) for found in shortcuts or filter(None, [analysis.witness])),
         other_architectures={name: _summarise(other) for name, other in others.items()},
+        fix=fixes[0],
+        fix_by_labels=fixes[1],
+        plan_command="fiberscope.plan(task)",
     )
 
 

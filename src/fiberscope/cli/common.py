@@ -44,6 +44,20 @@ def add_analysis(commands: Commands, name: str, run: Run, summary: str, example:
     return command
 
 
+def task_arguments(options: argparse.Namespace) -> list[str]:
+    """The arguments that read the same task in another command."""
+    reader = argparse.ArgumentParser(add_help=False)
+    add_task_options(reader)
+    arguments = [options.task]
+    for action in reader._actions:
+        given = getattr(options, action.dest)
+        for value in (
+            (given if isinstance(given, list) else [given]) if action.option_strings and given != action.default else ()
+        ):
+            arguments += [action.option_strings[-1], *([str(value)] if action.nargs != 0 else [])]
+    return arguments
+
+
 def seconds_left(options: argparse.Namespace) -> float:
     """Start-up and reading count against the limit. A limit that is not positive is left for the verb to refuse."""
     limit: float = options.time_limit

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fiberscope.clock import best_effort
+from fiberscope.arrays import bits_of
+from fiberscope.clock import best_effort, check_time
 from fiberscope.counting.colourings import MOST_ITEMS
 from fiberscope.counting.engine import Engine, Witness, every_map
 from fiberscope.counting.fibers import split_into_fibers
@@ -14,14 +15,15 @@ from fiberscope.counting.joint import JointEngine, WholeStateEngine
 from fiberscope.counting.joint_by_label import ByLabelEngine
 from fiberscope.counting.joint_separated import SeparatedEngine
 from fiberscope.counting.tables import TableEngine
-from fiberscope.errors import OutOfReach, TooLarge
+from fiberscope.errors import OutOfReach, OutOfTime, TooLarge
 from fiberscope.knowledge.compiler import compile_diagram
-from fiberscope.knowledge.expression import TRUE, bits_of, scope_of
+from fiberscope.knowledge.expression import TRUE, scope_of
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.support import Support, observe
 from fiberscope.task.task import Task
 
 _MOST_STATES_AS_A_TABLE = 32
+_FIRST_TURN, _LONGEST_TURN = 0.2, 1e6
 
 
 class Analysis:
@@ -46,6 +48,8 @@ class Analysis:
 
     def decide(self) -> None:
         """Look for a witness, in part of the time left."""
+        if self.engine:
+            return
         with suppress(OutOfReach):
             self.support = support = self.support or observe(self.task)
             self.engine = engine = _engine_for(self.task, support)
@@ -62,6 +66,23 @@ class Analysis:
         if self.witness is None and not self.on_support.is_one:
             with best_effort():
                 self._find_witness(self.engine)
+
+    def settle(self) -> None:
+        """Get the verdict, and a witness if there is one, or raise OutOfTime."""
+        self.decide()
+        seconds = _FIRST_TURN
+        while self.witness is None and not self.on_support.is_one:
+            check_time()
+            if self.engine is None:
+                raise OutOfTime
+            with best_effort(seconds=seconds):
+                self.engine.count()
+            with best_effort(seconds=seconds):
+                if not self.on_support.is_one:
+                    self._find_witness(self.engine)
+            seconds *= 2
+            if seconds > _LONGEST_TURN:  # no method applies
+                raise OutOfTime
 
     def find_confusions(self) -> None:
         with best_effort(share=0.2):

@@ -1,17 +1,19 @@
 """The fibers of the knowledge, split into parts that share no concept."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
-from fiberscope.arrays import Array, as_rows
+from fiberscope.arrays import Array, as_rows, bits_of, exact_dtype
 from fiberscope.knowledge import operators as ops
 from fiberscope.knowledge.algebra import conjuncts, every
 from fiberscope.knowledge.compiler import GENEROUS, combine_all, compile_diagram, variable_order
 from fiberscope.knowledge.diagram import Allowance, Diagram, combine
-from fiberscope.knowledge.expression import TRUE, Expr, bits_of, scope_of
+from fiberscope.knowledge.expression import TRUE, Expr, scope_of
+from fiberscope.knowledge.neighbours import count_alike, nearest_alike
 from fiberscope.knowledge.paths import draw_paths, each_state, paths_from_root
 from fiberscope.task.task import Task
 
@@ -67,12 +69,29 @@ class Fibers:
     def pinned(self, state: Sequence[int], annotated: Iterable[int]) -> dict[int, int]:
         return {concept: state[concept] for concept in {*annotated, *self.supervised}.intersection(self.concepts)}
 
-    def size_given(self, fiber: int, pinned: Mapping[int, int]) -> int:
-        if len(pinned) == len(self.concepts):
-            return 1
-        return int(paths_from_root(self.diagram, pinned)[-1][fiber]) * self.ways_besides(
-            [*self.diagram.variables, *pinned]
-        )
+    def sizes_given(self, rows: Array, pinned: Array) -> Array:
+        """For each row, the states of its fiber that keep its pinned values, among them the supervised ones."""
+        sizes: Array = np.array(self.sizes, dtype=exact_dtype(max(self.sizes)))[self.of(rows)]
+        own = pinned[:, self.concepts]
+        sizes[own.all(axis=1)] = 1
+        if len(partly := np.flatnonzero(~own.all(axis=1) & (own.sum(axis=1) > len(self.supervised)))):
+            sizes[partly] = count_alike(self.diagram, rows[partly], pinned[partly])
+            for concept in self._ignored:
+                sizes[partly[~pinned[partly, concept]]] *= self._sizes[concept]
+        return np.asarray(sizes)
+
+    def nearest_others(self, rows: Array, pinned: Array) -> tuple[Array, Array]:
+        """The nearest other such state, or the row itself; and the concepts that can change alone."""
+        images, lone = nearest_alike(self.diagram, rows, pinned)
+        for concept in self._ignored:
+            lone[:, concept] = is_free = ~pinned[:, concept]
+            images[is_free] = rows[is_free]
+            images[is_free, concept] = (rows[is_free, concept] + 1) % self._sizes[concept]
+        return images, lone
+
+    @cached_property
+    def _ignored(self) -> list[int]:
+        return [c for c in self.concepts if c not in self.diagram.level_of and self._sizes[c] > 1]
 
     def ways_besides(self, decided: Iterable[int]) -> int:
         return math.prod(self._sizes[concept] for concept in set(self.concepts).difference(decided))

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from fiberscope.arrays import Array, as_bits, as_rows
+from fiberscope.arrays import Array, as_bits, as_rows, positions_in
 from fiberscope.clock import check_time
 from fiberscope.counting.engine import Engine, Witness
 from fiberscope.counting.fibers import Fibers, one_hot
@@ -33,12 +33,15 @@ class WholeStateEngine(Engine):
     def _annotated(self) -> dict[tuple[int, ...], tuple[int, ...]]:
         return {entry.state: entry.concepts for entry in self.support.annotations}
 
-    @cached_property
-    def _annotated_rows(self) -> Array:
-        return as_rows(list(self._annotated), len(self.task.concepts))
+    def pinned_on(self, rows: Array) -> Array:
+        """For each observed state, a mask of the concepts that are annotated or supervised."""
+        cells = np.vstack([self.support.annotated_cells, np.zeros((1, rows.shape[1]), dtype=bool)])
+        pinned = cells[positions_in(self.support.annotated_rows, rows)]
+        pinned[:, list(self.task.supervised_concepts)] = True
+        return np.asarray(pinned)
 
     def _unannotated(self, rows: Array) -> Array:
-        return rows[[row not in self._annotated for row in map(tuple, rows.tolist())]] if self._annotated else rows
+        return rows[positions_in(self.support.annotated_rows, rows) < 0]
 
     def free_cells(self) -> Count:
         sizes = self.task.concepts.sizes
@@ -79,10 +82,8 @@ class WholeStateEngine(Engine):
         return all(bits.bit_count() == size for bits in self.confusions[concept].readings.values())
 
     def _record_observed_values(self) -> None:
-        taken = self.support.region.values_taken()
-        for concept, confusion in enumerate(self.confusions):
-            taken[concept][self.support.rows[:, concept]] = True
-            for value in np.flatnonzero(taken[concept]).tolist():
+        for confusion, taken in zip(self.confusions, self.support.values_taken(), strict=True):
+            for value in np.flatnonzero(taken).tolist():
                 confusion.add(value, 0)
             confusion.values_known = True
 
@@ -92,26 +93,25 @@ class JointEngine(WholeStateEngine):
         super().__init__(task, support)
         self.parts = parts
         self._plain_rows = self._unannotated(support.rows)
-        self._annotated_inside = self._annotated_rows[holds(support.condition, self._annotated_rows)]
+        self._annotated_inside = self.support.annotated_rows[holds(support.condition, self.support.annotated_rows)]
 
     def count(self) -> None:
         powers: list[tuple[int, int]] = []
-        for part, states in zip(self.parts, self._unannotated_states, strict=True):
+        for part, states, sizes in zip(self.parts, self._unannotated_states, self._annotated_sizes, strict=True):
             powers += [(part.sizes[fiber], number) for fiber, number in states.items()]
-            for (state, concepts), fiber in zip(self._annotated.items(), part.of(self._annotated_rows), strict=True):
-                powers.append((part.size_given(fiber, part.pinned(state, concepts)), 1))
+            powers += Counter(sizes.tolist()).items()
         self.exactly(Product.of_powers(powers))
 
     def shortcuts(self) -> Iterator[Witness]:
-        for part, states in zip(self.parts, self._unannotated_states, strict=True):
+        for part, states, sizes in zip(self.parts, self._unannotated_states, self._annotated_sizes, strict=True):
             roomy = np.array([size > 1 and states[fiber] > 0 for fiber, size in enumerate(part.sizes)])
             examples = self._unannotated(self.support.examples)
             examples = examples[roomy[part.of(examples)]]
             # Spread over the rows, since neighbours tend to be alike.
             spread = examples[:: max(1, len(examples) // _SHORTCUTS_PER_PART)].tolist()
-            seeds = chain(spread, self._states_in(part, roomy), self._annotated)
+            seeds = chain(spread, self._states_in(part, roomy), self.support.annotated_rows[sizes > 1].tolist())
             found = (self._move(part, state, turn) for turn, state in enumerate(seeds))
-            yield from islice(filter(None, found), min(_SHORTCUTS_PER_PART, max(len(spread), 1)))
+            yield from islice(found, min(_SHORTCUTS_PER_PART, max(len(spread), 1)))
 
     def find_confusions(self) -> None:
         self._record_observed_values()
@@ -125,7 +125,9 @@ class JointEngine(WholeStateEngine):
                 self._confuse_within(number, fibers[start::batches])
                 if all(map(self._is_saturated, set(part.concepts) - set(part.supervised))):
                     break
-            for (state, concepts), fiber in zip(self._annotated.items(), part.of(self._annotated_rows), strict=True):
+            for (state, concepts), fiber in zip(
+                self._annotated.items(), part.of(self.support.annotated_rows), strict=True
+            ):
                 pinned = part.pinned(state, concepts)
                 if len(pinned) < len(part.concepts):
                     masks = paths.values_on_paths(part.diagram, np.arange(len(part.sizes)) == fiber, pinned)
@@ -134,6 +136,13 @@ class JointEngine(WholeStateEngine):
                         self.confusions[concept].add(state[concept], as_bits(np.flatnonzero(mask)))
             for concept in part.concepts:
                 self.confusions[concept].complete = True
+
+    @cached_property
+    def _annotated_sizes(self) -> list[Array]:
+        """For each part, the images that each annotated state has left."""
+        rows = self.support.annotated_rows
+        pinned = self.pinned_on(rows)
+        return [part.sizes_given(rows, pinned) for part in self.parts]
 
     @cached_property
     def _inside(self) -> list[dict[int, int]]:
@@ -169,13 +178,11 @@ class JointEngine(WholeStateEngine):
                 list(state) for state in islice(region, len(self._annotated) + 1) if state not in self._annotated
             )
 
-    def _move(self, part: Fibers, state: Sequence[int], turn: int) -> Witness | None:
+    def _move(self, part: Fibers, state: Sequence[int], turn: int) -> Witness:
         """Read the state as a near one in its fiber. Each turn starts by changing another concept."""
         pinned, sizes = part.pinned(state, self._annotated.get(tuple(state), ())), self.task.concepts.sizes
         loose = [concept for concept in part.concepts if concept not in pinned and sizes[concept] > 1]
         fiber = int(part.of(as_rows([state], len(state)))[0])
-        if not loose or part.size_given(fiber, pinned) == 1:
-            return None
         costs = {}
         for concept in part.diagram.variables:
             is_own = np.arange(sizes[concept]) == state[concept]

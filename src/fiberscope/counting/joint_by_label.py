@@ -63,7 +63,7 @@ class ByLabelEngine(WholeStateEngine):
             self.confusions[concept].complete = True
         for rows in self._groups:
             self._confuse(rows, [np.unique(column) for column in rows.T])
-        for rows in [*self._groups, *self._annotated_rows[:, None]]:
+        for rows in [*self._groups, *self.support.annotated_rows[:, None]]:
             self._confuse(rows, list(map(np.flatnonzero, self._images_of(rows[0].tolist()).values_taken())))
         for concept, confusion in enumerate(self.confusions):
             confusion.complete |= self.support.is_listed or self._is_saturated(concept)

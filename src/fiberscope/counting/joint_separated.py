@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from fiberscope.arrays import Array, as_bits, as_rows, distinct_rows
+from fiberscope.arrays import Array, as_bits, as_rows, distinct_rows, group_rows
 from fiberscope.clock import check_time
 from fiberscope.counting.colourings import Kind, colourings, loose_bounds
 from fiberscope.counting.engine import Witness
@@ -22,6 +22,7 @@ from fiberscope.knowledge.evaluate import evaluate, group_by, holds
 from fiberscope.knowledge.region import Region, State
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.relabeling import Relabeling
+from fiberscope.task.support import Support
 
 _MOST_SHORTCUTS = 4
 _MOST_SHAPES = 200_000
@@ -64,11 +65,11 @@ class SeparatedEngine(WholeStateEngine):
 
     def shortcuts(self) -> Iterator[Witness]:
         seeds = [tuple(found.state.tolist()) for found in self._plain.shortcuts() if found.state is not None]
-        found = list(islice(self._moves_of(seeds), _MOST_SHORTCUTS))
+        found = list(islice(self.moves_of(seeds), _MOST_SHORTCUTS))
         if seeds and not found:
             self.count()
         if seeds and not found and not self.on_support.is_one:
-            found = list(islice(self._moves_of(self.support.states()), 1))
+            found = list(islice(self.moves_of(self.support.states()), 1))
         for moves in found:
             yield Witness(Relabeling.of_states(self.task.architecture, moves.items()))
 
@@ -82,7 +83,7 @@ class SeparatedEngine(WholeStateEngine):
         groups: dict[tuple[Region, object], list[State]] = defaultdict(list)
         for state, images in zip(map(tuple, rows.tolist()), self.images(rows), strict=True):
             groups[images, None if self.task.one_to_one else self.kind_of(state)].append(state)
-        sizes, pinned = self.task.concepts.sizes, self._annotated_rows
+        sizes, pinned = self.task.concepts.sizes, self.support.annotated_rows
         for (images, kind), states in groups.items():
             if all(map(self._is_saturated, set(range(len(sizes))) - set(self.task.supervised_concepts))):
                 break
@@ -95,6 +96,26 @@ class SeparatedEngine(WholeStateEngine):
         saw_all = self.support.is_listed and all(map(self.is_held, self._annotated))
         for concept, confusion in enumerate(self.confusions):
             confusion.complete = saw_all or concept in self.task.supervised_concepts or self._is_saturated(concept)
+
+    def needing_annotation(self, listed: Support, prices: Array) -> Array | None:
+        """The cheapest rows to annotate whole; None if some state is annotated in part.
+
+        Of the states of a fiber that cannot move alone, any two can change places, so all but one are needed.
+        """
+        if not all(map(self.is_held, self._annotated)):
+            return None
+        rows = listed.rows
+        fibers, kinds = group_by(self.task.targets, rows), group_by(self.task.distinguished, rows)
+        sizes = self._sizes_of(rows[np.unique(fibers, return_index=True)[1]])
+        has_room = np.array(
+            [size > observed for size, observed in zip(sizes, np.bincount(fibers).tolist(), strict=True)]
+        )
+        company = group_rows(np.column_stack([fibers, kinds]))[1]
+        needy = np.asarray(~self.pinned_on(rows).all(axis=1))
+        stuck = np.flatnonzero(needy & ~has_room[fibers] & (np.bincount(company)[company] == 1))
+        dearest_first = stuck[(-prices[stuck]).argsort(kind="stable")]
+        needy[dearest_first[np.unique(fibers[dearest_first], return_index=True)[1]]] = False
+        return needy
 
     def kind_of(self, state: State) -> object:
         """Observed states may share an image only if they are of one kind."""
@@ -114,7 +135,7 @@ class SeparatedEngine(WholeStateEngine):
     def is_held(self, state: State) -> bool:
         return len({*self._annotated.get(state, ()), *self.task.supervised_concepts}) == len(state)
 
-    def _moves_of(self, states: Iterable[State]) -> Iterator[dict[State, State]]:
+    def moves_of(self, states: Iterable[State]) -> Iterator[dict[State, State]]:
         """Following its images, any shortcut leads to a state that can move alone, or into a cycle."""
         wishes: dict[State, list[State]] = {}
         for state in states:
@@ -146,7 +167,7 @@ class SeparatedEngine(WholeStateEngine):
 
     def _listed_fibers(self) -> Iterator[tuple[_Fiber, int]]:
         """The fibers of the listed and the annotated states, each with all its states that meet the condition."""
-        rows = distinct_rows(np.concatenate([self.support.rows, self._annotated_rows]))
+        rows = distinct_rows(np.concatenate([self.support.rows, self.support.annotated_rows]))
         numbers, kinds = group_by(self.task.targets, rows), group_by(self.task.distinguished, rows)
         first = rows[np.unique(numbers, return_index=True)[1]]
         insides = self._products(first, [part.observed_sizes() for part in self._whole_parts], self._whole_parts)

@@ -6,12 +6,12 @@ from itertools import islice
 from numbers import Integral
 from random import Random
 
-from fiberscope.auditing.shortcuts import describe, example_of, look_beyond_the_data
 from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort, check_time, deadline, limited_to, until
 from fiberscope.counting.analysis import Analysis
 from fiberscope.counting.engine import Engine, Witness
 from fiberscope.counting.joint import WholeStateEngine
 from fiberscope.counting.tables import TableEngine
+from fiberscope.describing.shortcuts import describe, example_of, look_beyond_the_data
 from fiberscope.enumerating.sampling import sampler_by_state, sampler_by_table
 from fiberscope.enumerating.simplest import simplest_by_state, simplest_by_table
 from fiberscope.errors import OutOfTime, TaskError, TooLarge

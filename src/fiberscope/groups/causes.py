@@ -1,8 +1,8 @@
 """Tells the shortcuts that the knowledge causes from those that more data would remove."""
 
-from fiberscope.auditing.shortcuts import choose_shortcuts, describe
 from fiberscope.clock import best_effort
 from fiberscope.counting.analysis import Analysis
+from fiberscope.describing.shortcuts import choose_shortcuts, describe
 from fiberscope.results.numbers import Count
 from fiberscope.results.symmetries import Causes
 from fiberscope.task.task import Task

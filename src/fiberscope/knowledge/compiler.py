@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fiberscope.arrays import bits_of
 from fiberscope.clock import check_time
+from fiberscope.errors import TooLarge
 from fiberscope.knowledge import operators as ops
 from fiberscope.knowledge.algebra import stage_comparisons
 from fiberscope.knowledge.diagram import Allowance, Diagram, combine, reduced
-from fiberscope.knowledge.expression import Expr, bits_of, interpret, postorder, scope_of
+from fiberscope.knowledge.expression import Expr, interpret, postorder, scope_of
 from fiberscope.knowledge.operators import Operator
 
 # Table entries that a compilation may touch: a little where clauses can stand in, more where nothing can.
@@ -18,12 +21,25 @@ MODEST, GENEROUS = 1_500_000, 30_000_000
 
 _WIDE_SUM = 2048
 
+# A plan analyses the same rules many times. An entry lasts as long as its expression.
+compiled: WeakKeyDictionary[Expr, Diagram | None] = WeakKeyDictionary()
+
 
 def compile_diagram(expr: Expr, entries: int = MODEST, rank: Mapping[int, int] | None = None) -> Diagram:
     """Raises TooLarge when the diagram does not fit."""
-    order = variable_order([expr]) if rank is None else rank
-    allowance = Allowance(entries)
+    if rank is not None or entries != MODEST:
+        return _compile(expr, Allowance(entries), variable_order([expr]) if rank is None else rank)
+    if expr not in compiled:
+        try:
+            compiled[expr] = _compile(expr, Allowance(entries), variable_order([expr]))
+        except TooLarge:
+            compiled[expr] = None
+    if (diagram := compiled[expr]) is None:
+        raise TooLarge
+    return diagram
 
+
+def _compile(expr: Expr, allowance: Allowance, order: Mapping[int, int]) -> Diagram:
     def on_leaf(leaf: Expr) -> Diagram:
         codes, values = ops.number_values(leaf.values)
         return Diagram((), (), values) if leaf.variable is None else Diagram((leaf.variable,), (codes[None],), values)

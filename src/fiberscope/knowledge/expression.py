@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NoReturn, TypeVar
 from weakref import WeakValueDictionary
 
+from fiberscope.arrays import bits_of
 from fiberscope.clock import check_time
 from fiberscope.knowledge.operators import Operator, Value, normal
 from fiberscope.knowledge.ranges import Range, range_of_result, range_of_values
@@ -83,14 +84,6 @@ def scope_of(exprs: Iterable[Expr]) -> int:
 
 
 FALSE, TRUE = constant(0), constant(1)
-
-
-def bits_of(mask: int) -> list[int]:
-    positions = []
-    while mask:
-        positions.append((mask & -mask).bit_length() - 1)
-        mask &= mask - 1
-    return positions
 
 
 def postorder(roots: Sequence[Expr]) -> Iterator[Expr]:

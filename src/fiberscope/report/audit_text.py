@@ -1,8 +1,9 @@
 """A count or an audit in words."""
 
-from fiberscope.errors import listing
+from fiberscope.errors import listing, printable
 from fiberscope.phrases import names_text, plural
 from fiberscope.report.concept_text import concept_lines
+from fiberscope.report.fix_text import caveats, cost_text, fix_summary
 from fiberscope.report.layout import amount, paragraphs, wrapped
 from fiberscope.report.shortcut_text import shortcut_lines
 from fiberscope.results.findings import Assumptions, AuditResult, CountResult, LabelCheck
@@ -26,7 +27,7 @@ def audit_text(result: CountResult) -> str:
         sections.append([f"Concepts{', on the observed states' * partial}", *concept_lines(result.concepts.values())])
         shortcuts = [shortcut_lines(found, f"  {n}. ", partial) for n, found in enumerate(result.shortcuts, 1)]
         sections.append(["Shortcuts", *(line for lines in shortcuts for line in lines)] if shortcuts else [])
-        sections.append(_other_architectures(result) + wrapped(_next_step(result)))
+        sections += [_other_architectures(result), _next_step(result)]
     elif result.witness:
         sections.append(["A shortcut", *shortcut_lines(result.witness, "  ", partial)])
     return paragraphs(sections)
@@ -100,12 +101,20 @@ def _other_architectures(result: AuditResult) -> list[str]:
     return wrapped(f"Admissible maps{scope} with other heads: {others}.")
 
 
-def _next_step(result: AuditResult) -> str:
+def _next_step(result: AuditResult) -> list[str]:
     if result.identifiable:
-        return "" if result.heads == "joint" else "Next: check that your model really has these heads."
+        return [] if result.heads == "joint" else ["Next: check that your model really has these heads."]
     if result.identifiable_on_support is None:
-        return "Next: raise --time-limit."
+        return ["Next: raise --time-limit."]
     if result.identifiable_on_support:
-        return "Next: trust the concepts only on what the data covers, or collect what was never observed."
-    collect = "collect the unobserved states above, " if any(found.wrong_label for found in result.shortcuts) else ""
-    return f"Next: {collect}annotate the confusable concepts on some rows, or add a label that tells them apart."
+        return wrapped("Next: trust the concepts only on what the data covers, or collect what was never observed.")
+    fix, by_labels = result.fix, result.fix_by_labels
+    if fix and fix.possible:
+        lines = wrapped(f"Cheapest fix{' found' * (not fix.optimal)}: {fix_summary(fix)} ({cost_text(fix)}).")
+        lines += [line for text in caveats(fix) for line in wrapped(text, "  ")]
+    else:
+        lines = wrapped(
+            "No lever can fix this." if fix and fix.possible is False else "No fix was found in the time given to it."
+        )
+    lines += wrapped(f"With annotated states alone: {fix_summary(by_labels)}.", "  ") if by_labels else []
+    return [*lines, printable(f"  Details: {result.plan_command}")]

@@ -10,11 +10,16 @@ from typing import Any
 from fiberscope.maps.map import Map
 from fiberscope.results.findings import CountResult
 from fiberscope.results.numbers import Count, digits_of
+from fiberscope.results.plans import PlanResult
 from fiberscope.results.symmetries import Fiber, MapCheck, Orbit, Result
 
 SCHEMA = 1
 
-_DERIVED = {CountResult: ["heads", "identifiable", "identifiable_on_support"], MapCheck: ["is_symmetry"]}
+_DERIVED = {
+    CountResult: ["heads", "identifiable", "identifiable_on_support"],
+    MapCheck: ["is_symmetry"],
+    PlanResult: ["identifiable_on_support"],
+}
 
 
 def to_json(result: Result) -> str:

@@ -3,7 +3,9 @@
 from fiberscope.report.audit_text import audit_text
 from fiberscope.report.group_text import group_text
 from fiberscope.report.map_text import check_text, list_text, twins_text
+from fiberscope.report.plan_text import plan_text
 from fiberscope.results.findings import CountResult
+from fiberscope.results.plans import PlanResult
 from fiberscope.results.symmetries import GroupResult, MapCheck, Result, ShortcutList
 
 
@@ -12,6 +14,8 @@ def to_text(result: Result) -> str:
     match result:
         case CountResult():
             return audit_text(result)
+        case PlanResult():
+            return plan_text(result)
         case GroupResult():
             return group_text(result)
         case ShortcutList():

@@ -122,9 +122,42 @@ class ConceptFinding:
         return f"<ConceptFinding {self.name}: {', '.join(dict.fromkeys(value.status for value in self.values))}>"
 
 
+@dataclass(frozen=True, slots=True)
+class Action:
+    lever: str
+    price: float
+    state: Mapping[str, Shown] | None  # to annotate or to collect
+    data_row: int | None  # the cheapest row that has the state, counted from 1
+    concept: str | None
+    name: str | None  # of the task to add, or of the heads to use
+    rule: str | None
+
+
+@dataclass(frozen=True, repr=False)
+class Fix:
+    """Actions that leave no shortcut on the observed states. Without a `cost`, none were found."""
+
+    actions: tuple[Action, ...]
+    cost: float | None
+    lower_bound: float | None  # on the cost of any fix; None if there is no fix
+    optimal: bool  # proven
+    possible: bool | None
+    survivor: Shortcut | None  # a shortcut that the levers cannot remove
+    concept_labels: int | None  # the values that have to be written down
+    unlisted_states: int  # states to annotate that are too many to be among the actions
+
+    def __repr__(self) -> str:
+        if self.cost is None:
+            return f"<{type(self).__name__} {'undecided' if self.possible is None else 'impossible'}>"
+        return f"<{type(self).__name__} of {len(self.actions)} actions, cost {self.cost}{', optimal' * self.optimal}>"
+
+
 @dataclass(frozen=True, repr=False)
 class AuditResult(CountResult):
     label_check: LabelCheck | None
     concepts: Mapping[str, ConceptFinding]
     shortcuts: tuple[Shortcut, ...]
     other_architectures: Mapping[str, CountResult]
+    fix: Fix | None  # the cheapest, with each action costing 1; None unless a shortcut was found
+    fix_by_labels: Fix | None  # where annotating states costs more than that
+    plan_command: str

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from fiberscope.maps.map import Map
 from fiberscope.results.findings import CountResult, DeclaredHeads, Example, Shortcut
 from fiberscope.results.numbers import Count
+from fiberscope.results.plans import PlanResult
 
 
 @dataclass(frozen=True)
@@ -123,4 +124,4 @@ class Twins:
         return f"<Twins: label probabilities within {self.largest_difference:.1e}, concept accuracy {accuracies}>"
 
 
-Result = CountResult | GroupResult | ShortcutList | MapCheck | Twins
+Result = CountResult | PlanResult | GroupResult | ShortcutList | MapCheck | Twins

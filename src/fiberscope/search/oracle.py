@@ -55,9 +55,9 @@ class Oracle:
     def drop_list(self, solutions: int) -> None:
         self._encoding.formula.add([-solutions])
 
-    def find_shortcut(self) -> Solution | None:
+    def find_shortcut(self, require: Iterable[Choice] = ()) -> Solution | None:
         """Any solution but the identity."""
-        return self._solve([self._is_shortcut])
+        return self._solve([self._is_shortcut, *(self._encoding.literal(*choice) for choice in require)])
 
     def find_fixing(self, variables: Iterable[int], avoid: Iterable[Choice]) -> Solution | None:
         """A solution that is the identity on these variables and, as far as comes easily, on the others."""

@@ -13,6 +13,16 @@ from fiberscope.task.concepts import Concepts
 
 NAMED = ("joint", "factorized", "shared", "objects", "permuted")
 
+# For each architecture that assumes something, from least to most: what it assumes, and the maps that it rules out.
+BETS = {
+    "objects": ("one network reads each object, and sees no other", "let one object change how another is read"),
+    "permuted": ("each head really sees one concept alone", "let one concept change how another is read"),
+    "factorized": ("each head really sees only its own concept", "mix concepts or let them trade places"),
+    "shared": (
+        "each head really sees only its own concept, and one network serves a whole array",
+        "mix concepts, or read the members of an array in different ways",
+    ),
+}
 MAX_CELLS = 65_536
 
 Slot = tuple[int, ...]
@@ -56,6 +66,23 @@ class Architecture:
 
     def is_like(self, other: "Architecture") -> bool:
         return self.wired == other.wired and set(self.heads) == set(other.heads)
+
+    def is_within(self, other: "Architecture") -> bool:
+        """Whether the other one can express every map of this one."""
+        if other.is_joint or (self.wired and not other.wired):
+            return other.is_joint
+        own = {slot[0]: (number, slot) for number, head in enumerate(self.heads) for slot in head.slots}
+        for head in other.heads:
+            # Each of its slots must split into whole slots of this one, with the same tables in the same places.
+            parts = [[own[member] for member in slot if member in own] for slot in head.slots]
+            layouts = [
+                {(number, tuple(map(slot.index, part))) for number, part in found if set(part) <= set(slot)}
+                for slot, found in zip(head.slots, parts, strict=True)
+            ]
+            is_covered = sum(len(places) for _, places in layouts[0]) == len(head.shape)
+            if not is_covered or any(layout != layouts[0] for layout in layouts):
+                return False
+        return True
 
     def declaration(self, concepts: Concepts) -> Any:
         if self.name in NAMED:

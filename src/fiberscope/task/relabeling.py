@@ -136,11 +136,9 @@ class Relabeling:
 
     def refuted_on(self, task: Task, support: Support, rows: Array) -> Array | None:
         """By the plain evaluator: one of these observed rows, or an annotated state, that is read wrongly."""
-        annotated = as_rows([entry.state for entry in support.annotations], len(task.concepts))
-        for entry, state, image in zip(support.annotations, annotated, self.apply(annotated), strict=True):
-            if (image != state)[list(entry.concepts)].any():
-                return np.asarray(state)
-        wrong = rows[self.changes_label(task.targets, rows)]
+        annotated = support.annotated_rows
+        wrong = annotated[((self.apply(annotated) != annotated) & support.annotated_cells).any(axis=1)]
+        wrong = wrong if len(wrong) else rows[self.changes_label(task.targets, rows)]
         return next(iter(wrong if len(wrong) else self.merged_among(task, rows)), None)
 
     def find_refutation(self, task: Task, support: Support) -> tuple[Array | None, Array | None]:

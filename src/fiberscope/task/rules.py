@@ -22,6 +22,10 @@ class Label:
     is_list: bool
     source: Any  # as it was given
 
+    @staticmethod
+    def of(name: str, term: Term, source: Any) -> "Label":
+        return Label(name, tuple(flatten(term)), isinstance(term, Items), source)
+
     def on(self, state: Sequence[int]) -> Any:
         """The label of a state, as results show it; None if it has none."""
         values = [shown(column.at(0)) for column in evaluate(self.parts, as_rows([state], len(state)))]
@@ -62,6 +66,5 @@ class Rules:
         labels = []
         for name, source in sources.items():
             with located(f"[labels] {name}"):
-                term = self.read(source)
-                labels.append(Label(str(name), tuple(flatten(term)), isinstance(term, Items), source))
+                labels.append(Label.of(str(name), self.read(source), source))
         return tuple(labels)

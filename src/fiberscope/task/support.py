@@ -1,7 +1,7 @@
 """The observed states of a task, in the form that suits their number."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -64,6 +64,25 @@ class Support:
         return set(map(tuple, self.rows.tolist()))
 
     @cached_property
+    def annotated_rows(self) -> Array:
+        return as_rows([entry.state for entry in self.annotations], len(self.region.sizes))
+
+    @cached_property
+    def annotated_cells(self) -> Array:
+        """For each of `annotated_rows`, a mask of its annotated concepts."""
+        masks = np.zeros(self.annotated_rows.shape, dtype=bool)
+        rows = np.repeat(np.arange(len(masks)), [len(entry.concepts) for entry in self.annotations])
+        masks[rows, [concept for entry in self.annotations for concept in entry.concepts]] = True
+        return masks
+
+    def values_taken(self, further: Sequence[State] = ()) -> list[Array]:
+        """For each concept, a mask of the values that it takes in an observed state or in one of these."""
+        taken = self.region.values_taken()
+        for mask, values in zip(taken, np.concatenate([self.rows, as_rows(further, len(taken))]).T, strict=True):
+            mask[values] = True
+        return taken
+
+    @cached_property
     def as_condition(self) -> Expr:
         """Holds on every observed state, listed or not."""
         return some([self.condition, *(has_values(dict(enumerate(row)), self.region.sizes) for row in self._listed)])
@@ -84,8 +103,7 @@ class Support:
         """Every listed state, and a sample of the others."""
         if self.is_listed:
             return self.rows
-        annotated = as_rows([annotation.state for annotation in self.annotations], len(self.region.sizes))
-        return distinct_rows(np.concatenate([self.region.sample(_SAMPLED), annotated]))
+        return distinct_rows(np.concatenate([self.region.sample(_SAMPLED), self.annotated_rows, self.rows]))
 
 
 def observe(task: Task) -> Support:
@@ -103,10 +121,12 @@ def observe(task: Task) -> Support:
             raise TaskError(f"{cause}, so the support is empty")
         annotated: dict[tuple[int, ...], Annotation] = {}
         for entry in task.annotations:
-            with located(f"[supervision]: {entry.place}"):
-                state = _complete(entry, task, region, rows) if BLANK in entry.state else entry.state
-            concepts = {*entry.concepts, *(annotated[state].concepts if state in annotated else ())}
-            annotated[state] = replace(entry, state=state, concepts=tuple(sorted(concepts)))
+            if BLANK in entry.state:
+                with located(f"[supervision]: {entry.place}"):
+                    entry = replace(entry, state=_complete(entry, task, region, rows))
+            if earlier := annotated.get(entry.state):
+                entry = replace(entry, concepts=tuple(sorted({*entry.concepts, *earlier.concepts})))
+            annotated[entry.state] = entry
         return Support(region, rows, tuple(annotated.values()))
 
 

@@ -1,9 +1,10 @@
 """`fiberscope audit` and `fiberscope count`."""
 
 import argparse
+import shlex
 
 import fiberscope
-from fiberscope.cli.common import Answer, Commands, add_analysis, answer, seconds_left
+from fiberscope.cli.common import Answer, Commands, add_analysis, answer, seconds_left, task_arguments
 from fiberscope.cli.task_options import load_task
 
 _SUMMARIES = {
@@ -20,7 +21,12 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> Answer:
+    from dataclasses import replace
+
     task = load_task(options)
-    verb = fiberscope.audit if options.command == "audit" else fiberscope.count
-    result = verb(task, time_limit=seconds_left(options))
+    if options.command == "count":
+        result = fiberscope.count(task, time_limit=seconds_left(options))
+    else:
+        command = shlex.join(["fiberscope", "plan", *task_arguments(options)])
+        result = replace(fiberscope.audit(task, time_limit=seconds_left(options)), plan_command=command)
     return answer(result, options, _CHECK_STATUS[result.identifiable] if options.check else 0)

@@ -1,0 +1,1 @@
+"""What the engines find, in the user's names."""

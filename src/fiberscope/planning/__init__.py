@@ -1,0 +1,1 @@
+"""The verb `plan`: the cheapest actions that leave no shortcut."""

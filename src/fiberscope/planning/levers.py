@@ -1,0 +1,57 @@
+"""The cheapest plan for each lever, and for a mix."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+from fiberscope.clock import best_effort
+from fiberscope.errors import TaskError
+from fiberscope.planning.actions import MODEL_LEVERS, Act, total_price
+from fiberscope.planning.models import model_changes
+from fiberscope.planning.outcome import Outcome
+from fiberscope.planning.search import cheapest_plan
+from fiberscope.planning.setting import Setting
+
+
+def compare_levers(
+    setting: Setting, levers: Sequence[str], proof_seconds: float, only_cheaper: bool = False
+) -> tuple[Outcome, dict[str, Outcome]]:
+    """With `only_cheaper`, a lever is given up as soon as it cannot beat the ones before it."""
+    if len(levers) == 1:
+        return cheapest_mix(setting, levers, math.inf, proof_seconds), {}
+    alone: dict[str, Outcome] = {}
+    best = Outcome()
+    for position, lever in enumerate(levers):
+        alone[lever] = Outcome()
+        with best_effort(share=min(0.5, 2 / (len(levers) - position + 2))):
+            below = best.cost if only_cheaper else math.inf
+            alone[lever] = found = cheapest_mix(setting, [lever], below, proof_seconds / len(levers))
+            if found.acts is not None and found.cost < best.cost:
+                best = Outcome(found.acts, found.cost, unlisted=found.unlisted)
+    mix = cheapest_mix(setting, levers, best.cost, proof_seconds / 2)
+    if mix.acts is None:
+        mix.acts, mix.unlisted = best.acts, best.unlisted
+    return mix, alone
+
+
+def cheapest_mix(setting: Setting, levers: Sequence[str], below: float, proof_seconds: float) -> Outcome:
+    others = [lever for lever in levers if lever not in MODEL_LEVERS]
+    prices = setting.prices
+    if "labels" in others and prices.of_lever["labels"] <= prices.of_lever["cells"] * float(prices.of_concept.min()):
+        others = [lever for lever in others if lever != "cells"]  # a whole state costs no more than a part of it
+    changes: list[list[Act]] = [[], *model_changes(setting, levers)]
+    best, lower = Outcome(cost=below), math.inf
+    for position, change in enumerate(sorted(changes, key=total_price)):
+        price = total_price(change)
+        found = Outcome(cost=best.cost - price)
+        if price < best.cost or not change:
+            share = min(1, 2 / (len(changes) - position)) if change or len(changes) == 1 else 0.5
+            with best_effort(share=share), suppress(TaskError):  # annotations with gaps may not fit other heads
+                changed = setting.changed(change) if change else setting
+                found = cheapest_plan(changed, others, found.cost, proof_seconds / (len(changes) if change else 1))
+        if found.acts is not None:
+            best.acts, best.cost, best.unlisted = change + found.acts, price + found.cost, found.unlisted
+        best.survivor = found.survivor or best.survivor
+        lower = min(lower, price + max(found.lower, 0))
+    best.at_least(lower)
+    return best

@@ -1,0 +1,128 @@
+"""A plan in words."""
+
+from fiberscope.errors import listing
+from fiberscope.phrases import names_text, plural, values_text
+from fiberscope.report.fix_text import action_text, caveats, cost_text, fix_summary, grouped, price_text
+from fiberscope.report.layout import amount, heads_text, paragraphs, wrapped
+from fiberscope.report.shortcut_text import sentence, shortcut_lines
+from fiberscope.results.findings import Fix
+from fiberscope.results.numbers import Count
+from fiberscope.results.plans import ArchitectureFinding, PlanResult
+
+_MOST_LINES = 25
+
+
+def plan_text(plan: PlanResult) -> str:
+    summary = wrapped(f"Admissible maps on the observed states with {heads_text(plan.heads)}: {amount(plan.before)}.")
+    if plan.before.is_one and not plan.actions:
+        body = [wrapped("Nothing to do: the task has no shortcut on its observed states.")]
+    else:
+        main = _steps(plan) if plan.steps is not None else _cheapest(plan)
+        body = [
+            _table(plan),
+            _architectures(plan.architectures),
+            main + [line for text in caveats(plan) for line in wrapped(text, "  ")],
+        ]
+    return paragraphs([wrapped(plan.task), summary, *body, _unobserved(plan)])
+
+
+def _table(plan: PlanResult) -> list[str]:
+    if not plan.levers or plan.steps is not None:
+        return []
+    rows = [("lever", "cost", "concept labels", "")]
+    for lever, fix in plan.levers.items():
+        cost = "" if fix.cost is None else price_text(fix.cost)
+        cost = cost if fix.optimal or not cost else f"{price_text(fix.lower_bound)} to {cost}"
+        rows.append((lever, cost, "" if fix.cost is None else price_text(fix.concept_labels), _what(fix)))
+    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    lines = []
+    for lever, cost, labels, what in rows:
+        start = f"  {lever:{widths[0]}}  {cost:>{widths[1]}}  {labels:>{widths[2]}}  "
+        first, *rest = wrapped(what, " " * len(start), "") or [""]
+        lines += [(start + first.lstrip()).rstrip(), *rest]
+    return ["Each lever alone", *lines]
+
+
+def _what(fix: Fix) -> str:
+    if fix.possible:
+        return fix_summary(fix)
+    if fix.possible is None:
+        return f"no plan was found; none costs less than {price_text(fix.lower_bound)}"
+    return "cannot do it" + (f"; this survives: {fix.survivor.map.name}" if fix.survivor else "")
+
+
+def _architectures(findings: tuple[ArchitectureFinding, ...]) -> list[str]:
+    lines = []
+    for finding in findings:
+        example = f", such as: {finding.removes[0].map.name}" if finding.removes else ""
+        left = f" It leaves: {finding.leaves.map.name}." if finding.leaves else ""
+        lines += wrapped(f"{finding.heads}: {_left(finding.remaining)}. Bets that {finding.bet}.", "  ", "    ")
+        lines += wrapped(f"It removes maps that {finding.rules_out}{example}.{left}", "      ", "")
+    return ["Other heads", *lines] if lines else []
+
+
+def _cheapest(plan: PlanResult) -> list[str]:
+    levers = listing(plan.using) if len(plan.using) < 4 else "these levers"
+    if plan.possible is None:
+        bound = price_text(plan.lower_bound)
+        return wrapped(f"UNDECIDED: no plan was found, and none was ruled out. None costs less than {bound}.")
+    if not plan.possible:
+        lines = wrapped(
+            f"NO PLAN: {levers} cannot make this task identifiable.{' This shortcut survives:' * bool(plan.survivor)}"
+        )
+        return lines + (shortcut_lines(plan.survivor, "  ", has_unobserved_states=False) if plan.survivor else [])
+    title = "Cheapest mix" if plan.levers else f"Cheapest plan with {levers}"
+    lines = wrapped(f"{title if plan.optimal else 'Best plan found'}: {cost_text(plan)}.")
+    if plan.unlisted_states:
+        return lines + wrapped(f"{sentence(fix_summary(plan))}. They are too many to list.", "  ")
+    groups = grouped(plan.actions)
+    for number, group in enumerate(groups[:_MOST_LINES], 1):
+        lines += wrapped(f"{number}. {sentence(action_text(group))}.", "  ", "   ")
+    lines += _more(len(groups))
+    return lines + wrapped("Applied and counted again: only the identity is left on the observed states.", "  ")
+
+
+def _steps(plan: PlanResult) -> list[str]:
+    steps = plan.steps or ()
+    lines = [f"Within a budget of {price_text(plan.budget)}, in order" if plan.budget is not None else "In your order"]
+    for number, step in enumerate(steps[:_MOST_LINES], 1):
+        result = "bought nothing" if step.bought_nothing else _left(step.remaining)
+        lines += wrapped(f"{number}. {sentence(action_text(step.actions))}: {result}.", "  ", "   ")
+    lines += _more(len(steps))
+    if plan.timed_out:
+        lines += wrapped("Time ran out here; raise --time-limit for the further steps.", "  ")
+    lines += wrapped(f"Spent {price_text(plan.cost)}: {_left(plan.remaining)}.")
+    if idle := [number for number, step in enumerate(steps, 1) if step.bought_nothing]:
+        lines += wrapped(f"{len(idle):,} of {plural(len(steps), 'step')} bought nothing: {values_text(idle)}.")
+    if plan.possible is False:
+        lines += wrapped(f"No budget is enough with {listing(plan.using)}: {_what(plan)}.")
+    elif not plan.optimal and plan.lower_bound:
+        lines += wrapped(
+            f"Removing every shortcut with {listing(plan.using)} costs at least {price_text(plan.lower_bound)}."
+        )
+    return lines
+
+
+def _left(count: Count) -> str:
+    if count.is_one:
+        return "no shortcut left"
+    if count.log2 is None:
+        return f"{count} maps left"
+    left = plural((count.value or 0) - 1, "shortcut") if count.lower.is_short else f"about {count} shortcuts"
+    return f"{left} left ({count.log2:{',.1f' if count.log2 < 1e9 else '.3g'}} bits)"
+
+
+def _more(lines: int) -> list[str]:
+    return [f"  ... and {lines - _MOST_LINES:,} more; --json lists them all"] if lines > _MOST_LINES else []
+
+
+def _unobserved(plan: PlanResult) -> list[str]:
+    by_values: dict[str, list[str]] = {}
+    for name, values in plan.unobserved_values.items():
+        by_values.setdefault(values_text(values), []).append(name)
+    listed = listing((f"{names_text(names)} = {values}" for values, names in by_values.items()), 12)
+    return (
+        wrapped(f"No observed state exercises these values, so nothing is promised about them: {listed}.")
+        if listed
+        else []
+    )
