@@ -70,7 +70,8 @@ def check_audit(arguments, semantic=True):
 
 @pytest.fixture(autouse=True)
 def _only_the_declared_architecture(monkeypatch):
-    monkeypatch.setattr("fiberscope.auditing.verbs.NAMED", ())
+    monkeypatch.setattr("fiberscope.task.task.NAMED", ())
+    monkeypatch.setattr("fiberscope.auditing.verbs._SECONDS_FOR_THE_FIX", 0)
 
 
 @pytest.mark.parametrize("seed", seeds(360))

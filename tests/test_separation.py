@@ -14,7 +14,8 @@ from fiberscope.results.numbers import Product
 
 @pytest.fixture(autouse=True)
 def _only_the_declared_architecture(monkeypatch):
-    monkeypatch.setattr("fiberscope.auditing.verbs.NAMED", ())
+    monkeypatch.setattr("fiberscope.task.task.NAMED", ())
+    monkeypatch.setattr("fiberscope.auditing.verbs._SECONDS_FOR_THE_FIX", 0)
 
 
 def bits(count, **model):

@@ -13,8 +13,7 @@ from fiberscope.readers.loading import TaskSource, as_task
 from fiberscope.results.findings import Assumptions, AuditResult, CountResult, Fix
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.concepts import BLANK
-from fiberscope.task.heads import NAMED
-from fiberscope.task.task import Heads, Task
+from fiberscope.task.task import Heads
 
 _SECONDS_FOR_THE_FIX = 3.0
 _SECONDS_PER_OTHER_ARCHITECTURE = 2.0
@@ -68,12 +67,7 @@ def _analyse_other_architectures(main: Analysis) -> dict[str, Analysis]:
     task = main.task
     # Which state a row with empty cells stands for depends on the architecture.
     support = None if any(BLANK in entry.state for entry in task.annotations) else main.support
-    variants: list[Task] = []
-    for name in NAMED:
-        with suppress(TaskError):  # the architecture does not fit the task
-            variant = task.with_heads(name)
-            if not any(variant.architecture.is_like(known.architecture) for known in (task, *variants)):
-                variants.append(variant)
+    variants = task.with_other_heads()
     others = {}
     for position, variant in enumerate(variants):
         analysis = Analysis(variant, support)

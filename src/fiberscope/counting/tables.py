@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
+import numpy as np
+
 from fiberscope.clock import best_effort, limited_to
 from fiberscope.counting.cell_sweep import count_by_cells
 from fiberscope.counting.coset_sweep import count_by_cosets
@@ -60,6 +62,8 @@ class TableEngine(Engine):
         for generator in of_values[:_SHORTCUTS_OF_A_KIND] + of_heads[: 4 * _SHORTCUTS_OF_A_KIND]:
             found = True
             yield Witness(from_symmetry(generator, self.space, self.weights))
+        if self.maps_are_the_group and self.group.is_complete:
+            return
         surprises = sorted(self._surprises, key=lambda entry: int((entry[1] != self.cells.identity).sum()))
         if not found and not surprises and (solution := self._any_shortcut()) is not None:
             surprises = [(int((solution != self.cells.identity).argmax()), solution)]
@@ -102,7 +106,7 @@ class TableEngine(Engine):
         if self.on_support.is_one is None:
             attempts["verdict"] = self._decide()
         if self.cells.are_classes:
-            attempts["cosets"] = count_by_cosets(problem, self.label_colours)
+            attempts["cosets"] = count_by_cosets(problem, self.kept_colours)
         if self.support.is_listed:
             attempts["tables"] = count_by_tables(problem)
             attempts["models"] = count_models(problem)
@@ -153,10 +157,25 @@ class TableEngine(Engine):
     def _colours(self) -> list[int]:
         return refined(self.space, self.label_colours, self.weights.colours())
 
+    @cached_property
+    def kept_colours(self) -> list[int]:
+        """On the full support every admissible map keeps these, as it leaves each wholly annotated state in place."""
+        states = self.support.annotated_rows[self.support.annotated_cells.all(axis=1)]
+        if not len(states):
+            return self.label_colours
+        space = self.space
+        shown = np.zeros(
+            (len(space.head_of_point), len(states), max(len(head.slots) for head in space.heads)), dtype=bool
+        )
+        places = (place for head in space.heads for place in range(len(head.slots)))
+        for values, head, place in zip(space.slot_values(states).T, space.head_of_slot, places, strict=True):
+            shown[space.first_point[head] + space.class_of[head][values], np.arange(len(states)), place] = True
+        return refined(space, self.label_colours, [pattern.tobytes() for pattern in shown])
+
     @property
     def maps_are_the_group(self) -> bool:
         """Whether every admissible map is a symmetry that keeps the weights, times a choice within classes."""
-        return self.cells.are_classes and not self.weights.has_pins and self._colours == self.label_colours
+        return self.cells.are_classes and self._colours == self.kept_colours
 
     @cached_property
     def group(self) -> Group:
@@ -170,7 +189,7 @@ class TableEngine(Engine):
 
     @cached_property
     def _problem(self) -> Problem:
-        colours = self.label_colours if self.cells.are_classes else None
+        colours = self.kept_colours if self.cells.are_classes else None
         return Problem(self.cells, self.weights, colours, self.group.blocks)
 
     @cached_property

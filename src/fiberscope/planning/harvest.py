@@ -22,11 +22,14 @@ def harvest(engine: TableEngine, points: Points, with_relatives: bool) -> list[S
     own = set(engine.cells.identity.tolist())
     generators = (generator for generator in engine.group.generators if not own.isdisjoint(generator))
     symmetries = [from_symmetry(generator, engine.space, engine.weights) for generator in generators]
-    found: list[Sparse] = [*_collapses(engine, points), *map(points.sparse, symmetries)]
+    found = list(_collapses(engine, points))
+    loose = {point for moved in found for point in moved}
+    found += (sparse := list(map(points.sparse, symmetries)))
     with best_effort(share=0.25):
-        if with_relatives:
-            for relative in _relatives([points.sparse(symmetry) for symmetry in symmetries if symmetry.is_permutation]):
-                found.append(relative)
+        # Where a value can move alone, the symmetries that move it say little more.
+        seeds = [moved for moved in sparse if moved.keys() == set(moved.values()) and not loose.issuperset(moved)]
+        for relative in _relatives(seeds) if with_relatives else ():
+            found.append(relative)
     with best_effort(seconds=_SOLVER_SECONDS):
         for solved in () if found else _solved(engine, points):
             found.append(solved)

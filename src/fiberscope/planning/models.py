@@ -1,7 +1,6 @@
 """The levers that change the model: other heads, and reconstruction."""
 
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from fiberscope.arrays import clashing_pairs, group_rows
 from fiberscope.clock import best_effort
 from fiberscope.counting.analysis import Analysis
 from fiberscope.describing.shortcuts import choose_shortcuts, describe
-from fiberscope.errors import TaskError
 from fiberscope.planning.actions import Act
 from fiberscope.planning.prices import UNAVAILABLE
 from fiberscope.planning.setting import Setting
@@ -21,17 +19,10 @@ from fiberscope.task.task import Task
 _SECONDS_PER_COUNT = 2.0
 
 
-def narrower_heads(task: Task) -> Iterator[Task]:
+def narrower_heads(task: Task) -> list[Task]:
     """The architectures that rule out some map of the declared one, those that assume least first."""
-    known = [task.architecture]
-    for name in BETS:
-        with suppress(TaskError):  # the architecture does not fit the task
-            variant = task.with_heads(name)
-            if not task.architecture.is_within(variant.architecture) and not any(
-                map(variant.architecture.is_like, known)
-            ):
-                known.append(variant.architecture)
-                yield variant
+    variants = {variant.architecture.name: variant for variant in task.with_other_heads()}
+    return [variants[n] for n in BETS if n in variants and not task.architecture.is_within(variants[n].architecture)]
 
 
 def model_changes(setting: Setting, levers: Collection[str]) -> list[list[Act]]:
@@ -46,7 +37,7 @@ def model_changes(setting: Setting, levers: Collection[str]) -> list[list[Act]]:
 
 
 def compare_heads(setting: Setting) -> tuple[ArchitectureFinding, ...]:
-    variants, examples, findings = list(narrower_heads(setting.task)), [], []
+    variants, examples, findings = narrower_heads(setting.task), [], []
     with best_effort(share=0.2):
         examples = choose_shortcuts(setting.base) if variants else []
     for position, variant in enumerate(variants):

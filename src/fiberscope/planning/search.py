@@ -48,7 +48,9 @@ class _Search:
     def run(self, proof_seconds: float) -> None:
         menu, outcome = self._menu, self._outcome
         menu.learn(menu.setting.base, 0)
-        self._complete(0)
+        # Comparisons can make the rules much harder to check, so the first plan does without them if it can.
+        is_comparison = [act.label and len(act.label.parts[0].variables) > 1 for act in menu.everywhere]
+        self._complete(0, [item for item, slow in enumerate(is_comparison) if slow and menu.setting.candidates is None])
         while outcome.cost == math.inf and not outcome.is_settled:
             if not self._improve():
                 return
@@ -66,10 +68,10 @@ class _Search:
         self._menu.learn(analysis, chosen)
         return False
 
-    def _complete(self, chosen: int) -> None:
+    def _complete(self, chosen: int, shunned: Collection[int] = ()) -> None:
         """Add actions greedily until no shortcut is left, or the plan is no longer the cheapest."""
         menu = self._menu
-        while (larger := greedy_cover(menu.cores, menu.prices, chosen)) is not None:
+        while (larger := greedy_cover(menu.cores, menu.prices, chosen, shunned)) is not None:
             chosen = larger if chosen else without_spares(menu.cores, menu.prices, larger)
             if price_of(chosen, menu.prices) >= self._outcome.cost or self._works(chosen):
                 return

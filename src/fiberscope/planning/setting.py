@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fiberscope.arrays import Array, as_rows, positions_in
+from fiberscope.clock import best_effort
 from fiberscope.counting.analysis import Analysis
 from fiberscope.errors import OutOfTime
 from fiberscope.planning.actions import Act, apply
@@ -14,7 +15,9 @@ from fiberscope.planning.points import Points
 from fiberscope.planning.prices import UNAVAILABLE, Prices
 from fiberscope.task.rules import Label
 from fiberscope.task.support import Support
+from fiberscope.task.task import Task
 
+_SECONDS_FOR_THE_FULL_SUPPORT = 0.5
 MOST_LISTED = 4096  # a larger support that is not a list is searched symbolically
 MOST_LISTED_FOR_JOINT_HEADS = 1 << 17
 
@@ -39,18 +42,37 @@ class Setting:
 
     def after(self, acts: Collection[Act]) -> Analysis:
         """The task with the plan applied, decided: it has a witness, or no shortcut."""
-        analysis = Analysis(apply(self.task, acts)) if acts else self.base
+        analysis = self.applied(acts)
         analysis.settle()
         return analysis
+
+    def applied(self, acts: Collection[Act]) -> Analysis:
+        if not acts:
+            return self.base
+        only_annotates = all(act.lever in ("labels", "cells") for act in acts)
+        return Analysis(apply(self._easiest_form if only_annotates else self.task, acts))
+
+    @cached_property
+    def _easiest_form(self) -> Task:
+        """Where the rows admit no more maps than the full support, that one is far easier to check."""
+        maps = self.base.admissible
+        if self.task.data and not self.task.architecture.is_joint and maps.exact and maps == self.base.on_support:
+            full = Analysis(self.task.fully_observed(self.support.annotations))
+            with best_effort(share=0.1, seconds=_SECONDS_FOR_THE_FULL_SUPPORT):
+                full.decide()
+                full.count()
+            if full.on_support == maps == full.admissible:
+                return full.task
+        return self.task
 
     def changed(self, acts: Collection[Act]) -> "Setting":
         return Setting(self.after(acts), self.prices, self.candidates)
 
     def data_rows(self, states: Array | Sequence[Sequence[int]]) -> Array:
         """For each state, the position of the cheapest row of the data that has it, or -1."""
-        states = states if isinstance(states, np.ndarray) else as_rows(states, len(self.task.concepts))
-        if not self.task.data:
+        if not self.task.data or not len(states):
             return np.full(len(states), -1)
+        states = states if isinstance(states, np.ndarray) else as_rows(states, len(self.task.concepts))
         by_price = self.prices.of_row.argsort(kind="stable")
         return np.asarray(np.append(by_price, -1)[positions_in(self.task.data.rows[by_price], states)])
 

@@ -35,7 +35,7 @@ Step = tuple[list[Act], Count]  # the actions on one state make one step
 
 
 def counted(setting: Setting, acts: Collection[Act], share: float = 1.0) -> Analysis:
-    analysis = Analysis(apply(setting.task, acts)) if acts else setting.base
+    analysis = setting.applied(acts)
     with best_effort(share=share, seconds=_SECONDS_PER_COUNT):
         analysis.decide()
         analysis.count()
@@ -78,6 +78,7 @@ def _bits_removed(before: Count, after: Count) -> float:
 
 def _promising(setting: Setting, current: Analysis, levers: Sequence[str], taken: list[Act], left: int) -> list[Act]:
     """The affordable actions that remove most of some random shortcuts, and then most of the small ones."""
+    current = Analysis(apply(setting.task, taken)) if taken else current
     current.settle()
     changes = [act for change in model_changes(Setting(current, setting.prices, None), levers) for act in change[:1]]
     changes = [act for act in dict.fromkeys(changes) if act.price <= left and all(a.lever != act.lever for a in taken)]

@@ -21,8 +21,8 @@ from fiberscope.planning.blocks import Block, CellBlock
 from fiberscope.planning.harvest import harvest
 from fiberscope.planning.menu import Menu
 from fiberscope.planning.points import Sparse, Wire
-from fiberscope.planning.setting import Setting
-from fiberscope.planning.unlisted import Known, fewest_states, states_that_remove, tailored_states
+from fiberscope.planning.setting import MOST_LISTED, Setting
+from fiberscope.planning.unlisted import Known, cheapest_concepts, fewest_states, states_that_remove, tailored_states
 from fiberscope.solvers.hitting import Core
 from fiberscope.task.relabeling import Relabeling
 
@@ -114,7 +114,9 @@ class TableMenu(Menu):
         return False
 
     def lower_bound(self) -> float:
-        if list(self.levers) != ["labels"] or self.is_exhaustive:
+        if list(self.levers) == ["cells"] and not self.is_exhaustive:
+            return cheapest_concepts(self.setting, [entry.wires for entry in self._entries])
+        if list(self.levers) != ["labels"] or (self.is_exhaustive and len(self.prices) <= MOST_LISTED):
             return 0
         fewest = fewest_states(self.setting, [entry.moved for entry in self._entries])
         return fewest * self.setting.cheapest_action(["labels"])
@@ -201,16 +203,20 @@ class TableMenu(Menu):
         wires = [reports[concept] for concept in self._scopes[item] if concept in reports]
         key = (item, *((source, target, table.tobytes()) for source, target, table in wires))
         if key not in self._breaks:
-            rows, parts, support = self._rows, self._parts[item], self._support
-            pairs = zip(
-                evaluate(parts, rows), evaluate(parts, self._points.image(wires, rows, self._values)), strict=True
-            )
-            broken = any(true.differs_from(read).any() for true, read in pairs)
+            parts, support = self._parts[item], self._support
+            broken = any(self._is_broken_on(parts, wires, rows) for rows in (slice(_SAMPLED), slice(_SAMPLED, None)))
             if not broken and (self._collects or not support.is_listed):
                 scope = self._labelled if self._collects else support.condition
                 broken = self._points.relabeling(entry.moved).find_changed_label(parts, scope) is not None
             self._breaks[key] = broken
         return self._breaks[key]
+
+    def _is_broken_on(self, parts: list[Expr], wires: list[Wire], chosen: slice) -> bool:
+        rows = self._rows[chosen]
+        pairs = zip(
+            evaluate(parts, rows), evaluate(parts, self._points.image(wires, rows, self._values[chosen])), strict=True
+        )
+        return any(true.differs_from(read).any() for true, read in pairs)
 
     def _agreeing(self, maps: Iterable[Sparse]) -> Iterable[Sparse]:
         """Those that agree with the annotations that the task has."""

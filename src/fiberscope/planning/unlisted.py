@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fiberscope.arrays import Array, bits_of
-from fiberscope.clock import best_effort, check_time
+from fiberscope.arrays import Array, bits_of, mask_of
+from fiberscope.clock import best_effort, check_time, limited_to
 from fiberscope.counting.tables import TableEngine
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge import operators as ops
@@ -24,6 +24,7 @@ from fiberscope.task.support import Support
 
 _MOST_TERMS = 20_000
 _MOST_ITEMS = 500
+_SECONDS_PER_BOUND = 0.5
 
 
 class Known(NamedTuple):
@@ -41,10 +42,13 @@ class _Touching(NamedTuple):
     sources: Array
     targets: Array
     tables: Array
+    is_in_place: bool
 
     def moving(self, slot: int, state: Array, wires: Array) -> Array:
         """For these wires and each value of the slot: whether the wire misreads the state."""
-        options = np.arange(self.tables.shape[1])
+        options = np.arange(self.tables.shape[1], dtype=self.tables.dtype)
+        if self.is_in_place:
+            return np.asarray(self.tables[wires] != options)
         sources, targets = (
             np.where(ends[wires, None] == slot, options, state[ends[wires], None])
             for ends in (self.sources, self.targets)
@@ -59,7 +63,10 @@ def tailored_states(points: Points, support: Support, shortcuts: Sequence[list[W
         for wire in wires:
             for slot in {wire.source, wire.target}:
                 entries[slot].append((number, *wire))
-    at = {slot: _Touching(*map(np.array, zip(*entry, strict=True))) for slot, entry in entries.items()}
+    at = {}
+    for slot, entry in entries.items():
+        numbers, sources, targets, tables = map(np.array, zip(*entry, strict=True))
+        at[slot] = _Touching(numbers, sources, targets, tables.astype(np.uint16), bool((sources == targets).all()))
     (condition,) = points.over_slots([support.condition])
     starts = Region(condition, points.value_counts).sample(16)
     is_open = np.ones(len(shortcuts), dtype=bool)
@@ -87,16 +94,17 @@ def _climb(state: Array, at: dict[int, _Touching], is_open: Array, condition: Ex
         for slot, wires in live.items():
             check_time()
             numbers, starts = np.unique(at[slot].shortcuts[wires], return_index=True)
-            here = np.add.reduceat(at[slot].moving(slot, state, wires), starts, dtype=np.int32)
-            after = faults[numbers, None] - here[:, [state[slot]]] + here
-            gains = (after > 0).sum(axis=0)
+            here = at[slot].moving(slot, state, wires).view(np.int8)
+            here = here if len(numbers) == len(wires) else np.add.reduceat(here, starts, dtype=np.int8)
+            elsewhere = faults[numbers] - here[:, state[slot]]
+            gains = np.count_nonzero(here[elsewhere == 0], axis=0) + 1
             if condition.scope >> slot & 1:
                 variants = np.tile(state, (len(gains), 1))
                 variants[:, slot] = np.arange(len(gains))
                 gains *= holds(condition, variants)
             if gains.max() > gains[state[slot]]:
                 state[slot], improved = gains.argmax(), True
-                faults[numbers] = after[:, state[slot]]
+                faults[numbers] = elsewhere + here[:, state[slot]]
     return faults > 0
 
 
@@ -108,16 +116,25 @@ def fewest_states(setting: Setting, shortcuts: Sequence[Sparse]) -> int:
         if len(heads := {points.head_of[point] for point in moved}) == 1:
             within[min(heads)].append(Core(sum(1 << point - points.first[min(heads)] for point in moved)))
     for head, cores in within.items():  # a state shows one cell in each slot
-        with best_effort(share=0.2, seconds=0.5):
+        with best_effort(share=0.2, seconds=_SECONDS_PER_BOUND):
             cells = cheapest_cover(cores, [1] * points.heads[head].size).lower
             fewest = max(fewest, math.ceil(cells / len(points.slots_of[head])))
     engine = setting.base.engine
-    if isinstance(engine, TableEngine) and not setting.support.annotations and not setting.support.is_listed:
+    if isinstance(engine, TableEngine) and not setting.support.annotations and engine.free_cells().is_one:
         # A state has only so many images, so annotating it divides the order of a group by at most that.
         order, states = engine.group.known_order, math.prod(setting.task.concepts.sizes)
-        while engine.cells.are_classes and states**fewest < order:
+        while states > 1 and states**fewest < order:
             fewest += 1
     return fewest
+
+
+def cheapest_concepts(setting: Setting, shortcuts: Sequence[list[Wire]]) -> float:
+    """A lower bound on the price of cells, as if annotating a concept once supervised it everywhere."""
+    prices = setting.cell_prices(np.array([setting.prices.of_row.min(initial=1.0)]))[0]
+    on_offer = mask_of(prices != UNAVAILABLE)
+    reported = (sum(1 << c for wire in wires for c in setting.points.slots[wire.target]) for wires in shortcuts)
+    with limited_to(_SECONDS_PER_BOUND):
+        return cheapest_cover([Core(items & on_offer) for items in reported], np.maximum(prices, 0).tolist()).lower
 
 
 def states_that_remove(

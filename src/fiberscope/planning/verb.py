@@ -20,7 +20,7 @@ from fiberscope.planning.setting import Setting
 from fiberscope.planning.sheet import require_rows, sheet_text
 from fiberscope.planning.steps import Step as CountedStep
 from fiberscope.planning.steps import counted, follow, read_order, spend
-from fiberscope.planning.wording import actions_of, concept_labels, fix_of, in_order, unobserved_values
+from fiberscope.planning.wording import actions_of, concept_labels, fix_of, in_order, summary_of, unobserved_values
 from fiberscope.readers.loading import TaskSource, as_task
 from fiberscope.results.findings import Fix
 from fiberscope.results.numbers import Count, Product
@@ -48,7 +48,7 @@ class Plan(PlanResult):
         write_file(path, sheet_text(self._setting, self._acts), overwrite)
 
     def _require_actions(self) -> None:
-        if self.cost is None or self.unlisted_states:
+        if self.cost is None or self.unlisted_actions:
             raise TaskError("there is no plan to carry out" if self.cost is None else "the plan is too long to write")
 
 
@@ -113,18 +113,22 @@ def plan(
             check_time()
             timed_out = False
         unobserved = unobserved_values(setting, _taken(steps) if stepwise else best.acts or [])
-    fix, fixes = fix_of(setting, best), {lever: fix_of(setting, outcome) for lever, outcome in alone.items()}
+    fix, fixes = (
+        fix_of(setting, best, 0 if stepwise else math.inf),
+        {lever: fix_of(setting, outcome) for lever, outcome in alone.items()},
+    )
     acts = _taken(steps) if stepwise else in_order(setting, best.acts or [])
     before = setting.base.on_support
     remaining = steps[-1][1] if steps else before if stepwise or best.acts is None else Count.exactly(Product())
     if stepwise:
         fix = replace(
             fix,
-            actions=actions_of(setting, acts),
+            actions=(actions := actions_of(setting, acts)),
+            summary=summary_of(setting, acts, actions),
             cost=as_number(total_price(acts)),
             optimal=bool(remaining.is_one) and total_price(acts) <= best.lower,
             concept_labels=concept_labels(setting, acts),
-            unlisted_states=0,
+            unlisted_actions=0,
         )
     return Plan(
         **vars(fix),

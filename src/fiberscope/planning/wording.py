@@ -1,6 +1,7 @@
 """Outcomes and actions in the user's names."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,16 +10,22 @@ from fiberscope.clock import best_effort
 from fiberscope.counting.engine import Witness
 from fiberscope.describing.shortcuts import describe
 from fiberscope.maps.map import Shown
+from fiberscope.phrases import plural
 from fiberscope.planning.actions import Act, apply
 from fiberscope.planning.outcome import Outcome
 from fiberscope.planning.prices import as_number
 from fiberscope.planning.setting import Setting
+from fiberscope.report.fix_text import action_text, grouped, price_text
 from fiberscope.results.findings import Action, Fix
 from fiberscope.task.values import shown
 
+_MOST_ROWS = 8
+_LONGEST_SUMMARY = 100
 
-def fix_of(setting: Setting, outcome: Outcome) -> Fix:
-    acts, is_impossible = in_order(setting, outcome.acts or []), outcome.lower == math.inf
+
+def fix_of(setting: Setting, outcome: Outcome, most_listed: float = 1000) -> Fix:
+    acts, is_impossible = outcome.acts or [], outcome.lower == math.inf
+    actions = actions_of(setting, in_order(setting, acts)) if len(acts) <= most_listed else ()
     survivor = None
     if is_impossible and outcome.survivor:
         state = None
@@ -26,15 +33,41 @@ def fix_of(setting: Setting, outcome: Outcome) -> Fix:
             state = outcome.survivor.moved_state(setting.support)
         survivor = describe(setting.task, Witness(outcome.survivor, state))
     return Fix(
-        actions=actions_of(setting, acts),
+        actions=actions,
         cost=None if outcome.acts is None else as_number(outcome.cost),
         lower_bound=None if is_impossible else as_number(outcome.lower),
         optimal=outcome.acts is not None and outcome.is_settled,
         possible=True if outcome.acts is not None else False if is_impossible else None,
         survivor=survivor,
         concept_labels=None if outcome.acts is None else concept_labels(setting, acts, outcome.unlisted),
-        unlisted_states=outcome.unlisted,
+        unlisted_actions=outcome.unlisted + len(acts) - len(actions),
+        summary="" if outcome.acts is None else summary_of(setting, acts, actions, outcome.unlisted),
     )
+
+
+def summary_of(setting: Setting, acts: Sequence[Act], actions: Sequence[Action], unlisted: int = 0) -> str:
+    groups, kinds = grouped(actions), Counter(act.lever for act in acts) + Counter(labels=unlisted)
+    if (
+        len(groups) == len(kinds) <= 2
+        and len(text := " and ".join(action_text(g, False) for g in groups)) <= _LONGEST_SUMMARY
+    ):
+        return text or "nothing"
+    states = len({act.state for act in acts if act.lever == "cells"})
+    what = "data row" if setting.task.data else "observed state"
+    phrases = {
+        "labels": f"annotate {price_text(kinds['labels'])} {what}{'s' * (kinds['labels'] > 1)}",
+        "cells": f"annotate {plural(kinds['cells'], 'cell')} in {plural(states, what)}",
+        "data": f"collect {plural(kinds['data'], 'new state')}",
+        "concepts": f"supervise {plural(kinds['concepts'], 'concept')} on every example",
+        "tasks": f"add {plural(kinds['tasks'], 'task')}",
+    }
+    rows = [action.data_row for action in actions if action.lever == "labels"]
+    if all(rows) and 0 < len(rows) <= _MOST_ROWS:
+        phrases["labels"] = f"annotate data row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))}"
+    if 0 < len(names := [action for action in actions if action.lever == "concepts"]) <= _MOST_ROWS / 2:
+        phrases["concepts"] = action_text(names)
+    changes = actions_of(setting, [act for act in acts if act.lever not in phrases])
+    return "; ".join([*(action_text([change]) for change in changes), *(phrases[k] for k in phrases if kinds[k])])
 
 
 def in_order(setting: Setting, acts: Sequence[Act]) -> list[Act]:
@@ -91,5 +124,6 @@ def unobserved_values(setting: Setting, acts: Sequence[Act]) -> dict[str, tuple[
 
 
 def _data_rows(setting: Setting, acts: Sequence[Act]) -> list[int | None]:
-    rows = iter(setting.data_rows([act.state for act in acts if act.state]).tolist() if acts else ())
-    return [(next(rows) + 1 or None) if act.state else None for act in acts]
+    states = list({act.state for act in acts if act.state})
+    numbers: dict[object, int] = dict(zip(states, (setting.data_rows(states) + 1).tolist(), strict=True))
+    return [numbers.get(act.state) or None for act in acts]

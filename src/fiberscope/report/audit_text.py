@@ -3,7 +3,7 @@
 from fiberscope.errors import listing, printable
 from fiberscope.phrases import names_text, plural
 from fiberscope.report.concept_text import concept_lines
-from fiberscope.report.fix_text import caveats, cost_text, fix_summary
+from fiberscope.report.fix_text import caveats, cost_text
 from fiberscope.report.layout import amount, paragraphs, wrapped
 from fiberscope.report.shortcut_text import shortcut_lines
 from fiberscope.results.findings import Assumptions, AuditResult, CountResult, LabelCheck
@@ -110,11 +110,11 @@ def _next_step(result: AuditResult) -> list[str]:
         return wrapped("Next: trust the concepts only on what the data covers, or collect what was never observed.")
     fix, by_labels = result.fix, result.fix_by_labels
     if fix and fix.possible:
-        lines = wrapped(f"Cheapest fix{' found' * (not fix.optimal)}: {fix_summary(fix)} ({cost_text(fix)}).")
+        lines = wrapped(f"Cheapest fix{' found' * (not fix.optimal)}: {fix.summary} ({cost_text(fix)}).")
         lines += [line for text in caveats(fix) for line in wrapped(text, "  ")]
     else:
         lines = wrapped(
             "No lever can fix this." if fix and fix.possible is False else "No fix was found in the time given to it."
         )
-    lines += wrapped(f"With annotated states alone: {fix_summary(by_labels)}.", "  ") if by_labels else []
+    lines += wrapped(f"With annotated states alone: {by_labels.summary}.", "  ") if by_labels else []
     return [*lines, printable(f"  Details: {result.plan_command}")]

@@ -1,11 +1,9 @@
 """Actions and fixes in words."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from fiberscope.errors import listing
-from fiberscope.phrases import names_text, plural, state_text
+from fiberscope.phrases import names_text, state_text
 from fiberscope.results.findings import Action, Fix
 from fiberscope.results.numbers import Product
 from fiberscope.task.heads import BETS
@@ -45,24 +43,6 @@ def action_text(actions: Sequence[Action], in_full: bool = True) -> str:
         "one_to_one": "make the model one to one, as a reconstruction loss aims to",
         "heads": f"use {first.name} heads",
     }[first.lever]
-
-
-def fix_summary(fix: Fix) -> str:
-    if fix.unlisted_states:
-        return f"annotate all {price_text(fix.unlisted_states)} observed states that have a second reading"
-    groups, kinds = grouped(fix.actions), Counter(action.lever for action in fix.actions)
-    if len(groups) <= 2 and len(text := " and ".join(action_text(group, False) for group in groups)) <= 100:
-        return text or "nothing"
-    rows = [action.data_row for action in fix.actions if action.lever == "labels"]
-    states = len({tuple(action.state.values()) for action in fix.actions if action.lever == "cells" and action.state})
-    phrases = {
-        "labels": f"annotate {plural(len(rows), 'data row' if all(rows) else 'observed state')}",
-        "cells": f"annotate {plural(kinds['cells'], 'cell')} in {plural(states, 'state')}",
-        "data": f"collect {plural(kinds['data'], 'new state')}",
-        "tasks": f"add {plural(kinds['tasks'], 'task')}",
-    }
-    whole = {group[0].lever: action_text(group) for group in groups if group[0].lever not in phrases}
-    return listing((phrases | whole)[lever] for lever in kinds)
 
 
 def cost_text(fix: Fix) -> str:

@@ -2,7 +2,7 @@
 
 from fiberscope.errors import listing
 from fiberscope.phrases import names_text, plural, values_text
-from fiberscope.report.fix_text import action_text, caveats, cost_text, fix_summary, grouped, price_text
+from fiberscope.report.fix_text import action_text, caveats, cost_text, grouped, price_text
 from fiberscope.report.layout import amount, heads_text, paragraphs, wrapped
 from fiberscope.report.shortcut_text import sentence, shortcut_lines
 from fiberscope.results.findings import Fix
@@ -45,7 +45,7 @@ def _table(plan: PlanResult) -> list[str]:
 
 def _what(fix: Fix) -> str:
     if fix.possible:
-        return fix_summary(fix)
+        return fix.summary
     if fix.possible is None:
         return f"no plan was found; none costs less than {price_text(fix.lower_bound)}"
     return "cannot do it" + (f"; this survives: {fix.survivor.map.name}" if fix.survivor else "")
@@ -73,8 +73,10 @@ def _cheapest(plan: PlanResult) -> list[str]:
         return lines + (shortcut_lines(plan.survivor, "  ", has_unobserved_states=False) if plan.survivor else [])
     title = "Cheapest mix" if plan.levers else f"Cheapest plan with {levers}"
     lines = wrapped(f"{title if plan.optimal else 'Best plan found'}: {cost_text(plan)}.")
-    if plan.unlisted_states:
-        return lines + wrapped(f"{sentence(fix_summary(plan))}. They are too many to list.", "  ")
+    if plan.unlisted_actions:
+        return lines + wrapped(
+            f"{sentence(plan.summary)}: all that have a second reading. They are too many to list.", "  "
+        )
     groups = grouped(plan.actions)
     for number, group in enumerate(groups[:_MOST_LINES], 1):
         lines += wrapped(f"{number}. {sentence(action_text(group))}.", "  ", "   ")

@@ -144,12 +144,13 @@ class Fix:
     possible: bool | None
     survivor: Shortcut | None  # a shortcut that the levers cannot remove
     concept_labels: int | None  # the values that have to be written down
-    unlisted_states: int  # states to annotate that are too many to be among the actions
+    unlisted_actions: int  # their number, where they are too many and `actions` is empty
+    summary: str
 
     def __repr__(self) -> str:
         if self.cost is None:
             return f"<{type(self).__name__} {'undecided' if self.possible is None else 'impossible'}>"
-        return f"<{type(self).__name__} of {len(self.actions)} actions, cost {self.cost}{', optimal' * self.optimal}>"
+        return f"<{type(self).__name__} of cost {self.cost}{', optimal' * self.optimal}: {self.summary}>"
 
 
 @dataclass(frozen=True, repr=False)

@@ -19,6 +19,7 @@ from fiberscope.search.cells import Cells
 
 _PRIME = 2**31 - 1  # plain sums are reduced modulo this, and equations too small to wrap around are kept
 _MOST_COLUMNS = 4096
+_ROWS_PER_COLUMN = 8
 _MOST_ENTRIES = 4_000_000
 
 
@@ -49,20 +50,29 @@ def derive_equations(cells: Cells, label: Expr) -> Equations:
         column_of.append(np.array([columns.setdefault((variable, term.shape), len(columns)) for variable in variables]))
     if len(columns) > _MOST_COLUMNS:
         return Equations([], False)
-    is_full = cells.condition is TRUE
-    rows = (
-        _spanning_rows(list(map(len, column_of))) if is_full else distinct_rows(cells.rows[:, [t.slot for t in terms]])
-    )
-    used = rows[: max(_MOST_ENTRIES // len(columns), 2 * len(columns))]
-    matrix = np.zeros((len(used), len(columns)), dtype=np.int64)
-    for position, term in enumerate(terms):
-        matrix[np.arange(len(used)), column_of[position][used[:, position]]] += term.coefficient % (modulus or _PRIME)
-    reduced = _reduce(matrix % (modulus or _PRIME), modulus or _PRIME)
+    field = modulus or _PRIME
+
+    def reduced_from(rows: Array) -> list[Array]:
+        matrix = np.zeros((len(rows), len(columns)), dtype=np.int64)
+        for position, term in enumerate(terms):
+            matrix[np.arange(len(rows)), column_of[position][rows[:, position]]] += term.coefficient % field
+        return _reduce(matrix % field, field)
+
+    rows = _spanning_rows(list(map(len, column_of)))
+    reduced, saw_all = reduced_from(rows), True
+    if cells.condition is not TRUE:
+        rank, rows = len(reduced), distinct_rows(cells.rows[:, [term.slot for term in terms]])
+        # A few of many rows usually say as much as the full support would. Modulo a prime, the rank shows it.
+        used = rows[:: max(1, len(rows) // (_ROWS_PER_COLUMN * len(columns)))]
+        reduced = reduced_from(used)
+        saw_all = len(reduced) == rank and all(modulus % factor for factor in range(2, math.isqrt(modulus) + 1))
+        if not saw_all and len(used) < len(rows):
+            reduced = reduced_from(used := rows[: max(_MOST_ENTRIES // len(columns), 2 * len(columns))])
+        saw_all |= len(used) == len(rows) and cells.is_listed
     unknowns = list(columns)
     short = [row for row in reduced if np.count_nonzero(row) <= max(len(terms), 3)]
     conditions = [_condition(cells, [(*unknowns[c], int(row[c])) for c in row.nonzero()[0]], modulus) for row in short]
     kept = [condition for condition in conditions if condition is not None]
-    saw_all = len(used) == len(rows) and (is_full or cells.is_listed)
     cannot_wrap = modulus or sum(abs(term.coefficient) * 2 * max(map(abs, term.shape)) for term in terms) < _PRIME
     return Equations(kept, bool(saw_all and cannot_wrap and len(kept) == len(reduced)))
 

@@ -6,7 +6,7 @@ which wins when the linear relaxation is tight.
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,9 +45,12 @@ def price_of(chosen: int, prices: Sequence[int]) -> int:
     return sum(prices[item] for item in bits_of(chosen))
 
 
-def greedy_cover(cores: Sequence[Core], prices: Sequence[int], chosen: int = 0) -> int | None:
+def greedy_cover(
+    cores: Sequence[Core], prices: Sequence[int], chosen: int = 0, shunned: Collection[int] = ()
+) -> int | None:
     """Add to `chosen` whatever hits most for its price. None if a core that applies has no item."""
     per_hit = 1 / np.maximum(np.array(prices, dtype=float), 1e-9)
+    per_hit[list(shunned)] *= 1e-9
     while missed := [core.items for core in cores if core.is_missed(chosen)]:
         if not all(missed):
             return None

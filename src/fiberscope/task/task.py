@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -11,7 +12,7 @@ from fiberscope.knowledge.expression import Expr, leaf
 from fiberscope.knowledge.sequences import only_if, scalar
 from fiberscope.task.concepts import Concepts, declare_concepts
 from fiberscope.task.data import Annotation, Data, read_annotated_cells, read_annotated_rows, read_data
-from fiberscope.task.heads import Architecture, declare_heads
+from fiberscope.task.heads import NAMED, Architecture, declare_heads
 from fiberscope.task.rules import Label, Rules
 
 LABEL_LAYERS = ("fixed", "learned")
@@ -158,6 +159,16 @@ class Task:
         with located(self.source), located("heads"):
             architecture = declare_heads(heads, self.concepts)
         return self.replaced(architecture=architecture)
+
+    def with_other_heads(self) -> list["Task"]:
+        """Under each named architecture that fits the task and differs from those before it."""
+        variants = [self]
+        for name in NAMED:
+            with suppress(TaskError):
+                variant = self.with_heads(name)
+                if not any(variant.architecture.is_like(known.architecture) for known in variants):
+                    variants.append(variant)
+        return variants[1:]
 
     def fully_observed(self, annotations: tuple[Annotation, ...] = ()) -> "Task":
         """The same task with every state observed, and these annotations."""

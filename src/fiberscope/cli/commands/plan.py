@@ -60,7 +60,7 @@ def run(options: argparse.Namespace) -> Answer:
         time_limit=seconds_left(options),
     )
     notes = []
-    if outputs and (plan.cost is None or plan.unlisted_states):
+    if outputs and (plan.cost is None or plan.unlisted_actions):
         notes.append(f"Nothing was written: there is no {'plan' if plan.cost is None else 'list of actions'}.")
     elif outputs:
         if options.sheet is not None:
