@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
-from fiberscope.clock import best_effort
+from fiberscope.clock import best_effort, limited_to
 from fiberscope.errors import TaskError
 from fiberscope.planning.actions import MODEL_LEVERS, Act, total_price
 from fiberscope.planning.models import model_changes
@@ -20,15 +20,16 @@ def compare_levers(
     if len(levers) == 1:
         return cheapest_mix(setting, levers, math.inf, proof_seconds), {}
     alone: dict[str, Outcome] = {}
-    best = Outcome()
+    best, for_each = Outcome(), proof_seconds / len(levers)
     for position, lever in enumerate(levers):
         alone[lever] = Outcome()
-        with best_effort(share=min(0.5, 2 / (len(levers) - position + 2))):
+        with best_effort(share=0.5 if only_cheaper else 1 / (len(levers) - position + 1), seconds=2 * for_each):
             below = best.cost if only_cheaper else math.inf
-            alone[lever] = found = cheapest_mix(setting, [lever], below, proof_seconds / len(levers))
+            alone[lever] = found = cheapest_mix(setting, [lever], below, for_each)
             if found.acts is not None and found.cost < best.cost:
                 best = Outcome(found.acts, found.cost, unlisted=found.unlisted)
-    mix = cheapest_mix(setting, levers, best.cost, proof_seconds / 2)
+    with limited_to(math.inf if best.acts is None else proof_seconds / 2):
+        mix = cheapest_mix(setting, levers, best.cost, proof_seconds / 2)
     if mix.acts is None:
         mix.acts, mix.unlisted = best.acts, best.unlisted
     return mix, alone
@@ -39,19 +40,21 @@ def cheapest_mix(setting: Setting, levers: Sequence[str], below: float, proof_se
     prices = setting.prices
     if "labels" in others and prices.of_lever["labels"] <= prices.of_lever["cells"] * float(prices.of_concept.min()):
         others = [lever for lever in others if lever != "cells"]  # a whole state costs no more than a part of it
-    changes: list[list[Act]] = [[], *model_changes(setting, levers)]
+    # Narrower models are quicker to plan for, and their plans cut the last search short.
+    changes: list[list[Act]] = [*model_changes(setting, levers), []]
     best, lower = Outcome(cost=below), math.inf
-    for position, change in enumerate(sorted(changes, key=total_price)):
+    for position, change in enumerate(changes):
         price = total_price(change)
-        found = Outcome(cost=best.cost - price)
+        wins_ties = not change and best.acts is not None
+        found = Outcome(cost=best.cost - price + wins_ties)
         if price < best.cost or not change:
-            share = min(1, 2 / (len(changes) - position)) if change or len(changes) == 1 else 0.5
+            share = 1 / (len(changes) - position + bool(change))
             with best_effort(share=share), suppress(TaskError):  # annotations with gaps may not fit other heads
                 changed = setting.changed(change) if change else setting
                 found = cheapest_plan(changed, others, found.cost, proof_seconds / (len(changes) if change else 1))
         if found.acts is not None:
             best.acts, best.cost, best.unlisted = change + found.acts, price + found.cost, found.unlisted
-        best.survivor = found.survivor or best.survivor
+        best.survivor = (found.survivor or best.survivor) if change else (best.survivor or found.survivor)
         lower = min(lower, price + max(found.lower, 0))
     best.at_least(lower)
     return best

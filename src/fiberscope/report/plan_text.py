@@ -40,6 +40,8 @@ def _table(plan: PlanResult) -> list[str]:
         start = f"  {lever:{widths[0]}}  {cost:>{widths[1]}}  {labels:>{widths[2]}}  "
         first, *rest = wrapped(what, " " * len(start), "") or [""]
         lines += [(start + first.lstrip()).rstrip(), *rest]
+    if not all(fix.optimal or fix.possible is False for fix in plan.levers.values()):
+        lines.append("  Each lever gets a share of the time; --using LEVER gives one all of it.")
     return ["Each lever alone", *lines]
 
 
