@@ -9,23 +9,27 @@ from collections.abc import Iterator, Sequence
 
 import fiberscope
 from fiberscope import Task
+from fiberscope.counting.analysis import Analysis
+from fiberscope.counting.engine import Witness
 from fiberscope.task.data import Annotation
 from fiberscope.task.support import observe
 
 ORDERS = 20
-LONGEST_ORDER = 20_000
+LONGEST_ORDER = 8192
 
 
-def annotated(task: Task, states: Sequence[Sequence[int]]) -> fiberscope.CountResult:
+def shortcut_after(task: Task, states: Sequence[Sequence[int]]) -> Witness | None:
     added = (Annotation(tuple(state), tuple(range(len(state))), "") for state in states)
-    return fiberscope.count(task.replaced(annotations=(*task.annotations, *added)))
+    analysis = Analysis(task.replaced(annotations=(*task.annotations, *added)))
+    analysis.settle()
+    return analysis.witness
 
 
 def by_greedy_pinning(task: Task) -> int:
     """Take a shortcut, annotate a state that it misreads, and repeat."""
     states: list[Sequence[int]] = []
-    while (witness := annotated(task, states).witness) is not None:
-        states.append(task.concepts.encode_rows([witness.example.state])[0].tolist())
+    while witness := shortcut_after(task, states):
+        states.append(witness.state.tolist())
     return len(states)
 
 
@@ -40,19 +44,20 @@ def random_order(task: Task, rng: random.Random) -> list[Sequence[int]]:
 def in_random_order(task: Task, seed: int) -> int:
     """The shortest start of the order that is enough, as if one could tell when to stop."""
     order, fewest, most = random_order(task, random.Random(seed)), 0, 1
-    while not annotated(task, order[:most]).identifiable_on_support:
+    while shortcut_after(task, order[:most]):
         fewest, most = most, 2 * most
     while most - fewest > 1:
         middle = (fewest + most) // 2
-        fewest, most = (fewest, middle) if annotated(task, order[:middle]).identifiable_on_support else (middle, most)
+        fewest, most = (middle, most) if shortcut_after(task, order[:middle]) else (fewest, middle)
     return most
 
 
 def cases(files: Sequence[str]) -> Iterator[tuple[str, Task]]:
-    """Each task under its own heads, or with permuted ones if it has no shortcut under those."""
+    """Each task under its own heads, or with permuted ones where those are joint or have no shortcut."""
     for name in [*fiberscope.tasks(), *files]:
         task = fiberscope.load(name)
-        task = task.with_heads("permuted") if fiberscope.count(task).identifiable_on_support else task
+        if task.architecture.is_joint or not shortcut_after(task, []):
+            task = task.with_heads("permuted")
         yield name.rpartition("/")[2], task
 
 

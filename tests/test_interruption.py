@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import random
 import signal
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 from definition import Definition
 from random_tasks import random_task, seeds
+from test_plans_against_search import MIXES
 
 import fiberscope
 from fiberscope import clock
@@ -43,7 +45,7 @@ def test_wherever_time_runs_out_nothing_false_is_said(seed, monkeypatch):
     arguments = random_task(seed + 3000)
     definition, task = Definition(**arguments), fiberscope.Task(**arguments)
     count, readings, places = definition.solve()
-    monkeypatch.setattr("fiberscope.auditing.verbs.NAMED", ())
+    monkeypatch.setattr("fiberscope.task.task.NAMED", ())
     ticks = Ticks()
     for module in ("fiberscope.clock", "fiberscope.counting.race"):
         monkeypatch.setattr(f"{module}.time", ticks)
@@ -62,6 +64,23 @@ def test_wherever_time_runs_out_nothing_false_is_said(seed, monkeypatch):
                 assert value.status != "unobserved" or not expected
                 assert value.status != "guaranteed" or (len(expected) == 1 and not any(p[0] == i for p in places))
         assert ("UNDECIDED" in fiberscope.to_text(result)) >= (result.identifiable is None)
+
+
+@pytest.mark.parametrize("seed", seeds(44))
+def test_a_plan_that_is_cut_short_claims_nothing_false(seed, monkeypatch):
+    task, levers = fiberscope.Task(**random_task(seed + 3500)), MIXES[seed % len(MIXES)]
+    whole = fiberscope.plan(task, levers)
+    least = whole.cost if whole.possible else math.inf
+    assert whole.optimal or whole.possible is False
+    ticks = Ticks()
+    for module in ("fiberscope.clock", "fiberscope.counting.race", "fiberscope.solvers.hitting"):
+        monkeypatch.setattr(f"{module}.time", ticks)
+    for steps in random.Random(seed).sample(range(1, 3000), 5):
+        plan = fiberscope.plan(task, levers, time_limit=steps * 1e-4)
+        assert plan.possible in (None, whole.possible)
+        assert plan.possible is False or plan.lower_bound <= least
+        assert plan.cost is None or (plan.cost == least if plan.optimal else plan.cost >= least)
+        assert fiberscope.to_text(plan)
 
 
 def test_the_sat_solver_stops_in_the_middle_of_a_search():

@@ -167,10 +167,10 @@ def test_row_prices_and_unobserved_values(digits, write):
 
 def test_an_audit_ends_with_the_fix(digits, capsys):
     assert main(["audit", "addition_even_odd", "--heads", "shared"]) == 0
-    *_, fix, by_labels, details = capsys.readouterr().out.splitlines()
-    assert fix.startswith("Cheapest fix: collect")
-    assert "annotate data rows" in by_labels
-    assert details.endswith("fiberscope plan addition_even_odd --heads shared")
+    last = capsys.readouterr().out.split("\n\n")[-1]
+    assert last.startswith("Cheapest fix: collect")
+    assert "annotate data rows" in last
+    assert last.endswith("fiberscope plan addition_even_odd --heads shared\n")
 
 
 def test_running_out_of_time_proves_nothing():

@@ -47,6 +47,14 @@ def holds(condition: Expr, rows: Array) -> Array:
     return evaluate([condition], rows)[0].is_true()
 
 
+def any_differs(exprs: Sequence[Expr], rows: Array, others: Array) -> Array:
+    """For each row, whether some expression has another value on the row of `others` beside it."""
+    changed = np.zeros(len(rows), dtype=bool)
+    for column in evaluate(exprs, np.concatenate([rows, others])):
+        changed |= column.codes[: len(rows)] != column.codes[len(rows) :]
+    return changed
+
+
 def group_by(exprs: Sequence[Expr], rows: Array) -> Array:
     """A number for each row, which rows share where every expression agrees."""
     codes = [column.codes for column in evaluate(exprs, rows)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fiberscope.arrays import Array, mask_of
-from fiberscope.knowledge.evaluate import evaluate
+from fiberscope.knowledge.evaluate import any_differs
 from fiberscope.knowledge.expression import Expr
 from fiberscope.planning.actions import Act
 from fiberscope.planning.points import Wire
@@ -40,9 +40,7 @@ class Block:
             moved |= table.take(self._columns[source]) != self._columns[target]
         if self.lever == "data" and moved.any():
             rows = self.rows[moved]
-            both = np.concatenate([rows, self._points.image(wires, rows, self.values[moved])])
-            changed = [column.codes[: len(rows)] != column.codes[len(rows) :] for column in evaluate(targets, both)]
-            moved[moved] = np.any(changed, axis=0)
+            moved[moved] = any_differs(targets, rows, self._points.image(wires, rows, self.values[moved]))
         return mask_of(moved)
 
 

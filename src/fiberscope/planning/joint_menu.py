@@ -10,7 +10,7 @@ from fiberscope.clock import check_time
 from fiberscope.counting.analysis import Analysis
 from fiberscope.counting.joint import JointEngine
 from fiberscope.counting.joint_separated import SeparatedEngine
-from fiberscope.knowledge.evaluate import evaluate, group_by
+from fiberscope.knowledge.evaluate import any_differs, group_by
 from fiberscope.knowledge.region import State
 from fiberscope.planning.actions import Act
 from fiberscope.planning.menu import Menu
@@ -133,10 +133,8 @@ class JointMenu(Menu):
 
     def _broken(self, rows: Array, images: Array) -> Array:
         broken = np.zeros((len(rows), len(self.everywhere)), dtype=bool)
-        both = np.concatenate([rows, images])
         for item, act in enumerate(self.everywhere):
-            for column in evaluate(act.targets(self.task), both):
-                broken[:, item] |= column.codes[: len(rows)] != column.codes[len(rows) :]
+            broken[:, item] = any_differs(act.targets(self.task), rows, images)
         return broken
 
     def _number(self, act: Act) -> int:

@@ -23,12 +23,13 @@ def compare_levers(
     best, for_each = Outcome(), proof_seconds / len(levers)
     for position, lever in enumerate(levers):
         alone[lever] = Outcome()
-        with best_effort(share=0.5 if only_cheaper else 1 / (len(levers) - position + 1), seconds=2 * for_each):
+        share = 0.5 if lever == "labels" else 1 / (len(levers) - position + 2)
+        with best_effort(share, seconds=math.inf if lever == "labels" else 2 * for_each):
             below = best.cost if only_cheaper else math.inf
             alone[lever] = found = cheapest_mix(setting, [lever], below, for_each)
             if found.acts is not None and found.cost < best.cost:
                 best = Outcome(found.acts, found.cost, unlisted=found.unlisted)
-    with limited_to(math.inf if best.acts is None else proof_seconds / 2):
+    with limited_to(math.inf if best.acts is None else proof_seconds * 0.7):
         mix = cheapest_mix(setting, levers, best.cost, proof_seconds / 2)
     if mix.acts is None:
         mix.acts, mix.unlisted = best.acts, best.unlisted

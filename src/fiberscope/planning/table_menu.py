@@ -13,7 +13,7 @@ from fiberscope.clock import check_time
 from fiberscope.counting.analysis import Analysis
 from fiberscope.counting.tables import TableEngine
 from fiberscope.knowledge.algebra import every, is_defined
-from fiberscope.knowledge.evaluate import evaluate, holds
+from fiberscope.knowledge.evaluate import any_differs, holds
 from fiberscope.knowledge.expression import Expr, scope_of
 from fiberscope.knowledge.region import Region
 from fiberscope.planning.actions import Act
@@ -204,7 +204,10 @@ class TableMenu(Menu):
         key = (item, *((source, target, table.tobytes()) for source, target, table in wires))
         if key not in self._breaks:
             parts, support = self._parts[item], self._support
-            broken = any(self._is_broken_on(parts, wires, rows) for rows in (slice(_SAMPLED), slice(_SAMPLED, None)))
+            broken = any(
+                self._is_broken_on(parts, wires, rows)
+                for rows in [slice(2 * _SAMPLED), slice(None)][: 1 + (len(self._rows) > 2 * _SAMPLED)]
+            )
             if not broken and (self._collects or not support.is_listed):
                 scope = self._labelled if self._collects else support.condition
                 broken = self._points.relabeling(entry.moved).find_changed_label(parts, scope) is not None
@@ -213,10 +216,7 @@ class TableMenu(Menu):
 
     def _is_broken_on(self, parts: list[Expr], wires: list[Wire], chosen: slice) -> bool:
         rows = self._rows[chosen]
-        pairs = zip(
-            evaluate(parts, rows), evaluate(parts, self._points.image(wires, rows, self._values[chosen])), strict=True
-        )
-        return any(true.differs_from(read).any() for true, read in pairs)
+        return bool(any_differs(parts, rows, self._points.image(wires, rows, self._values[chosen])).any())
 
     def _agreeing(self, maps: Iterable[Sparse]) -> Iterable[Sparse]:
         """Those that agree with the annotations that the task has."""

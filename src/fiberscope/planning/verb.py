@@ -149,9 +149,10 @@ def plan(
 
 
 def cheapest_fix(analysis: Analysis) -> tuple[Fix, Fix | None]:
-    """For an audit: the cheapest plan at unit prices, and the one by annotating states if that is another."""
+    """For an audit: the cheapest plan at unit prices that needs no new rule, and the one by annotating states if that is another."""
     setting = Setting(analysis, Prices(analysis.task, None, None, ()), None)
-    best, alone = compare_levers(setting, LEVERS, time_left() / 2, only_cheaper=True)
+    levers = [lever for lever in LEVERS if lever not in ("cells", "tasks")]  # a whole state costs what a cell does
+    best, alone = compare_levers(setting, levers, time_left() / 2, only_cheaper=True)
     by_states = alone["labels"]
     return fix_of(setting, best), fix_of(setting, by_states) if best.cost < by_states.cost < math.inf else None
 

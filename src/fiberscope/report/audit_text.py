@@ -110,7 +110,9 @@ def _next_step(result: AuditResult) -> list[str]:
         return wrapped("Next: trust the concepts only on what the data covers, or collect what was never observed.")
     fix, by_labels = result.fix, result.fix_by_labels
     if fix and fix.possible:
-        lines = wrapped(f"Cheapest fix{' found' * (not fix.optimal)}: {fix.summary} ({cost_text(fix)}).")
+        lines = wrapped(
+            f"Cheapest fix{' found' * (not fix.optimal)}: {fix.summary} ({cost_text(fix)} without a new task)."
+        )
         lines += [line for text in caveats(fix) for line in wrapped(text, "  ")]
     else:
         lines = wrapped(

@@ -47,9 +47,7 @@ def action_text(actions: Sequence[Action], in_full: bool = True) -> str:
 
 def cost_text(fix: Fix) -> str:
     proof = (
-        "proven minimal"
-        if fix.optimal
-        else f"not proven minimal; no plan costs less than {price_text(fix.lower_bound)}"
+        "proven minimal" if fix.optimal else f"not proven minimal; the least is {price_text(fix.lower_bound)} or more"
     )
     return f"cost {price_text(fix.cost)}, {proof}"
 

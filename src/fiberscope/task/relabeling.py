@@ -7,7 +7,7 @@ import numpy as np
 
 from fiberscope.arrays import Array, as_rows, clashing_pairs, group_rows
 from fiberscope.knowledge.algebra import differs, every, has_values, some
-from fiberscope.knowledge.evaluate import evaluate, group_by, holds
+from fiberscope.knowledge.evaluate import any_differs, group_by, holds
 from fiberscope.knowledge.expression import Expr, leaf
 from fiberscope.knowledge.region import Region, find_twins
 from fiberscope.task.heads import Architecture
@@ -112,10 +112,7 @@ class Relabeling:
 
     def changes_label(self, labels: Sequence[Expr], rows: Array) -> Array:
         """For each row, whether the plain evaluator gives its image another label."""
-        changed = np.zeros(len(rows), dtype=bool)
-        for column in evaluate(labels, np.concatenate([rows, self.apply(rows)])):
-            changed |= column.codes[: len(rows)] != column.codes[len(rows) :]
-        return changed
+        return any_differs(labels, rows, self.apply(rows))
 
     def find_changed_label(self, labels: Sequence[Expr], condition: Expr) -> Array | None:
         """A state that meets the condition and whose image has another label, if there is one."""
