@@ -29,10 +29,15 @@ def compare_levers(
             alone[lever] = found = cheapest_mix(setting, [lever], below, for_each)
             if found.acts is not None and found.cost < best.cost:
                 best = Outcome(found.acts, found.cost, unlisted=found.unlisted)
+    # A plan that mixes levers has two actions at least.
+    best.at_least(min(2 * setting.cheapest_action(levers), *(outcome.lower for outcome in alone.values())))
+    if best.acts is not None and best.is_settled:
+        return best, alone
     with limited_to(math.inf if best.acts is None else proof_seconds * 0.7):
         mix = cheapest_mix(setting, levers, best.cost, proof_seconds / 2)
     if mix.acts is None:
         mix.acts, mix.unlisted = best.acts, best.unlisted
+    mix.at_least(best.lower)
     return mix, alone
 
 

@@ -149,7 +149,7 @@ def plan(
 
 
 def cheapest_fix(analysis: Analysis) -> tuple[Fix, Fix | None]:
-    """For an audit: the cheapest plan at unit prices that needs no new rule, and the one by annotating states if that is another."""
+    """For an audit: the cheapest plan that needs no new rule, and the one by annotating states if that costs more."""
     setting = Setting(analysis, Prices(analysis.task, None, None, ()), None)
     levers = [lever for lever in LEVERS if lever not in ("cells", "tasks")]  # a whole state costs what a cell does
     best, alone = compare_levers(setting, levers, time_left() / 2, only_cheaper=True)
