@@ -1,31 +1,36 @@
 """Reads a TOML task file."""
 
+import io
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from fiberscope.errors import TaskError, located
-from fiberscope.tables.csv_file import read_text
+from fiberscope.tables.sources import described
+from fiberscope.tables.text_files import read_text
 from fiberscope.task.concepts import check_keys
-from fiberscope.task.task import Heads, Task
+
+TABLE_OPTIONS = ["missing", "columns", "row_names", "rename"]
 
 _TOP_LEVEL = ["name", "concepts", "define", "labels", "data", "supervision", "model"]
 _SECTIONS = {
-    "data": ["rows", "file", "where", "extra"],
-    "supervision": ["concepts", "rows", "file", "cells"],
+    "data": ["rows", "file", "where", "extra", "csv", *TABLE_OPTIONS],
+    "supervision": ["concepts", "rows", "file", "cells", "csv", *TABLE_OPTIONS],
     "model": ["heads", "one_to_one"],
 }
 
 
-def read_task_file(path: Path, heads: Heads | None = None, data: Any = None) -> Task:
-    """`heads` and `data`, where given, replace what the file says."""
+def read_task_file(path: Path) -> dict[str, Any]:
+    """The arguments of `Task`."""
     text = read_text(path)
     with located(path):
         try:
             document = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise TaskError(f"not valid TOML: {error}") from None
+        except RecursionError:
+            raise TaskError("its brackets are nested too deeply") from None
+        except ValueError as error:
+            raise TaskError(f"not valid TOML: {error}{_typing_hint(text)}") from None
         check_keys(document, _TOP_LEVEL)
         for section, keys in _SECTIONS.items():
             with located(f"[{section}]"):
@@ -34,34 +39,54 @@ def read_task_file(path: Path, heads: Heads | None = None, data: Any = None) -> 
         extra = observed.pop("extra", None)
         if not isinstance(extra, list | None):
             raise TaskError(f"[data] extra: expected a list of rows, as in [[0, 1], [2, 3]], got {extra!r}")
-        if len(observed) > 1:
-            raise TaskError(f"[data]: give one of rows, file and where, not {' and '.join(observed)}")
-        if "rows" in supervision and "file" in supervision:
-            raise TaskError("[supervision]: give rows or file, not both; further states can go under cells")
-        rows = _rows_of(observed, "data", path) if data is None else data
-        annotated_rows = _rows_of(supervision, "supervision", path)
-    return Task(
-        document.get("concepts", {}),
-        document.get("labels", {}),
-        define=document.get("define"),
-        data=rows,
-        where=observed.get("where") if data is None else None,
-        extra_rows=(extra or None) if data is None else None,
-        supervised_concepts=supervision.get("concepts", ()),
-        annotated_rows=annotated_rows,
-        annotated_cells=supervision.get("cells", ()),
-        heads=document["model"].get("heads", "joint") if heads is None else heads,
-        one_to_one=document["model"].get("one_to_one", False),
-        name=document.get("name", path.stem),
-        source=str(path),
-    )
+        if len(given := [key for key in observed if key not in TABLE_OPTIONS]) > 1:
+            raise TaskError(f"[data]: give one of rows, file and where, not {' and '.join(given)}")
+        if len(given := [key for key in supervision if key in ("rows", "file", "csv")]) > 1:
+            raise TaskError(f"[supervision]: give {' or '.join(given)}, not both; further states can go under cells")
+        return {
+            "concepts": document.get("concepts", {}),
+            "labels": document.get("labels", {}),
+            "define": document.get("define"),
+            "data": _table_of(observed, "data", path.parent),
+            "where": observed.get("where"),
+            "extra_rows": extra or None,
+            "supervised_concepts": supervision.get("concepts", ()),
+            "annotated_rows": _table_of(supervision, "supervision", path.parent),
+            "annotated_cells": supervision.get("cells", ()),
+            "heads": document["model"].get("heads", "joint"),
+            "one_to_one": document["model"].get("one_to_one", False),
+            "name": document.get("name", path.stem),
+        }
 
 
-def _rows_of(section: Mapping[str, Any], title: str, task_file: Path) -> Any:
-    if "file" in section:
-        if not isinstance(section["file"], str):
-            raise TaskError(f"[{title}] file: expected a path in quotes, got {section['file']!r}")
-        return task_file.parent / section["file"]
-    if not isinstance(section.get("rows", []), list):
-        raise TaskError(f"[{title}] rows: expected a list of rows, as in [[0, 1], [2, 3]], got {section['rows']!r}")
-    return section.get("rows")
+def _typing_hint(text: str) -> str:
+    if not set(text).isdisjoint("\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}"):
+        return '. The file has curly quotation marks; TOML needs straight ones (")'
+    if "\N{NO-BREAK SPACE}" in text:
+        return ". The file has no-break spaces; TOML needs plain ones"
+    return ". In a path, write / for \\" if "\\" in text else ""
+
+
+def _table_of(section: Mapping[str, Any], title: str, folder: Path) -> Any:
+    for key, kind, example in (
+        ("file", str, "a path in quotes"),
+        ("csv", str, "a table in quotes"),
+        ("rows", list, "a list of rows, as in [[0, 1], [2, 3]]"),
+    ):
+        if key in section and not isinstance(section[key], kind):
+            raise TaskError(f"[{title}] {key}: expected {example}, got {section[key]!r}")
+    options = {key: section[key] for key in TABLE_OPTIONS if key in section}
+    options |= {
+        key: _path(folder, options[key]) for key in ("columns", "row_names") if isinstance(options.get(key), str)
+    }
+    table = io.StringIO(section["csv"]) if "csv" in section else section.get("rows")
+    table = _path(folder, section["file"]) if "file" in section else table
+    if table is None and options:
+        raise TaskError(f"[{title}] {next(iter(options))}: it describes a table, but there is no file or rows")
+    with located(f"[{title}]"):
+        return described(table, **options)
+
+
+def _path(folder: Path, written: str) -> Path:
+    """A path that was written on Windows works elsewhere too."""
+    return folder / written.replace("\\", "/")

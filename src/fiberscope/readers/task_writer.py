@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 from fiberscope.errors import TaskError
 from fiberscope.files import FilePath, write_file
 from fiberscope.knowledge.operators import Value
+from fiberscope.readers.task_file import TABLE_OPTIONS
+from fiberscope.tables.table import TableSource
 from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.task.data import Data
 from fiberscope.task.task import Task
@@ -73,8 +76,8 @@ def _rule(source: Any, place: str) -> str:
 
 
 def _data(data: Data, concepts: Concepts, folder: Path) -> dict[str, Any]:
-    if data.recorded.file:
-        return {"file": Path(os.path.relpath(Path(data.recorded.file).resolve(), folder.resolve())).as_posix()}
+    if data.recorded.origin and data.recorded.origin.source is not None:
+        return table_entries(data.recorded.origin, folder)
     rows = [_row(concepts, state) for state in data.rows.tolist()]
     if not data.recorded.columns:
         return {"rows": rows}
@@ -83,6 +86,19 @@ def _data(data: Data, concepts: Concepts, folder: Path) -> dict[str, Any]:
     return {
         "rows": [dict(zip(names, [*row, *labels], strict=True)) for row, *labels in zip(rows, *recorded, strict=True)]
     }
+
+
+def table_entries(table: TableSource, folder: Path) -> dict[str, Any]:
+    """The keys that refer to a file of rows."""
+
+    def written(given: Any) -> Any:
+        if isinstance(given, str | os.PathLike):
+            with suppress(ValueError):  # on another drive
+                return Path(os.path.relpath(Path(given).resolve(), folder.resolve())).as_posix()
+            return Path(given).resolve().as_posix()
+        return list(given) if isinstance(given, tuple) else given
+
+    return {"file": written(table.source)} | {key: written(getattr(table, key)) for key in TABLE_OPTIONS}
 
 
 def _row(concepts: Concepts, state: Sequence[int]) -> list[Value]:

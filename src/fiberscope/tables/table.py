@@ -1,15 +1,82 @@
 """A table of raw cells under the names that a task uses, and the matching of headers to those names."""
 
-import re
+import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from fiberscope.arrays import Array
 from fiberscope.errors import TaskError, listing
+from fiberscope.files import FilePath
+from fiberscope.tables.spelling import header_key, is_blank
+
+ROW_NAMES = "class"  # the column that a file of row names becomes
+
+
+@dataclass(frozen=True, eq=False)
+class TableSource:
+    """A table, with what cannot be seen from it. It is accepted wherever a table is.
+
+    Args:
+        source: a path, a data frame, a dict of columns, an array or a list of rows.
+        missing: what the table writes for "no value", such as `["?", -1]`.
+        columns: for a table without a header, the names of its columns, or the path of a file that lists them.
+        row_names: likewise a name for each row. They become the column `class`.
+        rename: the name to use for a column, by its title.
+    """
+
+    source: Any
+    _: KW_ONLY
+    missing: Sequence[Any] = ()
+    columns: Sequence[str] | FilePath | None = None
+    row_names: Sequence[str] | FilePath | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        marks = tuple(self.missing) if isinstance(self.missing, list | tuple | set) else (self.missing,)
+        if not all(isinstance(mark, str | int | float) for mark in marks):
+            raise TaskError(f'missing: expected a list of marks, as in ["?", -1], got {self.missing!r}')
+        object.__setattr__(self, "missing", marks)
+        for key, names in (("columns", self.columns), ("row_names", self.row_names)):
+            if not isinstance(names, str | os.PathLike | list | tuple | None):
+                raise TaskError(f"{key}: expected a list of names or the path of a file of names, got {names!r}")
+        if not isinstance(self.rename, Mapping) or not all(isinstance(name, str) for name in self.rename.values()):
+            raise TaskError(f'rename: expected names by title, as in {{ "left digit" = "a" }}, got {self.rename!r}')
+
+
+class Cells(Sequence[Any]):
+    """A column as codes into its spellings, so that each spelling is stored and interpreted about once."""
+
+    def __init__(self, spellings: Sequence[Any], codes: Array) -> None:
+        self.spellings, self.codes = spellings, codes
+
+    @staticmethod
+    def of(cells: Sequence[Any]) -> "Cells":
+        if isinstance(cells, Cells):
+            return cells
+        try:
+            distinct = dict.fromkeys(cells)
+        except TypeError:
+            cells = [cell if isinstance(cell, str | int | float | None) else repr(cell) for cell in cells]
+            distinct = dict.fromkeys(cells)
+        code_of = {cell: code for code, cell in enumerate(distinct)}
+        return Cells(list(distinct), np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells)))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> Any:
+        """A cell; for a slice or an array of rows, a shorter column."""
+        if not isinstance(rows, slice | np.ndarray):
+            return self.spellings[self.codes[rows]]
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Cells([self.spellings[code] for code in used.tolist()], codes)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.spellings.__getitem__, self.codes.tolist())
 
 
 @dataclass(frozen=True)
@@ -17,32 +84,68 @@ class Table:
     columns: Mapping[str, Sequence[Any]]
     length: int
     file: str | None = None
-    lines: Sequence[int] = ()
+    lines: Sequence[int] | Array = ()  # of the file; without one, the numbers of the rows, if some were left out
+    origin: TableSource | None = None
+
+    @property
+    def missing(self) -> Sequence[Any]:
+        """The declared marks. The cells that held one are now empty."""
+        return self.origin.missing if self.origin else ()
 
     def place(self, row: int) -> str:
-        return f"{self.file}, line {self.lines[row]}" if self.file else f"row {row + 1}"
+        number = self.lines[row] if len(self.lines) else row + 1
+        return f"{self.file}, line {number}" if self.file else f"row {number}"
 
     def decode(self, name: str, code_of: Callable[[Any], int]) -> Array:
         """The code of each cell of a column. `code_of` sees each distinct cell once."""
-        cells = self.columns[name]
+        cells = Cells.of(self.columns[name])
         codes: dict[Any, int] = {}
-        try:
-            distinct = dict.fromkeys(cells)
-        except TypeError:
-            cells = [repr(cell) if isinstance(cell, list | dict | np.ndarray) else cell for cell in cells]
-            distinct = dict.fromkeys(cells)
-        for cell in distinct:
+        for number, cell in enumerate(cells.spellings):
             try:
-                codes[cell] = code_of(cell)
+                if cell not in codes:
+                    codes[cell] = code_of(cell)
             except TaskError as error:
-                row = next(row for row, other in enumerate(cells) if other is cell)
+                row = int((cells.codes == number).argmax())
                 raise TaskError(f"{self.place(row)}, column {name}: {error}") from None
-        return np.fromiter(map(codes.__getitem__, cells), dtype=np.int32, count=self.length)
+        return np.fromiter(map(codes.__getitem__, cells.spellings), np.int32, len(cells.spellings))[cells.codes]
+
+    def blanks(self, name: str) -> Array:
+        return self.decode(name, is_blank).astype(bool)
+
+    def take(self, rows: Array) -> "Table":
+        """The rows at these positions. They keep their places."""
+        lines = np.asarray(self.lines)[rows] if len(self.lines) else rows + 1
+        columns = {name: Cells.of(cells)[rows] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, length=len(rows), lines=lines)
 
 
-def header_key(name: str) -> str:
-    """Letter case, spaces and punctuation do not count: `Digit 0` and `digit_0` are `digit[0]`."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+@dataclass(frozen=True)
+class Wanted:
+    """Which columns to read."""
+
+    required: Sequence[str]
+    optional: Sequence[str] = ()
+    others: bool = False  # also every other column, under its own title
+    rename: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def keys(self) -> set[str]:
+        return set(map(header_key, [*self.required, *self.optional, *self.rename]))
+
+    def positions(self, header: Sequence[str]) -> dict[str, int]:
+        titles = [title.strip() for title in header]
+        for old, position in match_header(titles, [], list(self.rename)).items():
+            titles[position] = self.rename[old]
+        found = match_header(titles, self.required, self.optional)
+        if not self.others:
+            return found
+        names = {position: name for name, position in found.items()}
+        titles = [names.get(position, title) or untitled(position) for position, title in enumerate(titles)]
+        return match_header(titles, titles, [])
+
+
+def untitled(position: int) -> str:
+    return f"column {position + 1}"
 
 
 def match_header(header: Sequence[str], required: Sequence[str], optional: Sequence[str]) -> dict[str, int]:
@@ -62,5 +165,6 @@ def match_header(header: Sequence[str], required: Sequence[str], optional: Seque
             found[name] = positions[0]
     missing = [name for name in required if name not in found]
     if missing:
-        raise TaskError(f"missing column {listing(missing)}; the columns are {listing(map(repr, header), 12)}")
+        hint = "" if found else ". For a table without a header, give the names with --columns"
+        raise TaskError(f"missing column {listing(missing)}; the columns are {listing(map(repr, header), 12)}{hint}")
     return found

@@ -17,6 +17,7 @@ from fiberscope.knowledge.operators import Value
 from fiberscope.knowledge.sequences import Term, list_of
 from fiberscope.knowledge.tabulate import exact_value
 from fiberscope.tables.sources import as_table
+from fiberscope.tables.spelling import declaring_missing, may_mark_missing
 from fiberscope.tables.table import Table
 from fiberscope.task.values import Spellings, is_blank, shown
 
@@ -81,11 +82,12 @@ class Concepts:
 
     def encode(self, table: Table, blanks: bool = False) -> Array:
         """The table as positions of values. With `blanks`, an empty cell or an absent column is BLANK."""
-        rows = np.full((table.length, len(self)), BLANK, dtype=np.int32)
+        columns = np.full((len(self), table.length), BLANK, dtype=np.int16)
         spellings = {values: Spellings(values) for values in {concept.values for concept in self.members}}
         for position, concept in enumerate(self.members):
             if concept.name in table.columns:
-                rows[:, position] = _encode_column(table, concept, spellings[concept.values], blanks)
+                columns[position] = _encode_column(table, concept, spellings[concept.values], blanks)
+        rows = columns.T.astype(np.int32, order="C")
         rows.flags.writeable = False
         return rows
 
@@ -108,15 +110,20 @@ class Concepts:
 def _encode_column(table: Table, concept: Concept, spellings: Spellings, blanks: bool) -> Array:
     def code_of(cell: Any) -> int:
         if is_blank(cell) and not (isinstance(cell, str) and cell in concept.values):
+            if cell is None and marks_in_use:
+                raise TaskError(f"{marks_in_use[0]!r} is declared as missing, but is also a value of {concept.name}")
             if blanks:
                 return BLANK
-            raise TaskError("the cell is empty, but a row of data needs a value for every concept")
+            hint = "" if table.missing else f". To leave such rows out, pass {declaring_missing('')}"
+            raise TaskError(f"the cell is empty, but a row of data needs a value for every concept{hint}")
         position = spellings.position(cell)
         if position is None:
             values = listing((repr(shown(value)) for value in concept.values), 12)
-            raise TaskError(f"{cell!r} is not a value of {concept.name}, which takes {values}")
+            hint = f". If it means that there is none, pass {declaring_missing(cell)}" * may_mark_missing(cell)
+            raise TaskError(f"{cell!r} is not a value of {concept.name}, which takes {values}{hint}")
         return position
 
+    marks_in_use = [mark for mark in table.missing if not is_blank(mark) and spellings.position(mark) is not None]
     return table.decode(concept.name, code_of)
 
 

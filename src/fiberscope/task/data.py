@@ -1,12 +1,14 @@
 """The rows of a task's data, and the concept labels on top of them."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
 
-from fiberscope.arrays import Array
+from fiberscope.arrays import Array, group_rows
 from fiberscope.errors import TaskError, listing, located
 from fiberscope.knowledge.evaluate import evaluate
 from fiberscope.tables.sources import as_table
@@ -22,6 +24,11 @@ DATA_ROW = "data_row"
 class Data:
     rows: Array  # with repeats, in the user's order
     recorded: Table  # the columns that are named like labels
+    left_out: tuple[int, ...] = ()  # the positions in the user's table of the rows with a missing value
+
+    def number_of(self, row: int) -> int:
+        """What the user counts, from 1, to reach one of `rows` in the table."""
+        return row + 1 + bisect_right(range(len(self.left_out)), row, key=lambda k: self.left_out[k] - k)
 
 
 @dataclass(frozen=True)
@@ -38,10 +45,15 @@ def read_data(source: Any, concepts: Concepts, labels: Sequence[Label]) -> Data:
     table = as_table(source, concepts.names, label_names)
     if not table.length:
         raise TaskError(f"{table.file or 'the list'} has no rows, so the support is empty")
-    rows = concepts.encode(table)
-    _refuse_unlabelled(rows, labels, table)
-    recorded = {name: table.columns[name] for name in label_names if name in table.columns}
-    return Data(rows, Table(recorded, table.length, table.file, table.lines))
+    rows = concepts.encode(table, blanks=bool(table.missing))
+    recorded = replace(table, columns={name: table.columns[name] for name in label_names if name in table.columns})
+    is_whole = rows.min(axis=1) != BLANK
+    if not is_whole.any():
+        raise TaskError(f"every row of {table.file or 'the list'} has a missing value, so the support is empty")
+    if not is_whole.all():
+        rows, recorded = rows[is_whole], recorded.take(np.flatnonzero(is_whole))
+    _refuse_unlabelled(rows, labels, recorded)
+    return Data(rows, recorded, tuple(np.flatnonzero(~is_whole).tolist()))
 
 
 def read_annotated_rows(
@@ -53,10 +65,12 @@ def read_annotated_rows(
     if DATA_ROW in table.columns and DATA_ROW not in concepts.names:
         _complete_from_data(states, table, concepts, data)
     _refuse_unlabelled(states, labels, table)
+    annotated = given != BLANK
+    rows = np.sort(group_rows(2 * (states - BLANK) + annotated)[0])
+    rows = rows[annotated[rows].any(axis=1)]
     return [
-        Annotation(tuple(state), tuple(np.flatnonzero(row != BLANK).tolist()), table.place(number))
-        for number, (state, row) in enumerate(zip(states.tolist(), given, strict=True))
-        if (row != BLANK).any()
+        Annotation(tuple(state), tuple(compress(count(), mask)), table.place(row))
+        for row, state, mask in zip(rows.tolist(), states[rows].tolist(), annotated[rows].tolist(), strict=True)
     ]
 
 
@@ -77,7 +91,8 @@ def read_annotated_cells(entries: Any, concepts: Concepts, labels: Sequence[Labe
 
 def _complete_from_data(states: Array, table: Table, concepts: Concepts, data: Data | None) -> None:
     """Fill the blanks of each row from the row of the data that its DATA_ROW column names."""
-    length = len(data.rows) if data else 0
+    left_out = data.left_out if data else ()
+    length = len(data.rows) + len(left_out) if data else 0
 
     def row_of(cell: Any) -> int:
         if is_blank(cell):
@@ -85,19 +100,28 @@ def _complete_from_data(states: Array, table: Table, concepts: Concepts, data: D
         number = meaning(cell)
         if not isinstance(number, int) or not 1 <= number <= length:
             raise TaskError(f"{cell!r} is not the number of a row of the data, which lists {length:,} rows")
-        return number - 1
+        earlier = bisect_right(left_out, number - 1)
+        if earlier and left_out[earlier - 1] == number - 1:
+            raise TaskError(f"row {number} of the data has a missing value, and was left out")
+        return number - 1 - earlier
 
-    for row, data_row in enumerate(table.decode(DATA_ROW, row_of).tolist()):
-        if data and data_row != BLANK:
-            clashes = np.flatnonzero((states[row] != BLANK) & (states[row] != data.rows[data_row]))
-            if len(clashes):
-                names = listing(concepts.names[member] for member in clashes)
-                raise TaskError(f"{table.place(row)}: row {data_row + 1} of the data has another value for {names}")
-            states[row] = data.rows[data_row]
+    data_rows = table.decode(DATA_ROW, row_of)
+    rows = np.flatnonzero(data_rows != BLANK)
+    if data:
+        named = data.rows[data_rows[rows]]
+        clashes = (states[rows] != BLANK) & (states[rows] != named)
+        if clashes.any():
+            first = int(clashes.any(axis=1).argmax())
+            names = listing(compress(concepts.names, clashes[first]))
+            place, number = table.place(int(rows[first])), data.number_of(int(data_rows[rows[first]]))
+            raise TaskError(f"{place}: row {number} of the data has another value for {names}")
+        states[rows] = named
 
 
 def _refuse_unlabelled(rows: Array, labels: Sequence[Label], table: Table) -> None:
     risky: Mapping[Any, str] = {part: label.name for label in labels for part in label.parts if part.range.partial}
+    if not risky:
+        return
     whole = np.flatnonzero((rows != BLANK).all(axis=1))
     for name, column in zip(risky.values(), evaluate(list(risky), rows[whole]), strict=True):
         undefined = np.array([value is None for value in column.values], dtype=bool)[column.codes]
