@@ -1,16 +1,44 @@
 """Python's binary operators on the values and lists of an expression."""
 
 import ast
+from collections.abc import Sequence
+from itertools import groupby
 
 from fiberscope.errors import TaskError
 from fiberscope.knowledge import operators as ops
-from fiberscope.knowledge.algebra import apply, every, minus, total
+from fiberscope.knowledge.algebra import apply, every, minus
 from fiberscope.knowledge.expression import Expr
-from fiberscope.knowledge.sequences import Items, Term, integer, number, refuse_length, sequence
+from fiberscope.knowledge.sequences import Items, Term, integer, number, refuse_length, refuse_terms, sequence
 
-_ON_NUMBERS = {ast.Mult: ops.PRODUCT, ast.Div: ops.DIVIDE, ast.FloorDiv: ops.FLOOR_DIVIDE, ast.Mod: ops.MODULO}
+_DIVISIONS = {ast.Div: ops.DIVIDE, ast.FloorDiv: ops.FLOOR_DIVIDE, ast.Mod: ops.MODULO}
 _ON_INTEGERS = {ast.BitAnd: ops.BIT_AND, ast.BitOr: ops.BIT_OR, ast.BitXor: ops.BIT_XOR}
 _ON_BOOLEANS = {ast.BitAnd: ops.ALL, ast.BitOr: ops.ANY, ast.BitXor: ops.sum_modulo(2)}
+_ASSOCIATIVE = {ast.Add, ast.Mult, *_ON_INTEGERS}
+
+
+def chain(result: Term, steps: Sequence[tuple[ast.operator, Term]]) -> Term:
+    """`a + b - c ...` from the left. A run of one operator on numbers is built at once, not anew for each term."""
+    for kind, grouped in groupby(steps, key=lambda step: ast.Add if isinstance(step[0], ast.Sub) else type(step[0])):
+        run = list(grouped)
+        if kind in _ASSOCIATIVE and all(map(_is_number, [result, *(term for _, term in run)])):
+            terms = [minus(number(term)) if isinstance(op, ast.Sub) else term for op, term in run]
+            result = _all_at_once(kind, [result, *terms])
+        else:
+            for op, term in run:
+                result = binary(op, result, term)
+    return result
+
+
+def _is_number(term: Term) -> bool:
+    return isinstance(term, Expr) and not term.range.text
+
+
+def _all_at_once(kind: type, terms: Sequence[Term]) -> Expr:
+    operands = list(map(integer if kind in _ON_INTEGERS else number, terms))
+    refuse_terms(operands)
+    if kind in _ON_INTEGERS:
+        return apply((_ON_BOOLEANS if all(part.range.boolean for part in operands) else _ON_INTEGERS)[kind], operands)
+    return apply(ops.SUM if kind is ast.Add else ops.PRODUCT, operands)
 
 
 def binary(op: ast.operator, left: Term, right: Term) -> Term:
@@ -19,15 +47,14 @@ def binary(op: ast.operator, left: Term, right: Term) -> Term:
     kind = type(op)
     if kind is ast.Add and _is_text(left) and _is_text(right):
         return apply(ops.CONCATENATE, [left, right])
-    if kind in (ast.Add, ast.Sub):
-        return total([number(left), number(right) if kind is ast.Add else minus(number(right))])
+    if kind is ast.Sub:
+        return _all_at_once(ast.Add, [left, minus(number(right))])
+    if kind in _ASSOCIATIVE:
+        return _all_at_once(kind, [left, right])
     if kind is ast.Pow:
         return apply(ops.POWER, [number(left), integer(right)])
-    if kind in _ON_NUMBERS:
-        return apply(_ON_NUMBERS[kind], [number(left), number(right)])
-    if kind in _ON_INTEGERS:
-        table = _ON_BOOLEANS if left.range.boolean and right.range.boolean else _ON_INTEGERS
-        return apply(table[kind], [integer(left), integer(right)])
+    if kind in _DIVISIONS:
+        return apply(_DIVISIONS[kind], [number(left), number(right)])
     raise TaskError("this operator is not supported; the operators are + - * / // % ** & | ^")
 
 
@@ -45,11 +72,11 @@ def _is_text(expr: Expr) -> bool:
 def _on_lists(op: ast.operator, left: Term, right: Term) -> Items:
     if isinstance(op, ast.Add):
         first, second = sequence(left), sequence(right)
-        refuse_length(len(first.items) + len(second.items))
+        refuse_length(first.size + second.size)
         return Items(first.items + second.items, first.guards + second.guards, every([first.defined, second.defined]))
     if isinstance(op, ast.Mult):
         items, times = (left, right) if isinstance(left, Items) else (sequence(right), left)
         copies = max(fixed_integer(times), 0)
-        refuse_length(max(len(items.items), 1) * copies)
+        refuse_length(max(items.size, 1) * copies)
         return Items(items.items * copies, items.guards * copies, items.defined)
     raise TaskError("expected one value, got a list")

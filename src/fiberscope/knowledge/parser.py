@@ -1,21 +1,26 @@
 """Reads the Python subset of task files into expressions. Nothing is ever executed."""
 
 import ast
+import sys
 import warnings
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from math import isfinite
 
 from fiberscope.errors import TaskError, suggestion
-from fiberscope.knowledge import operators as ops
 from fiberscope.knowledge import sequences as lists
-from fiberscope.knowledge.algebra import apply, every, is_defined, minus, negation, some
-from fiberscope.knowledge.arithmetic import binary, fixed_integer
+from fiberscope.knowledge.algebra import every, minus, negation, some
+from fiberscope.knowledge.arithmetic import chain
+from fiberscope.knowledge.builtins import FUNCTIONS, call, fixed_range, sliced
 from fiberscope.knowledge.expression import FALSE, TRUE, Expr, constant
 from fiberscope.knowledge.sequences import Items, Term
 
-FUNCTIONS = sorted([*lists.AGGREGATES, "abs", "implies", "range"])
+MAX_LENGTH = 20_000_000
+MAX_STEPS = 100_000_000  # of nested loops, whatever their filters let through
+
+_TOO_DEEP = "the expression is nested too deeply; name its parts under [define], or use sum, all or any"
+_PARSER_DEPTH = 4000  # Python's parser nests `a + b + ...` as deeply as it is long
 
 Names = Mapping[str, Term]
 
@@ -27,15 +32,34 @@ class _PlacedError(TaskError):
 def parse(source: str, names: Names) -> Term:
     if not source.strip():
         raise TaskError("the expression is empty")
-    text = f"({source}\n)"  # the brackets let it span lines
     try:
+        return _Reader(_bracketed(source)).read(syntax_tree(source), names)
+    except RecursionError:
+        raise TaskError(_TOO_DEEP) from None
+
+
+def syntax_tree(source: str) -> ast.expr:
+    refuse_long_source(len(source))
+    usual_depth = sys.getrecursionlimit()
+    try:
+        sys.setrecursionlimit(max(usual_depth, _PARSER_DEPTH))
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text, mode="eval")
-        return _Reader(text).read(tree.body, names)
-    except SyntaxError as error:
-        raise TaskError(f"cannot read {_shorten(source)!r}: {error.msg}") from None
+            return ast.parse(_bracketed(source), mode="eval").body
+    except (SyntaxError, ValueError) as error:
+        raise TaskError(f"cannot read {_shorten(source)!r}: {getattr(error, 'msg', error)}") from None
     except (RecursionError, MemoryError):
-        raise TaskError("the expression is nested too deeply") from None
+        raise TaskError(_TOO_DEEP) from None
+    finally:
+        sys.setrecursionlimit(usual_depth)
+
+
+def refuse_long_source(characters: int) -> None:
+    if characters > MAX_LENGTH:
+        raise TaskError(f"the expression has more than the limit of {MAX_LENGTH:,} characters")
+
+
+def _bracketed(source: str) -> str:
+    return f"({source}\n)"  # the brackets let it span lines
 
 
 def _shorten(text: str) -> str:
@@ -47,6 +71,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self._text = text
         self._unrolled = 0
+        self._repeats = 1  # how often the loops around it will read the present node
 
     def read(self, node: ast.expr, names: Names) -> Term:
         try:
@@ -72,9 +97,9 @@ class _Reader:
             case ast.List(elts=items) | ast.Tuple(elts=items):
                 return lists.list_of(self.read(item, names) for item in items)
             case ast.ListComp() | ast.GeneratorExp():
-                scopes = list(self._scopes(node.generators, names, TRUE))
-                items_read = [self.read(node.elt, scope) for scope, _ in scopes]
-                return lists.list_of(items_read, (guard for _, guard in scopes), isinstance(node, ast.GeneratorExp))
+                pairs = [(self.read(node.elt, scope), guard) for scope, guard in self._scopes(node.generators, names)]
+                lazy = isinstance(node, ast.GeneratorExp)
+                return lists.list_of((item for item, _ in pairs), (guard for _, guard in pairs), lazy)
             case ast.UnaryOp(op=ast.Not()):
                 return negation(lists.condition(self.read(node.operand, names)))
             case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
@@ -98,7 +123,9 @@ class _Reader:
             case ast.Call(func=ast.Name(id=name), keywords=[]):
                 if name not in FUNCTIONS:
                     raise TaskError(f"the function {name!r} is not supported; the functions are {', '.join(FUNCTIONS)}")
-                return _call(name, [self.read(argument, names) for argument in node.args])
+                arguments = [self.read(argument, names) for argument in node.args]
+                self._refuse_steps(sum(part.size for part in arguments if isinstance(part, Items)))
+                return call(name, arguments)
             case ast.Call(func=ast.Name()):
                 raise TaskError("keyword arguments are not supported")
         raise TaskError(
@@ -112,10 +139,7 @@ class _Reader:
         while isinstance(node, ast.BinOp):
             steps.append(node)
             node = node.left
-        result = self.read(node, names)
-        for step in reversed(steps):
-            result = binary(step.op, result, self.read(step.right, names))
-        return result
+        return chain(self.read(node, names), [(step.op, self.read(step.right, names)) for step in reversed(steps)])
 
     def _logic(self, node: ast.BoolOp, names: Names) -> Term:
         is_and = isinstance(node.op, ast.And)
@@ -160,25 +184,42 @@ class _Reader:
             return lists.index(items, lists.integer(self.read(node.slice, names)))
         parts = (node.slice.lower, node.slice.upper, node.slice.step)
         start, stop, step = (None if part is None else lists.integer(self.read(part, names)) for part in parts)
-        return _slice(items, start, stop, step)
+        return sliced(items, start, stop, step)
 
-    def _scopes(self, loops: list[ast.comprehension], names: Names, guard: Expr) -> Iterator[tuple[Names, Expr]]:
+    def _scopes(self, loops: list[ast.comprehension], names: Names, guard: Expr = TRUE) -> Iterator[tuple[Names, Expr]]:
         """The names bound for each item of a comprehension, and the condition for the item to be there."""
         if not loops:
             yield names, guard
             return
-        items = lists.sequence(self.read(loops[0].iter, names))
-        self._unrolled += len(items.items)
+        length, guarded, defined = self._loop(loops[0].iter, names)
+        self._unrolled += length
         lists.refuse_length(self._unrolled)
-        for item_guard, item in items.guarded:
+        self._refuse_steps(length)
+        repeats = self._repeats
+        self._repeats *= length
+        for item_guard, item in guarded:
             scope = ChainMap(_bind(loops[0].target, item), names)  # type: ignore[arg-type]
-            kept = lists.scalar(lists.only_if(items.defined, item_guard))
+            kept = lists.scalar(lists.only_if(defined, item_guard))
             kept = guard if kept is TRUE else every([guard, kept])
             for test in loops[0].ifs:
                 if kept is not FALSE:
                     kept = every([kept, lists.condition(self.read(test, scope))])
             if kept is not FALSE:
                 yield from self._scopes(loops[1:], scope, kept)
+        self._repeats = repeats
+
+    def _loop(self, node: ast.expr, names: Names) -> tuple[int, Iterable[tuple[Expr, Term]], Expr]:
+        """A range is not unrolled ahead, so that loops that are too large are refused before any work is done."""
+        match node:
+            case ast.Call(func=ast.Name(id="range"), keywords=[]):
+                if (numbers := fixed_range([self.read(argument, names) for argument in node.args])) is not None:
+                    return len(numbers), ((TRUE, constant(number)) for number in numbers), TRUE
+        items = lists.sequence(self.read(node, names))
+        return len(items.items), items.guarded, items.defined
+
+    def _refuse_steps(self, steps: int) -> None:
+        if self._repeats * steps > MAX_STEPS:
+            raise TaskError(f"these nested loops take more than the limit of {MAX_STEPS:,} steps")
 
 
 def _bind(target: ast.expr, item: Term) -> dict[str, Term]:
@@ -217,56 +258,3 @@ def _compare(op: ast.cmpop, left: Term, right: Term) -> Expr:
         case _:
             raise TaskError("'is' is not supported; write '=='")
     return negation(test) if isinstance(op, ast.NotEq | ast.NotIn) else test
-
-
-def _call(name: str, arguments: list[Term]) -> Term:
-    match name, arguments:
-        case "abs", [value]:
-            return apply(ops.DISTANCE, [lists.number(value), FALSE])
-        case "implies", [premise, conclusion]:
-            return lists.implies(lists.condition(premise), lists.condition(conclusion))
-        case "range", [stop]:
-            return _range(FALSE, lists.integer(stop), 1)
-        case "range", [start, stop, *step] if len(step) <= 1:
-            return _range(lists.integer(start), lists.integer(stop), fixed_integer(step[0]) if step else 1)
-        case "sum", [Items() as items, start]:
-            return binary(ast.Add(), _call(name, [items]), start)
-        case _, [only] if name in lists.AGGREGATES:
-            items = lists.sequence(only)
-            return lists.only_if(items.defined, lists.AGGREGATES[name](items))
-        case _, [_, _, *_] if name in lists.AGGREGATES and name != "len":
-            return _call(name, [lists.list_of(arguments)])
-    raise TaskError(f"{name} does not take {len(arguments)} argument{'' if len(arguments) == 1 else 's'}")
-
-
-def _range(start: Expr, stop: Expr, step: int) -> Items:
-    if step == 0 or not (start.range.bounded and stop.range.bounded):
-        raise TaskError("a range needs bounded ends and a step other than 0")
-    longest = (stop.range.high - start.range.low) if step > 0 else (start.range.high - stop.range.low)
-    lists.refuse_length(longest // abs(step))
-    offsets = range(0, int(longest), abs(step))
-    if start.is_constant and stop.is_constant and not (start.range.partial or stop.range.partial):
-        return lists.list_of(map(constant, range(start.values[0], stop.values[0], step)))
-    items = [binary(ast.Add(), start, constant(offset if step > 0 else -offset)) for offset in offsets]
-    guards = [lists.precedes(item, stop, False) if step > 0 else lists.precedes(stop, item, False) for item in items]
-    return Items(tuple(items), tuple(guards), every([is_defined(start), is_defined(stop)]))
-
-
-def _slice(items: Items, start: Expr | None, stop: Expr | None, step: Expr | None) -> Items:
-    values = items.fixed()
-    stride = 1 if step is None else fixed_integer(step)
-    if stride == 0:
-        raise TaskError("the step of a slice cannot be 0")
-    if stride != 1 or all(end is None or (end.is_constant and not end.range.partial) for end in (start, stop)):
-        first, last = (None if end is None else fixed_integer(end) for end in (start, stop))
-        return Items(values[first:last:stride], items.guards[first:last:stride], items.defined)
-
-    def is_before(place: int, end: Expr) -> Expr:
-        from_back = apply(ops.LESS, [end, FALSE])
-        return apply(
-            ops.LESS, [lists.scalar(lists.select(from_back, constant(place - len(values)), constant(place))), end]
-        )
-
-    ends = [FALSE if start is None else start, constant(len(values)) if stop is None else stop]
-    guards = (every([negation(is_before(place, ends[0])), is_before(place, ends[1])]) for place in range(len(values)))
-    return Items(values, tuple(guards), every([items.defined, *map(is_defined, ends)]))

@@ -9,6 +9,7 @@ from fiberscope.errors import TaskError
 from fiberscope.knowledge.operators import SKIPPED, UNDEFINED, Operator, Value
 
 MAX_BITS = 10_000
+MAX_CHARACTERS = 100_000
 
 
 class Range(NamedTuple):
@@ -20,6 +21,8 @@ class Range(NamedTuple):
     number: bool = True  # it can be a number
     text: bool = False  # it can be text
     partial: bool = False  # it can be undefined
+    fraction_bits: int = 0  # about the size of the largest denominator
+    characters: int = 0  # the length of the longest text
 
     @property
     def bounded(self) -> bool:
@@ -44,6 +47,8 @@ def range_of_values(values: Iterable[Value]) -> Range:
     distinct = set(values) - {SKIPPED}
     numbers = [value for value in distinct if value is not UNDEFINED and not isinstance(value, str)]
     _refuse_growth(max((max(abs(n.numerator), n.denominator).bit_length() for n in numbers), default=0))
+    characters = max((len(value) for value in distinct if isinstance(value, str)), default=0)
+    _refuse_text(characters)
     return Range(
         low=min(numbers, default=0),
         high=max(numbers, default=0),
@@ -51,6 +56,8 @@ def range_of_values(values: Iterable[Value]) -> Range:
         number=bool(numbers),
         text=any(isinstance(value, str) for value in distinct),
         partial=UNDEFINED in distinct,
+        fraction_bits=max(((number.denominator - 1).bit_length() for number in numbers), default=0),
+        characters=characters,
     )
 
 
@@ -64,6 +71,11 @@ def range_of_result(op: Operator, operands: Sequence[Range]) -> Range:
 def _refuse_growth(bits: int) -> None:
     if bits > MAX_BITS:
         raise TaskError(f"a number here can exceed the limit of {MAX_BITS:,} bits")
+
+
+def _refuse_text(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise TaskError(f"a text here can exceed the limit of {MAX_CHARACTERS:,} characters")
 
 
 def _combine(op: Operator, left: Range, right: Range) -> Range:
@@ -91,7 +103,22 @@ def _combine(op: Operator, left: Range, right: Range) -> Range:
             integer &= not negative_exponent
     bounds = _bounds(op.name, left, right) if left.bounded and right.bounded else None
     low, high = bounds or (None, None)
-    return Range(low, high, integer, left.number or right.number, left.text or right.text, partial)
+    fraction_bits = 0 if integer else _fraction_bits(op.name, left, right)
+    characters = (sum if op.name == "concatenate" else max)((left.characters, right.characters))
+    _refuse_growth(fraction_bits)
+    _refuse_text(characters)
+    is_number, is_text = left.number or right.number, left.text or right.text
+    return Range(low, high, integer, is_number, is_text, partial, fraction_bits, characters)
+
+
+def _fraction_bits(name: str, left: Range, right: Range) -> int:
+    if name == "product":
+        return left.fraction_bits + right.fraction_bits
+    if name == "divide":
+        return left.fraction_bits + right.fraction_bits + (right.magnitude.bit_length() if right.bounded else 1)
+    if name == "power":
+        return left.fraction_bits * (right.magnitude if right.bounded else 1)
+    return max(left.fraction_bits, right.fraction_bits)
 
 
 def _bounds(name: str, left: Range, right: Range) -> tuple[Value, Value] | None:
@@ -114,7 +141,7 @@ def _bounds(name: str, left: Range, right: Range) -> tuple[Value, Value] | None:
         case "divide" | "floor_divide" if right.integer:
             largest = left.magnitude
         case "power":
-            _refuse_growth((left.magnitude - 1).bit_length() * right.magnitude if left.integer else right.magnitude)
+            _refuse_growth(max((left.magnitude - 1).bit_length(), not left.integer) * right.magnitude)
             if right.low < 0 and not left.integer:
                 return None
             largest = max(left.magnitude, 1) ** right.magnitude

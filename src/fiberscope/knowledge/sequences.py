@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, pairwise
 from typing import TypeAlias
 
@@ -11,6 +12,8 @@ from fiberscope.knowledge.algebra import apply, choice, every, is_defined, negat
 from fiberscope.knowledge.expression import FALSE, TRUE, Expr, constant
 
 MAX_ITEMS = 1_000_000
+MAX_TERMS = 100_000
+MAX_DEPTH = 100
 
 Term: TypeAlias = "Expr | Items"
 
@@ -29,8 +32,21 @@ class Items:
     def guarded(self) -> Iterable[tuple[Expr, Term]]:
         return zip(self.guards, self.items, strict=True)
 
+    @cached_property
+    def size(self) -> int:
+        """How many values it holds, counting those of the lists in it."""
+        return sum(item.size or 1 if isinstance(item, Items) else 1 for item in self.items)
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((item.depth for item in self.items if isinstance(item, Items)), default=0)
+
     def fixed(self) -> tuple[Term, ...]:
         """The items, for uses that need to know which one stands where."""
+        return self._fixed
+
+    @cached_property
+    def _fixed(self) -> tuple[Term, ...]:
         if any(guard is not TRUE for guard in self.guards):
             raise TaskError("the length of this list depends on a concept; pass it to sum, len, any, all, min or max")
         return tuple(only_if(self.defined, item) for item in self.items)
@@ -39,8 +55,12 @@ class Items:
 def list_of(items: Iterable[Term], guards: Iterable[Expr] | None = None, lazy: bool = False) -> Items:
     items = tuple(items)
     guards = (TRUE,) * len(items) if guards is None else tuple(guards)
+    unchecked = Items(items, guards)
+    refuse_length(unchecked.size)
+    if unchecked.depth > MAX_DEPTH:
+        raise TaskError(f"lists are nested more deeply than the limit of {MAX_DEPTH}")
     if lazy:
-        return Items(items, guards)
+        return unchecked
     checks = (choice(guard, _defined(item), TRUE) for guard, item in zip(guards, items, strict=True) if _risky(item))
     guards_defined = [is_defined(guard) for guard in guards if guard.range.partial]
     return Items(items, guards, every([*guards_defined, *checks]))
@@ -65,6 +85,12 @@ def only_if(defined: Expr, term: Term) -> Term:
 def refuse_length(length: int) -> None:
     if length > MAX_ITEMS:
         raise TaskError(f"this expands to more than the limit of {MAX_ITEMS:,} items")
+
+
+def refuse_terms(operands: Sequence[Expr]) -> None:
+    """A sum of sums is one long sum, so a few definitions that each double the last could fill the memory."""
+    if sum(len(part.operands) for part in operands if part.op and part.op.associative) > MAX_TERMS:
+        raise TaskError(f"this expands to more than the limit of {MAX_TERMS:,} terms")
 
 
 def scalar(term: Term) -> Expr:
@@ -177,15 +203,20 @@ def _comparable(terms: Iterable[Term]) -> list[Expr]:
 
 
 def _sum(items: Items) -> Expr:
-    return total(choice(guard, number(item), FALSE) for guard, item in items.guarded)
+    terms = [number(item) if guard is TRUE else choice(guard, number(item), FALSE) for guard, item in items.guarded]
+    refuse_terms(terms)
+    return total(terms)
 
 
 def _xor(items: Items) -> Expr:
-    return apply(ops.sum_modulo(2), [every([guard, condition(item)]) for guard, item in items.guarded])
+    terms = [every([guard, condition(item)]) for guard, item in items.guarded]
+    refuse_terms(terms)
+    return apply(ops.sum_modulo(2), terms)
 
 
 def _extreme(op: ops.Operator, items: Items) -> Expr:
     values = _comparable(items.items)
+    refuse_terms(values)
     if not values:
         raise TaskError("an empty list has no smallest or largest item")
     if all(guard is TRUE for guard in items.guards):
