@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from typing import TYPE_CHECKING, Any
 
 import fiberscope
@@ -9,12 +10,29 @@ import fiberscope
 if TYPE_CHECKING:
     from fiberscope.task.task import Task
 
+_PASSED_ON = (
+    *("heads", "data", "subsample", "concept_sup", "data_seed"),
+    *("format", "query", "properties", "sizes", "unlabelled"),
+)
+
 
 def add_task_options(command: argparse.ArgumentParser) -> None:
-    command.add_argument("task", metavar="TASK", help="a task file, or a name from `fiberscope tasks`")
+    command.add_argument(
+        "task", metavar="TASK", help="a task file, a name from `fiberscope tasks`, or a file to import"
+    )
     command.add_argument("--heads", help="joint, factorized, shared, objects or permuted, instead of the file's")
     command.add_argument("--data", metavar="FILE", help="a CSV file of observed rows, instead of the file's [data]")
     add_table_options(command)
+    group = command.add_argument_group("a seeded sample of the states")
+    group.add_argument("--subsample", type=float, metavar="P", help="observe a share of them, or above 1 that many")
+    group.add_argument("--concept-sup", type=float, default=0, metavar="P", help="likewise, annotate observed ones")
+    group.add_argument("--data-seed", type=int, default=1, metavar="N", help="for these two (default: 1)")
+    group = command.add_argument_group("importing DIMACS, rsbench configs and matrices, and DeepProbLog programs")
+    group.add_argument("--format", help="toml, dimacs, rssgen, deepproblog or matrix, if the name does not tell")
+    group.add_argument("--query", action="append", help="for a program, such as 'addition(a, b, Sum)'; repeatable")
+    group.add_argument("--properties", metavar="FILE", help="for a CLEVR config, its properties.json")
+    group.add_argument("--sizes", type=_sizes, help="for a matrix, the number of values of each concept: 10,10")
+    group.add_argument("--unlabelled", choices=["invalid", "label"], help="for a matrix, what a row without a 1 is")
 
 
 def add_table_options(command: argparse.ArgumentParser) -> None:
@@ -39,7 +57,13 @@ def table_options(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def load_task(options: argparse.Namespace) -> "Task":
-    return fiberscope.load(options.task, heads=options.heads, data=options.data, **table_options(options))
+    return fiberscope.load(options.task, **{key: getattr(options, key) for key in _PASSED_ON}, **table_options(options))
+
+
+def _sizes(text: str) -> list[int]:
+    if not re.fullmatch(r" *[0-9]{1,9}( *, *[0-9]{1,9})* *", text):
+        raise argparse.ArgumentTypeError(f"expected whole numbers with commas between them, got {text!r}")
+    return list(map(int, text.split(",")))
 
 
 def _names(text: str) -> str | list[str]:

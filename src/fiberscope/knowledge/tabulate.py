@@ -2,23 +2,25 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from fiberscope.arrays import Array, renumber
 from fiberscope.errors import TaskError, suggestion
 from fiberscope.knowledge import operators as ops
 from fiberscope.knowledge.algebra import apply
-from fiberscope.knowledge.compiler import diagram_of_table
-from fiberscope.knowledge.diagram import Diagram
+from fiberscope.knowledge.diagram import Diagram, reduced
 from fiberscope.knowledge.expression import FALSE, Expr, constant, leaf
 from fiberscope.knowledge.operators import Value
 from fiberscope.knowledge.sequences import Items, Term, flatten, list_of
 
 MAX_CALLS = 1 << 22
+
+_BY_NAME = "the function must take its arguments by name, as in `lambda digit: sum(digit)`"
 
 
 def exact_value(raw: Any) -> Value:
@@ -32,22 +34,43 @@ def exact_value(raw: Any) -> Value:
     return ops.normal(raw)
 
 
-def tabulate(function: Callable[..., Any], concepts: Mapping[str, Term]) -> Term:
+def tabulate(function: Callable[..., Any], concepts: Mapping[str, Term]) -> Diagram:
     """The function takes concepts by name, an array as a tuple, and returns a value or a list of values."""
     names = _argument_names(function, concepts)
-    leaves = [part for name in names for part in flatten(concepts[name]) if part.variable is not None]
-    sizes = [len(part.values) for part in leaves]
-    if math.prod(sizes) > MAX_CALLS:
+    leaves = [part for name in names for part in flatten(concepts[name])]
+    count_states(leaves)
+    results = [_result(function, dict(zip(names, state, strict=True))) for state in _states(names, concepts)]
+    return diagram_over(leaves, *ops.number_values(results))
+
+
+def count_states(leaves: Sequence[Expr]) -> int:
+    states = math.prod(len(part.values) for part in leaves)
+    if states > MAX_CALLS:
         raise TaskError(
-            f"the function's arguments have more than the limit of {MAX_CALLS:,} combinations; "
+            f"the rule's arguments have more than the limit of {MAX_CALLS:,} combinations; "
             "write the rule as an expression, which is never tabulated"
         )
-    results = [_result(function, dict(zip(names, state, strict=True))) for state in _states(names, concepts)]
-    shapes = {len(result) if isinstance(result, tuple) else None for result in results if result is not None}
+    return states
+
+
+def diagram_over(leaves: Sequence[Expr], codes: Array, values: Sequence[Value]) -> Diagram:
+    """`codes` places the result of every state in `values`, the last leaf changing fastest."""
+    variables, layers, width = [], [], 1
+    for part in leaves:
+        if part.variable is not None:
+            variables.append(part.variable)
+            layers.append(np.arange(width * len(part.values)).reshape(width, -1))
+            width *= len(part.values)
+    used, codes = renumber(codes, len(values))
+    merged, distinct = ops.number_values(values[code] for code in used.tolist())
+    return reduced(variables, layers, merged[codes], distinct)
+
+
+def as_term(whole: Diagram) -> Term:
+    """A diagram's values may be tuples, which make a list."""
+    shapes = {len(value) if isinstance(value, tuple) else None for value in whole.values if value is not None}
     if len(shapes) > 1:
-        raise TaskError("the function must return the same number of values on every state")
-    variables = [part.variables[0] for part in leaves]
-    whole = diagram_of_table(variables, sizes, results)
+        raise TaskError("the rule must give the same number of values on every state")
     length = next(iter(shapes), None)
     if length is None:
         return _as_expression(whole)
@@ -55,12 +78,16 @@ def tabulate(function: Callable[..., Any], concepts: Mapping[str, Term]) -> Term
 
 
 def _argument_names(function: Callable[..., Any], concepts: Mapping[str, Term]) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        raise TaskError(_BY_NAME) from None
     names = []
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             return list(concepts)
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.POSITIONAL_ONLY):
-            raise TaskError("the function must take its arguments by name, as in `lambda digit: sum(digit)`")
+            raise TaskError(_BY_NAME)
         if name in concepts:
             names.append(name)
         elif parameter.default is parameter.empty:
@@ -82,6 +109,8 @@ def _result(function: Callable[..., Any], arguments: dict[str, Any]) -> Value:
         return ops.UNDEFINED
     if type(result) is int:
         return result
+    if hasattr(result, "detach"):  # a PyTorch tensor
+        result = result.detach().cpu().numpy()
     if isinstance(result, list | tuple) or (isinstance(result, np.ndarray) and result.ndim):
         return tuple(map(exact_value, result))
     return exact_value(result[()] if isinstance(result, np.ndarray) else result)

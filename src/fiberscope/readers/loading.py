@@ -1,18 +1,35 @@
-"""Finds a task by its path or its built-in name."""
+"""Finds a task by its path or its built-in name, and hands the file to the reader of its format."""
 
 import os
+import re
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fiberscope.catalog import task_files
-from fiberscope.errors import TaskError, suggestion
+from fiberscope.errors import TaskError, located, suggestion
 from fiberscope.files import FilePath
-from fiberscope.readers.task_file import read_task_file
 from fiberscope.tables.sources import described
+from fiberscope.tables.text_files import MAX_TABLE_BYTES, opened
 from fiberscope.task.task import Heads, Task
 
 TaskSource = Task | str | os.PathLike[str]
+
+
+class _Format(NamedTuple):
+    suffixes: Sequence[str]
+    module: str  # imported only when a file needs it; `read_<module>` gives the arguments of Task
+    options: Sequence[str] = ()
+
+
+_FORMATS = {
+    "toml": _Format([".toml"], "task_file"),
+    "dimacs": _Format([".cnf", ".dimacs"], "dimacs"),
+    "rssgen": _Format([".yml", ".yaml"], "generator_config", ["properties"]),
+    "deepproblog": _Format([".pl", ".problog"], "deepproblog", ["query"]),
+    "matrix": _Format([".npy", ".pt", ".pth"], "matrix", ["sizes", "unlabelled"]),
+}
 
 
 def load(
@@ -23,10 +40,40 @@ def load(
     missing: Sequence[Any] | None = None,
     columns: Sequence[str] | FilePath | None = None,
     row_names: Sequence[str] | FilePath | None = None,
+    subsample: float | None = None,
+    concept_sup: float = 0,
+    data_seed: int = 1,
+    format: str | None = None,
+    query: str | Sequence[str] | None = None,
+    properties: FilePath | None = None,
+    sizes: Sequence[int] | None = None,
+    unlabelled: str | None = None,
 ) -> Task:
-    """Read a task file, or else the built-in task of that name. `heads` and `data` replace the file's own."""
+    """Read a file, or else the built-in task of that name.
+
+    Args:
+        heads, data: replace the file's own.
+        missing, columns, row_names: describe the table of the data, as in `TableSource`.
+        subsample: keep this share of the observed states, or above 1 this many, drawn with `data_seed`.
+        concept_sup: likewise, annotate some of the states that are kept.
+        format: `toml`, `dimacs`, `rssgen`, `deepproblog` or `matrix`, where the file's name does not tell.
+        query: for a DeepProbLog program, the queries to use, such as `addition(a, b, Sum)`.
+        properties: for a CLEVR config, the file that lists the values.
+        sizes, unlabelled: for a matrix, the number of values of each concept, and as in `MatrixRule`.
+    """
     path = _find(source)
-    arguments = {"name": path.stem, **read_task_file(path)}
+    given = {"query": query, "properties": properties, "sizes": sizes, "unlabelled": unlabelled}
+    options: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    kind = format or ("matrix" if sizes is not None else _format_of(path))
+    if kind not in _FORMATS:
+        raise TaskError(f"unknown format {kind!r}. {suggestion(kind, _FORMATS)}")
+    if unfit := [key for key in options if key not in _FORMATS[kind].options]:
+        raise TaskError(f"{path}: --{unfit[0]} does not apply to a file in the format {kind}")
+    if kind == "rssgen":
+        options["has_support"] = data is not None or subsample is not None
+    module = _FORMATS[kind].module
+    read = getattr(import_module(f"fiberscope.readers.{module}"), f"read_{module}")
+    arguments = {"name": path.stem, **read(path, **options)}
     if heads is not None:
         arguments["heads"] = heads
     if data is not None:
@@ -37,7 +84,13 @@ def load(
         raise TaskError(f"{source}: --columns and --row-names describe the table of the data, and there is none")
     if arguments.get("annotated_rows") is not None:
         arguments["annotated_rows"] = described(arguments["annotated_rows"], missing=missing)
-    return Task(**arguments, source=str(path))
+    task = Task(**arguments, source=str(path))
+    if subsample is None and concept_sup == 0:
+        return task
+    from fiberscope.task.subsample import subsampled
+
+    with located(path):
+        return subsampled(task, 1 if subsample is None else subsample, concept_sup, data_seed)
 
 
 def tasks() -> dict[str, Task]:
@@ -60,3 +113,18 @@ def _find(source: FilePath) -> Path:
         if name.isidentifier():
             raise TaskError(f"{source}: no file or built-in task has this name. {suggestion(name, built_in)}")
     return Path(source)
+
+
+def _format_of(path: Path) -> str:
+    """By the last suffix that tells, since Notepad saves `rules.cnf` as `rules.cnf.txt`."""
+    for suffix in reversed(path.name.casefold().split(".")[1:]):
+        for kind, known in _FORMATS.items():
+            if f".{suffix}" in known.suffixes:
+                return kind
+        if suffix in ("csv", "tsv"):
+            raise TaskError(f"{path} is a table, not a task; draft a task for it with: fiberscope init {path}")
+    if os.path.isfile(path):  # a pipe can be read only once
+        with opened(path, MAX_TABLE_BYTES) as stream:
+            if re.search(r"(?im)^[ \t]*p[ \t]+cnf[ \t]+\d", stream.read(100_000)):
+                return "dimacs"
+    return "toml"

@@ -6,20 +6,26 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
 from fiberscope.errors import TaskError
 from fiberscope.files import FilePath, write_file
+from fiberscope.knowledge.diagram import Diagram
 from fiberscope.knowledge.operators import Value
 from fiberscope.readers.task_file import TABLE_OPTIONS
 from fiberscope.tables.table import TableSource
 from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.task.data import Data
+from fiberscope.task.tabulated import write_tabulated
 from fiberscope.task.task import Task
 from fiberscope.task.values import is_blank
 
 _WIDTH = 120
+_MOST_ROWS_AS_LISTS = 1000
+_PLAIN = re.compile(r"[\w.+*/-]+")
+_LITERAL = re.compile(r"[\n -&(-~]*")  # what TOML takes between single quotes, which it reads far faster
 
 
 def save(task: Task, path: FilePath, *, overwrite: bool = False) -> None:
@@ -31,18 +37,18 @@ def task_text(task: Task, folder: Path) -> str:
     concepts = task.concepts
     observed = _data(task.data, concepts, folder) if task.data else {}
     if task.where is not None:
-        observed["where"] = _rule(task.rules.where, "[data] where")
+        observed["where"] = task.rules.where
     observed["extra"] = [_row(concepts, state) for state in task.extra_states]
     # A row can leave cells empty only where it does not have to say which state it is.
     is_row = [len(entry.concepts) + entry.state.count(BLANK) == len(concepts) for entry in task.annotations]
     sections: dict[str, Mapping[str, Any]] = {
-        "concepts": _declarations(concepts),
-        "define": {name: _rule(rule, f"[define] {name}") for name, rule in task.rules.definitions.items()},
-        "labels": {label.name: _rule(label.source, f"[labels] {label.name}") for label in task.labels},
+        "concepts": declarations(concepts),
+        "define": task.rules.definitions,
+        "labels": {label.name: label.source for label in task.labels},
         "data": observed,
         "supervision": {
             "concepts": [concepts.names[member] for member in task.supervised_concepts],
-            "rows": [_row(concepts, entry.state) for entry, row in zip(task.annotations, is_row, strict=True) if row],
+            **_rows(concepts, [entry.state for entry, row in zip(task.annotations, is_row, strict=True) if row]),
             "cells": [
                 {"state": _row(concepts, entry.state), "concepts": [concepts.names[c] for c in entry.concepts]}
                 for entry, row in zip(task.annotations, is_row, strict=True)
@@ -53,34 +59,43 @@ def task_text(task: Task, folder: Path) -> str:
     }
     blocks = [_entry("name", task.name)] if task.name else []
     for title, entries in sections.items():
-        if lines := [_entry(key, value) for key, value in entries.items() if value]:
-            blocks.append("\n".join([f"[{title}]", *lines]))
+        if lines := entries_text({key: value for key, value in entries.items() if value}, concepts):
+            blocks.append(f"[{title}]\n{lines}")
     return "\n\n".join(blocks) + "\n"
 
 
-def _declarations(concepts: Concepts) -> dict[str, Any]:
+def declarations(concepts: Concepts) -> dict[str, Any]:
     declared: dict[str, Any] = {}
     for concept in concepts:
         name, values = concept.name.partition("[")[0], concept.values
         if name not in declared:
-            is_range = isinstance(values[0], int) and values == tuple(range(values[0], values[0] + len(values)))
+            is_range = (
+                isinstance(values[0], int)
+                and abs(values[0]) < 10**17
+                and values == tuple(range(values[0], values[0] + len(values)))
+            )
             domain = "bool" if values == (0, 1) else f"{values[0]}..{values[-1]}" if is_range else list(values)
             declared[name] = {"values": domain, "count": len(concepts.arrays[name])} if name != concept.name else domain
     return declared
 
 
-def _rule(source: Any, place: str) -> str:
-    if callable(source):
-        raise TaskError(f"{place}: a Python function cannot be written to a task file; give it as an expression")
-    return source if isinstance(source, str) else repr(source)
+def entries_text(entries: Mapping[str, Any], concepts: Concepts | None = None) -> str:
+    """Lines of TOML. The `concepts` are needed where an entry is a tabulated rule."""
+    lines = []
+    for key, value in entries.items():
+        if concepts and isinstance(value, Diagram):
+            lines += [f"{_key(key)}.{_entry(*part)}" for part in write_tabulated(value, concepts).items()]
+        else:
+            lines.append(_entry(key, value))
+    return "\n".join(lines)
 
 
 def _data(data: Data, concepts: Concepts, folder: Path) -> dict[str, Any]:
     if data.recorded.origin and data.recorded.origin.source is not None:
         return table_entries(data.recorded.origin, folder)
-    rows = [_row(concepts, state) for state in data.rows.tolist()]
     if not data.recorded.columns:
-        return {"rows": rows}
+        return _rows(concepts, data.rows.tolist())
+    rows = [_row(concepts, state) for state in data.rows.tolist()]
     recorded = [["" if is_blank(cell) else str(cell) for cell in cells] for cells in data.recorded.columns.values()]
     names = [*concepts.names, *data.recorded.columns]
     return {
@@ -98,7 +113,18 @@ def table_entries(table: TableSource, folder: Path) -> dict[str, Any]:
             return Path(given).resolve().as_posix()
         return list(given) if isinstance(given, tuple) else given
 
-    return {"file": written(table.source)} | {key: written(getattr(table, key)) for key in TABLE_OPTIONS}
+    options = {key: written(option) for key in TABLE_OPTIONS if (option := getattr(table, key))}
+    return {"file": written(table.source), **options}
+
+
+def _rows(concepts: Concepts, states: Sequence[Sequence[int]]) -> dict[str, Any]:
+    """Many rows go in as CSV, which is read back twenty times faster, if it spells every value plainly."""
+    cells = [[*map(str, concept.values), ""] for concept in concepts]  # BLANK is the last
+    is_plain = all(len(set(own)) == len(own) and all(map(_PLAIN.fullmatch, own[:-1])) for own in cells)
+    if len(states) <= _MOST_ROWS_AS_LISTS or not is_plain:
+        return {"rows": [_row(concepts, state) for state in states]}
+    lines = (",".join(map(getitem, cells, state)) for state in states)
+    return {"csv": "\n".join([",".join(concepts.names), *lines, ""])}
 
 
 def _row(concepts: Concepts, state: Sequence[int]) -> list[Value]:
@@ -106,12 +132,17 @@ def _row(concepts: Concepts, state: Sequence[int]) -> list[Value]:
 
 
 def _entry(key: str, value: Any) -> str:
-    line = f"{_key(key)} = {_toml(value)}"
     if isinstance(value, str) and "\n" in value:
+        if _LITERAL.fullmatch(value):
+            return f"{_key(key)} = '''\n{value}'''"
         return f'{_key(key)} = """\n' + "\n".join(_toml(part)[1:-1] for part in value.split("\n")) + '"""'
-    if len(line) <= _WIDTH or not isinstance(value, list):
+    line = f"{_key(key)} = {_toml(value)}"
+    if len(line) <= _WIDTH or not isinstance(value, list) or not value:
         return line
-    return "\n".join([f"{_key(key)} = [", *(f"    {_toml(item)}," for item in value), "]"])
+    items = [f"{_toml(item)}," for item in value]
+    step = 1 if isinstance(value[0], list | Mapping) else max(1, (_WIDTH - 4) // (1 + max(map(len, items))))
+    lines = (f"    {' '.join(items[start : start + step])}" for start in range(0, len(items), step))
+    return "\n".join([f"{_key(key)} = [", *lines, "]"])
 
 
 def _key(key: str) -> str:
@@ -127,4 +158,6 @@ def _toml(value: Any) -> str:
         if Fraction(repr(float(value))) != value:
             raise TaskError(f"the value {value} has no decimal form, so a task file cannot hold it")
         return repr(float(value))
+    if isinstance(value, str) and len(value) > _WIDTH and "\n" not in value and _LITERAL.fullmatch(value):
+        return f"'{value}'"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -57,6 +57,13 @@ def without_header(lines: Sequence[str], names: Sequence[str]) -> Layout:
     return Layout(separator, int(_declared_separator(lines) is not None))
 
 
+def width(lines: Sequence[str]) -> int:
+    """The number of cells in the first row of a file without a header."""
+    separator = _separator(lines) if lines else ","
+    filled = (sum(map(bool, _cells(line, separator))) for line in lines if _declared_separator([line]) is None)
+    return next(filter(None, filled), 1)
+
+
 def _cells(line: str, separator: str) -> list[str]:
     try:
         return [cell.strip() for cell in next(rows_of([line], separator, strict=False), [])]

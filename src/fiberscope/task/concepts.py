@@ -4,15 +4,17 @@ import keyword
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from fiberscope.adapters.annotations import concepts_from_annotations
+from fiberscope.adapters.objects import comes_from
 from fiberscope.arrays import Array
 from fiberscope.errors import TaskError, listing, located, suggestion
-from fiberscope.knowledge.expression import leaf
+from fiberscope.knowledge.expression import Expr, leaf
 from fiberscope.knowledge.operators import Value
 from fiberscope.knowledge.sequences import Term, list_of
 from fiberscope.knowledge.tabulate import exact_value
@@ -39,6 +41,7 @@ class Concepts:
 
     members: tuple[Concept, ...]
     arrays: Mapping[str, tuple[int, ...]]
+    aliases: Mapping[str, str] = field(default_factory=dict, compare=False)  # by the name of a CPMpy variable
 
     def __len__(self) -> int:
         return len(self.members)
@@ -62,11 +65,15 @@ class Concepts:
         """The concepts that are in no array."""
         return [position for position, name in enumerate(self.names) if "[" not in name]
 
+    def leaves(self) -> list[Expr]:
+        return [leaf(position, concept.values) for position, concept in enumerate(self.members)]
+
     def terms(self) -> dict[str, Term]:
-        """What each name stands for in an expression."""
-        leaves = [leaf(position, concept.values) for position, concept in enumerate(self.members)]
+        """What each name stands for in an expression, in the order of a row."""
+        leaves = self.leaves()
         arrays = {name: list_of(leaves[member] for member in members) for name, members in self.arrays.items()}
-        return {self.names[position]: leaves[position] for position in self.singles} | arrays
+        stems = (name.partition("[")[0] for name in self.names)
+        return {stem: arrays.get(stem, member) for stem, member in zip(stems, leaves, strict=True)}
 
     def select(self, names: Any) -> tuple[int, ...]:
         """The positions of the named concepts; the name of an array stands for its members."""
@@ -128,13 +135,21 @@ def _encode_column(table: Table, concept: Concept, spellings: Spellings, blanks:
 
 
 def declare_concepts(declarations: Any) -> Concepts:
+    if comes_from("torch_concepts", declarations):
+        declarations = concepts_from_annotations(declarations)
     if not isinstance(declarations, Mapping) or not declarations:
         raise TaskError('[concepts]: declare at least one concept, as in digit = "0..9"')
     members: list[Concept] = []
     arrays = {}
+    aliases: dict[str, int] = {}
     for name, declaration in declarations.items():
         with located(f"[concepts] {name}"):
             check_name(name)
+            if comes_from("cpmpy", declaration):
+                from fiberscope.adapters.cpmpy_rules import declare
+
+                declaration, variables = declare(declaration)
+                aliases |= {variable: len(members) + place for place, variable in enumerate(variables)}
             values, count = _unpack(declaration)
             if len(members) + (count or 1) > MAX_CONCEPTS:
                 raise TaskError(f"a task may have at most {MAX_CONCEPTS:,} concepts")
@@ -143,7 +158,7 @@ def declare_concepts(declarations: Any) -> Concepts:
             else:
                 arrays[name] = tuple(range(len(members), len(members) + count))
                 members += [Concept(f"{name}[{place}]", values) for place in range(count)]
-    return Concepts(tuple(members), arrays)
+    return Concepts(tuple(members), arrays, {alias: members[position].name for alias, position in aliases.items()})
 
 
 def check_name(name: Any) -> None:
@@ -180,6 +195,10 @@ def _domain(declaration: Any) -> tuple[Value, ...]:
         declaration = range(int(ends[1]), int(ends[2]) + 1)
     if not isinstance(declaration, list | tuple | range | np.ndarray):
         raise TaskError(f'expected "bool", a range such as "0..9" or a list of values, got {declaration!r}')
+    if isinstance(declaration, np.ndarray) and declaration.ndim != 1:
+        raise TaskError(f"expected a list of values, got an array of shape {declaration.shape}")
+    if isinstance(declaration, range):
+        declaration = declaration[: 2**62]  # or Python cannot tell its length
     if len(declaration) == 0:
         raise TaskError("it has no values")
     if len(declaration) > MAX_VALUES:

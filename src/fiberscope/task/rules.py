@@ -4,14 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from fiberscope.adapters.objects import plain_rule
 from fiberscope.arrays import as_rows
 from fiberscope.errors import TaskError, located
+from fiberscope.knowledge.diagram import Diagram
 from fiberscope.knowledge.evaluate import evaluate
 from fiberscope.knowledge.expression import Expr
 from fiberscope.knowledge.parser import parse
 from fiberscope.knowledge.sequences import Items, Term, flatten
-from fiberscope.knowledge.tabulate import tabulate
+from fiberscope.knowledge.tabulate import as_term
 from fiberscope.task.concepts import Concepts, check_name
+from fiberscope.task.tabulated import read_tabulated
 from fiberscope.task.values import shown
 
 
@@ -20,7 +23,7 @@ class Label:
     name: str
     parts: tuple[Expr, ...]  # one, unless the label is a list
     is_list: bool
-    source: Any  # as it was given
+    source: Any  # the text of an expression, or a Diagram if it was tabulated
 
     @staticmethod
     def of(name: str, term: Term, source: Any) -> "Label":
@@ -35,36 +38,41 @@ class Label:
 
 
 class Rules:
-    """Reads expressions and functions against the concepts and the definitions."""
+    """Reads rules against the concepts and the definitions, and keeps each in a form that a task file can hold."""
 
     def __init__(self, concepts: Concepts, definitions: Any, where: Any) -> None:
-        self._concepts = concepts.terms()
+        self._declared, self._concepts = concepts, concepts.terms()
         self._names = dict(self._concepts)
         if not isinstance(definitions, Mapping):
             raise TaskError(f"[define]: expected a table of named expressions, got {definitions!r}")
-        self.definitions, self.where = dict(definitions), where  # as they were given
+        self.definitions: dict[str, str | Diagram] = {}
         for name, source in definitions.items():
             with located(f"[define] {name}"):
                 check_name(name)
                 if name in self._names:
                     raise TaskError("a concept already has this name")
-                self._names[name] = self.read(source)
+                self.definitions[name] = self._plain(source)
+                self._names[name] = self.read(self.definitions[name])
+        with located("[data] where"):
+            self.where = None if where is None else self._plain(where)
 
     def read(self, source: Any) -> Term:
-        if callable(source):
-            return tabulate(source, self._concepts)
-        if not isinstance(source, str | int | float | list):
-            raise TaskError(f'expected an expression in quotes, as in "a + b", got {source!r}')
-        if isinstance(source, list) and any(isinstance(item, str) for item in source):
-            raise TaskError("put the whole list in one pair of quotes, as in \"[a, b]\" or \"['red', 'blue']\"")
-        return parse(source if isinstance(source, str) else repr(source), self._names)
+        plain = self._plain(source)
+        return parse(plain, self._names) if isinstance(plain, str) else as_term(plain)
 
     def labels(self, sources: Any) -> tuple[Label, ...]:
-        sources = {"y": sources} if callable(sources) or isinstance(sources, str) else sources
+        if not isinstance(sources, Mapping | int | float | None):
+            sources = {"y": sources}
         if not isinstance(sources, Mapping) or not sources:
             raise TaskError('[labels]: give at least one label, as in y = "a + b"')
         labels = []
         for name, source in sources.items():
             with located(f"[labels] {name}"):
-                labels.append(Label.of(str(name), self.read(source), source))
+                plain = self._plain(source)
+                labels.append(Label.of(str(name), self.read(plain), plain))
         return tuple(labels)
+
+    def _plain(self, source: Any) -> str | Diagram:
+        if isinstance(source, Mapping):
+            return read_tabulated(source, self._declared)
+        return plain_rule(source, self._concepts, self._names, self._declared.aliases)

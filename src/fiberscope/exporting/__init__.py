@@ -1,0 +1,1 @@
+"""Tasks in the formats of other tools."""
