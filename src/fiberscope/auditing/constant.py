@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fiberscope.clock import best_effort
+from fiberscope.clock import best_effort, until
 from fiberscope.knowledge.algebra import negation, some, takes
 from fiberscope.knowledge.evaluate import evaluate
 from fiberscope.knowledge.expression import constant
@@ -15,12 +15,12 @@ _TRIED = 64
 _SECONDS = 1.0
 
 
-def with_constant_labels(task: Task) -> Task:
+def with_constant_labels(task: Task, end: float) -> Task:
     """The same task, in which each label that is proven constant, such as an unsatisfiable formula, is a constant."""
     sizes, labels = task.concepts.sizes, list(task.labels)
     rows = np.random.default_rng(0).integers(sizes, size=(_TRIED, len(sizes)))
     rows = np.concatenate([task.data.rows[:_TRIED], rows]) if task.data else rows
-    with best_effort(share=0.1, seconds=_SECONDS):
+    with until(end), best_effort(share=0.1, seconds=_SECONDS):
         columns = iter(evaluate(task.label_parts, rows))
         for position, label in enumerate(task.labels):
             own = [next(columns) for _ in label.parts]

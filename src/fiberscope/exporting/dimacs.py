@@ -3,6 +3,7 @@
 It states the definition and reduces nothing, so an outside counter checks the engines, and needs no multiplier.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -83,7 +84,8 @@ class _Maps:
                 self._cell(number, cell)
 
     def demand(self, support: Support) -> None:
-        task, listed = self._task, support.rows[:0] if support.is_listed else support.region.listed(MAX_STATES)
+        task = self._task
+        listed = support.rows[:0] if support.is_listed else support.region.listed(MAX_STATES)
         if listed is None or len(listed) + len(support.rows) > MAX_STATES:
             raise TaskError(f"more than the limit of {MAX_STATES:,} states are observed; {_SMALLER}")
         rows, parts = np.concatenate([listed, support.rows]), task.label_parts
@@ -92,7 +94,7 @@ class _Maps:
         fibers: dict[tuple[Value, ...], list[Image]] = defaultdict(list)
         for row, state in enumerate(map(tuple, rows.tolist())):
             image, label = self._image(state), tuple(column.at(row) for column in columns)
-            for circuit in map(self._circuit, parts, label):
+            for circuit in map(self._circuit, task.fixed_labels, label):
                 inputs = {concept: image[concept] for concept in circuit.variables}
                 if (key := (circuit, *inputs.values())) not in stated:
                     stated.add(key)
@@ -101,15 +103,18 @@ class _Maps:
                 self.formula.add([image[concept][state[concept]]])
             fibers[label].append(image)
             self._refuse_size()
-        if task.one_to_one:  # states with different labels are kept apart already
-            self._refuse_size(sum(len(images) * (len(images) - 1) // 2 for images in fibers.values()))
-            for first, second in (pair for images in fibers.values() for pair in combinations(images, 2)):
-                self._keep_apart(first, second)
+        for images in fibers.values() if task.one_to_one else ():
+            self._keep_apart(combinations(images, 2), math.comb(len(images), 2))
+        # Fixed rules keep states with different labels apart already.
+        for first, second in combinations(fibers.values(), 2) if task.label_layer == "learned" else ():
+            self._keep_apart(product(first, second), len(first) * len(second))
 
-    def _keep_apart(self, first: Image, second: Image) -> None:
-        pairs = zip(first, second, strict=True)
-        self.formula.add([-self.formula.any_of(list(map(self._both, *pair))) for pair in pairs])
-        self._refuse_size()
+    def _keep_apart(self, pairs: Iterable[Sequence[Image]], count: int) -> None:
+        self._refuse_size(count * len(self._sizes))
+        for pair in pairs:
+            alike = (list(map(self._both, first, second)) for first, second in zip(*pair, strict=True))
+            self.formula.add([-self.formula.any_of(ways) for ways in alike])
+            self._refuse_size()
 
     def _image(self, state: State) -> Image:
         outputs: dict[int, tuple[int, ...]] = {}

@@ -17,7 +17,7 @@ _TOP_LEVEL = ["name", "concepts", "define", "labels", "data", "supervision", "mo
 _SECTIONS = {
     "data": ["rows", "file", "where", "extra", "csv", *TABLE_OPTIONS],
     "supervision": ["concepts", "rows", "file", "cells", "csv", *TABLE_OPTIONS],
-    "model": ["heads", "one_to_one"],
+    "model": ["heads", "one_to_one", "label_layer"],
 }
 
 
@@ -53,9 +53,8 @@ def read_task_file(path: Path) -> dict[str, Any]:
             "supervised_concepts": supervision.get("concepts", ()),
             "annotated_rows": _table_of(supervision, "supervision", path.parent),
             "annotated_cells": supervision.get("cells", ()),
-            "heads": document["model"].get("heads", "joint"),
-            "one_to_one": document["model"].get("one_to_one", False),
             "name": document.get("name", path.stem),
+            **document["model"],
         }
 
 

@@ -55,7 +55,11 @@ def task_text(task: Task, folder: Path) -> str:
                 if not row
             ],
         },
-        "model": {"heads": task.architecture.declaration(concepts), "one_to_one": task.one_to_one},
+        "model": {
+            "heads": task.architecture.declaration(concepts),
+            "one_to_one": task.one_to_one,
+            "label_layer": task.label_layer != "fixed" and task.label_layer,
+        },
     }
     blocks = [_entry("name", task.name)] if task.name else []
     for title, entries in sections.items():

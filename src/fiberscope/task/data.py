@@ -40,6 +40,18 @@ class Annotation:
     place: str
 
 
+def row_numbered(cell: Any, data: Data | None) -> int:
+    """The position in `data.rows` of the row that the user gives this number."""
+    left_out, number = data.left_out if data else (), meaning(cell)
+    length = len(data.rows) + len(left_out) if data else 0
+    if not isinstance(number, int) or not 1 <= number <= length:
+        raise TaskError(f"{cell!r} is not the number of a row of the data, which lists {length:,} rows")
+    earlier = bisect_right(left_out, number - 1)
+    if earlier and left_out[earlier - 1] == number - 1:
+        raise TaskError(f"row {number} of the data has a missing value, and was left out")
+    return number - 1 - earlier
+
+
 def read_data(source: Any, concepts: Concepts, labels: Sequence[Label]) -> Data:
     label_names = [label.name for label in labels if label.name not in concepts.names]
     table = as_table(source, concepts.names, label_names)
@@ -91,21 +103,7 @@ def read_annotated_cells(entries: Any, concepts: Concepts, labels: Sequence[Labe
 
 def _complete_from_data(states: Array, table: Table, concepts: Concepts, data: Data | None) -> None:
     """Fill the blanks of each row from the row of the data that its DATA_ROW column names."""
-    left_out = data.left_out if data else ()
-    length = len(data.rows) + len(left_out) if data else 0
-
-    def row_of(cell: Any) -> int:
-        if is_blank(cell):
-            return BLANK
-        number = meaning(cell)
-        if not isinstance(number, int) or not 1 <= number <= length:
-            raise TaskError(f"{cell!r} is not the number of a row of the data, which lists {length:,} rows")
-        earlier = bisect_right(left_out, number - 1)
-        if earlier and left_out[earlier - 1] == number - 1:
-            raise TaskError(f"row {number} of the data has a missing value, and was left out")
-        return number - 1 - earlier
-
-    data_rows = table.decode(DATA_ROW, row_of)
+    data_rows = table.decode(DATA_ROW, lambda cell: BLANK if is_blank(cell) else row_numbered(cell, data))
     rows = np.flatnonzero(data_rows != BLANK)
     if data:
         named = data.rows[data_rows[rows]]

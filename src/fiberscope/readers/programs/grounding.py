@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -97,6 +97,7 @@ def _refuse(message: str, *_: Any, **__: Any) -> NoReturn:
     raise TaskError(message)
 
 
+@cache
 def _confine_problog() -> None:
     """Only ProbLog's own pure libraries load. Numbers stay within the limit, and a division by zero fails."""
     resolve, folder = ClauseDB.resolve_filename, Path(problog.library_paths[0]).resolve()

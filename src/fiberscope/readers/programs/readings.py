@@ -21,7 +21,7 @@ Reading = tuple[str, Any]  # a network and its inputs
 
 def value_of(term: Any) -> Value:
     """A float is taken for the nearest simple fraction, or rounding would split one label into several."""
-    if isinstance(term, Constant) and isinstance(term.value, int | float) and math.isfinite(min(term.value, 1e308)):
+    if isinstance(term, Constant) and isinstance(term.value, int | float) and abs(term.value) < math.inf:
         return normal(Fraction(term.value).limit_denominator(_LARGEST_DENOMINATOR))
     if not term.args:
         return unquote(str(term))

@@ -118,7 +118,9 @@ class _Unfolding:
         if isinstance(term, Var):
             return Variable(term.name, next(self._uses) if term.name == "_" else use)
         if isinstance(term, Constant) and isinstance(term.value, int | float):
-            return term.value if isinstance(term.value, int) else Unknown(f"({value_of(term)})", is_float=True)
+            if isinstance(value := value_of(term), str):  # infinity
+                raise Unsupported
+            return value if isinstance(term.value, int) else Unknown(f"({value})", is_float=True)
         functor = "\\+" if isinstance(term, Not) else unquote(str(term.functor))
         return (functor, *(self._copy(part, use) for part in term.args))
 
