@@ -25,6 +25,7 @@ from fiberscope.task.task import Heads, Task
 MAX_STATES = 100_000
 MAX_CLAUSES = 5_000_000
 
+_STATES_TO_AVERAGE = 256
 _SMALLER = "export fewer states, with --data or --subsample"
 
 State = Sequence[int]
@@ -92,6 +93,7 @@ class _Maps:
         columns, pinned = evaluate(parts, rows), {entry.state: entry.concepts for entry in support.annotations}
         stated: set[tuple[object, ...]] = set()
         fibers: dict[tuple[Value, ...], list[Image]] = defaultdict(list)
+        start = len(self.formula.clauses)
         for row, state in enumerate(map(tuple, rows.tolist())):
             image, label = self._image(state), tuple(column.at(row) for column in columns)
             for circuit in map(self._circuit, task.fixed_labels, label):
@@ -102,7 +104,9 @@ class _Maps:
             for concept in {*task.supervised_concepts, *pinned.get(state, ())}:
                 self.formula.add([image[concept][state[concept]]])
             fibers[label].append(image)
-            self._refuse_size()
+            # Where no two states share clauses, half the average so far is a safe guess for each of the rest.
+            is_steady = row >= _STATES_TO_AVERAGE and (task.architecture.wired or task.architecture.is_joint)
+            self._refuse_size(is_steady * (len(self.formula.clauses) - start) * (len(rows) - row) // (2 * row + 2))
         for images in fibers.values() if task.one_to_one else ():
             self._keep_apart(combinations(images, 2), math.comb(len(images), 2))
         # Fixed rules keep states with different labels apart already.

@@ -180,6 +180,8 @@ class _Reader:
             found = lists.look_up(self.read(node.slice, names), entries[::-1])
             return lists.only_if(lists.list_of(part for entry in entries for part in entry).defined, found)
         items = lists.sequence(self.read(node.value, names))
+        if isinstance(node.slice, ast.Constant) and type(place := node.slice.value) is int and place < lists.MAX_ITEMS:
+            return lists.item_at(items, place)  # most of a large formula, so worth a short cut
         if not isinstance(node.slice, ast.Slice):
             return lists.index(items, lists.integer(self.read(node.slice, names)))
         parts = (node.slice.lower, node.slice.upper, node.slice.step)

@@ -153,13 +153,17 @@ def look_up(key: Term, entries: Sequence[tuple[Term, Term]]) -> Term:
     return result
 
 
-def index(items: Items, position: Expr) -> Term:
+def item_at(items: Items, place: int) -> Term:
     values = items.fixed()
+    if not -len(values) <= place < len(values):
+        raise TaskError(f"index {place} is outside this list of {len(values)} items")
+    return values[place]
+
+
+def index(items: Items, position: Expr) -> Term:
     if position.is_constant and not position.range.partial:
-        if not -len(values) <= position.values[0] < len(values):
-            raise TaskError(f"index {position.values[0]} is outside this list of {len(values)} items")
-        return values[int(position.values[0])]
-    known = position.range
+        return item_at(items, int(position.values[0]))
+    values, known = items.fixed(), position.range
     places = [p for p in range(-len(values), len(values)) if not known.bounded or known.low <= p <= known.high]
     result = look_up(position, [(constant(place), values[place]) for place in places])
     if isinstance(result, Expr) and known.bounded and len(places) == known.span + 1 and not known.partial:

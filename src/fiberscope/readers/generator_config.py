@@ -25,7 +25,7 @@ def read_generator_config(path: Path, properties: FilePath | None = None, has_su
     """The arguments of `Task`. `has_support` says that the user gives the observed states."""
     text = read_text(path, MAX_YAML_BYTES)
     with located(path):
-        settings = Settings(text)
+        settings = Settings(text.replace("\N{NO-BREAK SPACE}", " "))
         for key in settings:
             if key not in (_LISTED, _SHARE) and (
                 meant := get_close_matches(key.casefold(), [_LISTED, _SHARE], 1, 0.85)

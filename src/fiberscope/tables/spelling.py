@@ -14,6 +14,7 @@ TRUTH_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 _NUMBER = re.compile(r"[+-]?(\d{1,4000}(\.\d{0,99})?|\.\d{1,99})(e[+-]?\d{1,3})?|[+-]?\d{1,99}/[1-9]\d{0,99}", re.ASCII)
 # 1,000 is left as text: it is one in some countries and a thousand in others.
 _DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d{1,99},\d{1,99}(e[+-]?\d{1,3})?", re.ASCII)
+_TO_ASCII = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | {0x2212: ord("-")}  # full-width forms, and minus
 _USUAL_MARKS = {-1, -9, -99, -999, "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 
 
@@ -28,7 +29,7 @@ def meaning(cell: Any) -> Value:
     """1, '1.0', True and 'yes' are one thing, as are 'Red ' and 'red'."""
     if not isinstance(cell, str):
         return exact_value(cell)
-    text = " ".join(normalize("NFC", cell).casefold().replace("\N{MINUS SIGN}", "-").split())
+    text = " ".join(normalize("NFC", cell).translate(_TO_ASCII).casefold().split())
     if "," in text and _DECIMAL_COMMA.fullmatch(text):
         text = text.replace(",", ".")
     return normal(Fraction(text)) if _NUMBER.fullmatch(text) else TRUTH_WORDS.get(text, text)
