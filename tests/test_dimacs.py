@@ -66,6 +66,11 @@ def test_a_sample_with_concept_labels(seed, write):
     assert fiberscope.count(task).admissible.value == definition.solve()[0] * definition.free_factor()
 
 
+def test_the_last_zero_may_be_left_out(write):
+    with_zero, without = (fiberscope.load(write("f.cnf", f"p cnf 2 2\n1 0\n-1 2{end}\n")) for end in (" 0", ""))
+    assert with_zero.label_parts == without.label_parts
+
+
 def test_a_sample_of_too_many_states_to_list(write):
     path = write("f.cnf", "p cnf 100 1\n1 0\n")
     rows = fiberscope.load(path, subsample=500).data.rows
@@ -86,7 +91,7 @@ def test_an_unsatisfiable_formula_is_reported_as_a_constant_label(write, capsys)
     rng = random.Random(0)
     clauses = [[v * rng.choice([1, -1]) for v in rng.sample(range(1, 41), 3)] for _ in range(300)]
     path = write("f.cnf", written_somehow(40, clauses, rng))
-    assert main(["count", path, "--heads", "permuted", "--json"]) == main(["audit", path]) == 0
+    assert main(["count", path, "--heads", "permuted", "--json"]) == main(["count", path]) == 0
     as_json, as_text = capsys.readouterr().out.split("\n", 1)
     assert json.loads(as_json)["admissible"]["value"] == str(math.factorial(40) * 4**40)
     assert "CONSTANT LABEL: y is 0 on every state" in as_text

@@ -157,6 +157,8 @@ def test_outputs_of_a_module(function, output, expected, tmp_path):
         ("0..2", torch.nn.Identity(), "say how the module takes its concepts"),
         (bool, ModuleRule(lambda x: x, output="argmax"), r"on the state \(1, 1\), the module gives a tie"),
         (bool, ModuleRule(lambda x: x * x.flip(1).eq(0)), "only zeros on others"),
+        (bool, ModuleRule(lambda x: torch.rand(len(x), 9), output="argmax"), "on a second run"),
+        (bool, torch.tensor([0.1, 0.2, 0.8, 0.9]), "whole-number labels"),
         (bool, ModuleRule(lambda x: x / x), "NaN"),
         (bool, ModuleRule(lambda x: (x, x)), "expected one tensor"),
     ],

@@ -85,7 +85,7 @@ def test_a_mark_is_missing_only_when_declared(write):
     assert [entry.concepts for entry in annotations] == [(0,), (0, 1), (1,), (1,), (0, 1)]
     sheet = {"data_row": [5], "a": [None], "b": [1]}
     assert Task(concepts, "a", data=table, annotated_rows=sheet).annotations[0].state == (0, 1)
-    with pytest.raises(TaskError, match="row 4 of the data has a missing value"):
+    with pytest.raises(TaskError, match="row 4 of the data was left out"):
         Task(concepts, "a", data=table, annotated_rows=sheet | {"data_row": [4]})
     with pytest.raises(TaskError, match="-1 is declared as missing, but is also a value of a"):
         Task({"a": "-1..1", "b": bool}, "a", annotated_rows=table)
@@ -183,3 +183,15 @@ def test_inferred_names():
     table = whole_table(dict.fromkeys(titles, (0, 1)))
     names = ["size_5", "size_5_v2", "class_", "_2nd", "x_1", "x_2", "d[1]", "d[0]"]
     assert infer_concepts(table, titles)[1] == dict(zip(names, titles, strict=True))
+
+
+def test_rows_keep_their_numbers_in_a_plan_when_others_are_left_out(write, tmp_path):
+    write("rows.csv", "a,b\n?,1\n0,0\n1,?\n0,1\n1,0\n1,1\n")
+    text = '[concepts]\na = "bool"\nb = "bool"\n[labels]\ny = "a ^ b"\n[data]\nfile = "rows.csv"\nmissing = ["?"]'
+    task = fiberscope.load(write("task.toml", text), subsample=3)
+    number_of = {(0, 0): 2, (0, 1): 4, (1, 0): 5, (1, 1): 6}
+    actions = fiberscope.plan(task, "labels").actions
+    assert [action.data_row for action in actions] == [number_of[tuple(a.state.values())] for a in actions] != []
+    fiberscope.save(task, tmp_path / "saved.toml")
+    assert fiberscope.load(tmp_path / "saved.toml").data.rows.tolist() == task.data.rows.tolist()
+    assert len(task.data.rows) == 3

@@ -41,6 +41,8 @@ class MatrixRule:
         if len(matrix) != (states := count_states(leaves)):
             raise TaskError(f"the matrix has {len(matrix):,} rows, but its concepts have {states:,} states")
         if matrix.shape[1] == 1:
+            if matrix.dtype.kind == "f" and (scores := matrix[:, 0] % 1 != 0).any():
+                raise TaskError(f"{_row(scores, leaves, matrix)}, but a single column must hold whole-number labels")
             return diagram_over(leaves, *distinct_values(matrix))
         has_one, is_crisp = (matrix == 1).any(axis=1), ((matrix == 0) | (matrix == 1)).all(axis=1)
         if (soft := (has_one & ~is_crisp) | ((matrix < 0) | (matrix > 1)).any(axis=1)).any():

@@ -65,22 +65,30 @@ class ModuleRule:
         require("torch", "a PyTorch module")
         import torch
 
-        is_module = isinstance(self.module, torch.nn.Module)
-        held = [*self.module.parameters(), *self.module.buffers()] if is_module else []  # type: ignore[attr-defined]
+        module = self.module if isinstance(self.module, torch.nn.Module) else torch.nn.Identity()
+        held = [*module.parameters(), *module.buffers()]
         like = next((tensor for tensor in held if tensor.is_floating_point()), torch.empty(0))
         codings = [torch.as_tensor(self._coding(part)).to(like) for part in leaves]
         for start in range(0, states, self.batch_size):
             numbers = np.arange(start, min(start + self.batch_size, states))
             rows = torch.as_tensor(numbered_states(numbers, list(map(len, codings))), device=like.device).long()
             parts = [coding[rows[:, place]] for place, coding in enumerate(codings)]
-            with torch.no_grad(), _evaluating(self.module.modules() if is_module else []):  # type: ignore[attr-defined]
-                result = self.module(*parts) if self.separate else self.module(torch.cat(parts, dim=1))
-            with located("the module's output"):
-                if not hasattr(result, "shape"):
-                    raise TaskError(f"expected one tensor, got {type(result).__name__}; wrap the module to pick it")
-                if len(outputs := as_matrix(result)) != len(numbers):
-                    raise TaskError(f"it has {len(outputs):,} rows for a batch of {len(numbers):,} states")
+            tensors = parts if self.separate else [torch.cat(parts, dim=1)]
+            with torch.no_grad(), _evaluating(module):
+                outputs = self._call(tensors)
+                # Noise would pass for labels that tell states apart.
+                if not start and not np.allclose(self._call(tensors), outputs, atol=_NOISE):
+                    raise TaskError("the module gives other outputs on a second run; turn off its dropout or sampling")
             yield start, outputs
+
+    def _call(self, tensors: Sequence[Any]) -> Array:
+        result = self.module(*(tensor.clone() for tensor in tensors))
+        with located("the module's output"):
+            if not hasattr(result, "shape"):
+                raise TaskError(f"expected one tensor, got {type(result).__name__}; wrap the module to pick it")
+            if len(outputs := as_matrix(result)) != len(tensors[0]):
+                raise TaskError(f"it has {len(outputs):,} rows for a batch of {len(tensors[0]):,} states")
+        return outputs
 
     def _coding(self, concept: Expr) -> Array:
         """A row of input for each value."""
@@ -134,12 +142,11 @@ class ModuleRule:
 
 
 @contextmanager
-def _evaluating(modules: Any) -> Iterator[None]:
+def _evaluating(whole: Any) -> Iterator[None]:
     """Dropout off and batch statistics frozen; then every part goes back to the mode that it was in."""
-    modes = [(module, module.training) for module in modules]
+    modes = [(module, module.training) for module in whole.modules()]
     try:
-        for module, _ in modes:
-            module.training = False
+        whole.eval()
         yield
     finally:
         for module, training in modes:

@@ -6,13 +6,14 @@ import re
 from typing import TYPE_CHECKING, Any
 
 import fiberscope
+from fiberscope.errors import TaskError
 
 if TYPE_CHECKING:
     from fiberscope.task.task import Task
 
 _PASSED_ON = (
     *("heads", "data", "subsample", "concept_sup", "data_seed"),
-    *("format", "query", "properties", "sizes", "unlabelled"),
+    *("format", "query", "properties", "unlabelled"),
 )
 
 
@@ -31,16 +32,14 @@ def add_task_options(command: argparse.ArgumentParser) -> None:
     group.add_argument("--format", help="toml, dimacs, rssgen, deepproblog or matrix, if the name does not tell")
     group.add_argument("--query", action="append", help="for a program, such as 'addition(a, b, Sum)'; repeatable")
     group.add_argument("--properties", metavar="FILE", help="for a CLEVR config, its properties.json")
-    group.add_argument("--sizes", type=_sizes, help="for a matrix, the number of values of each concept: 10,10")
+    group.add_argument("--sizes", help="for a matrix, the number of values of each concept: 10,10")
     group.add_argument("--unlabelled", choices=["invalid", "label"], help="for a matrix, what a row without a 1 is")
 
 
 def add_table_options(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("tables")
     group.add_argument("--missing", action="append", metavar="MARK", help="a cell that means 'no value'; repeatable")
-    group.add_argument(
-        "--columns", type=_names, metavar="NAMES", help="for a table without a header: a file of names, or a,b,c"
-    )
+    group.add_argument("--columns", metavar="NAMES", help="for a table without a header: a file of names, or a,b,c")
     group.add_argument("--row-names", metavar="FILE", help="a file that names each row; it becomes the column 'class'")
 
 
@@ -53,18 +52,21 @@ def add_keep_option(command: argparse.ArgumentParser) -> None:
 
 def table_options(options: argparse.Namespace) -> dict[str, Any]:
     """As `load` and `tables.sources.described` take them."""
-    return {"missing": options.missing, "columns": options.columns, "row_names": options.row_names}
+    return {"missing": options.missing, "columns": _names(options.columns), "row_names": options.row_names}
 
 
 def load_task(options: argparse.Namespace) -> "Task":
-    return fiberscope.load(options.task, **{key: getattr(options, key) for key in _PASSED_ON}, **table_options(options))
+    given = {key: getattr(options, key) for key in _PASSED_ON}
+    return fiberscope.load(options.task, **given, **table_options(options), sizes=_sizes(options.sizes))
 
 
-def _sizes(text: str) -> list[int]:
+def _sizes(text: str | None) -> list[int] | None:
+    if text is None:
+        return None
     if not re.fullmatch(r" *[0-9]{1,9}( *, *[0-9]{1,9})* *", text):
-        raise argparse.ArgumentTypeError(f"expected whole numbers with commas between them, got {text!r}")
+        raise TaskError(f"--sizes: expected whole numbers with commas between them, got {text!r}")
     return list(map(int, text.split(",")))
 
 
-def _names(text: str) -> str | list[str]:
-    return text.split(",") if "," in text and not os.path.exists(text) else text
+def _names(text: str | None) -> str | list[str] | None:
+    return text.split(",") if text and "," in text and not os.path.exists(text) else text

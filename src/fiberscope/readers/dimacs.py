@@ -32,7 +32,7 @@ def _parse(text: str) -> tuple[int, list[list[int]]]:
     literals, ended = 0, False
     for number, whole in enumerate(text.rstrip("\x1a").split("\n"), 1):
         line = whole.strip()
-        ended |= line == "%"  # SATLIB's files end with a line of % and a line of 0
+        ended |= header is not None and line == "%"  # SATLIB's files end with a line of % and a line of 0
         if line[:1] in "cC" or not (line := _COMMENT.split(line, maxsplit=1)[0].strip()) or (ended and line == "0"):
             continue
         with located(f"line {number}"):
@@ -54,8 +54,9 @@ def _parse(text: str) -> tuple[int, list[list[int]]]:
         raise TaskError("there is no header such as 'p cnf 3 2'")
     variables, declared, number = header
     if clauses[-1] and len(clauses) == declared:
-        # The 0 could be all that is missing, or the file could have been cut off within its last clause.
-        raise TaskError("the last clause does not end in 0; add it if the file is complete")
+        if not text.endswith("\n"):  # the file may have been cut off
+            raise TaskError("the last clause does not end in 0; add it if the file is complete")
+        clauses.append([])
     if clauses.pop() or len(clauses) != declared:
         found = plural(len(clauses), "clause")
         raise TaskError(

@@ -1,6 +1,7 @@
 """Drafts a task file from a table."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +44,7 @@ def draft(
         keep: cells such as `?` or `-1` that are values, not marks of a missing one.
     """
     source = table if isinstance(table, TableSource) else TableSource(table)
-    if not isinstance(source.source, str | Path):
+    if not isinstance(source.source, str | os.PathLike):
         raise TaskError("a draft refers to its table by path, so save the table first")
     labels, ignore = ([names] if isinstance(names, str) else names for names in (labels, ignore))
     whole = whole_table(source, [*labels, *ignore])

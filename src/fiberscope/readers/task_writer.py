@@ -20,7 +20,7 @@ from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.task.data import Data
 from fiberscope.task.tabulated import write_tabulated
 from fiberscope.task.task import Task
-from fiberscope.task.values import is_blank
+from fiberscope.task.values import is_blank, meaning
 
 _WIDTH = 120
 _MOST_ROWS_AS_LISTS = 1000
@@ -124,7 +124,7 @@ def table_entries(table: TableSource, folder: Path) -> dict[str, Any]:
 def _rows(concepts: Concepts, states: Sequence[Sequence[int]]) -> dict[str, Any]:
     """Many rows go in as CSV, which is read back twenty times faster, if it spells every value plainly."""
     cells = [[*map(str, concept.values), ""] for concept in concepts]  # BLANK is the last
-    is_plain = all(len(set(own)) == len(own) and all(map(_PLAIN.fullmatch, own[:-1])) for own in cells)
+    is_plain = all(len(set(map(meaning, own))) == len(own) and all(map(_PLAIN.fullmatch, own[:-1])) for own in cells)
     if len(states) <= _MOST_ROWS_AS_LISTS or not is_plain:
         return {"rows": [_row(concepts, state) for state in states]}
     lines = (",".join(map(getitem, cells, state)) for state in states)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from fiberscope.adapters.annotations import concepts_from_annotations
 from fiberscope.adapters.objects import comes_from
 from fiberscope.arrays import Array
 from fiberscope.errors import TaskError, listing, located, suggestion
@@ -136,6 +135,8 @@ def _encode_column(table: Table, concept: Concept, spellings: Spellings, blanks:
 
 def declare_concepts(declarations: Any) -> Concepts:
     if comes_from("torch_concepts", declarations):
+        from fiberscope.adapters.annotations import concepts_from_annotations
+
         declarations = concepts_from_annotations(declarations)
     if not isinstance(declarations, Mapping) or not declarations:
         raise TaskError('[concepts]: declare at least one concept, as in digit = "0..9"')

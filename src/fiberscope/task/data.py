@@ -24,11 +24,17 @@ DATA_ROW = "data_row"
 class Data:
     rows: Array  # with repeats, in the user's order
     recorded: Table  # the columns that are named like labels
-    left_out: tuple[int, ...] = ()  # the positions in the user's table of the rows with a missing value
+    left_out: tuple[int, ...] = ()  # the positions in the user's table of the rows that are not in `rows`
 
     def number_of(self, row: int) -> int:
         """What the user counts, from 1, to reach one of `rows` in the table."""
         return row + 1 + bisect_right(range(len(self.left_out)), row, key=lambda k: self.left_out[k] - k)
+
+    def only(self, kept: Array) -> "Data":
+        """The rows where this mask is true. They keep their numbers."""
+        positions = np.delete(np.arange(len(self.rows) + len(self.left_out)), list(self.left_out))
+        left_out = sorted([*self.left_out, *positions[~kept].tolist()])
+        return Data(self.rows[kept], self.recorded.take(np.flatnonzero(kept)), tuple(left_out))
 
 
 @dataclass(frozen=True)
@@ -42,13 +48,13 @@ class Annotation:
 
 def row_numbered(cell: Any, data: Data | None) -> int:
     """The position in `data.rows` of the row that the user gives this number."""
-    left_out, number = data.left_out if data else (), meaning(cell)
+    left_out, number = data.left_out if data else (), None if is_blank(cell) else meaning(cell)
     length = len(data.rows) + len(left_out) if data else 0
     if not isinstance(number, int) or not 1 <= number <= length:
         raise TaskError(f"{cell!r} is not the number of a row of the data, which lists {length:,} rows")
     earlier = bisect_right(left_out, number - 1)
     if earlier and left_out[earlier - 1] == number - 1:
-        raise TaskError(f"row {number} of the data has a missing value, and was left out")
+        raise TaskError(f"row {number} of the data was left out, for a missing value or by --subsample")
     return number - 1 - earlier
 
 
@@ -62,10 +68,8 @@ def read_data(source: Any, concepts: Concepts, labels: Sequence[Label]) -> Data:
     is_whole = rows.min(axis=1) != BLANK
     if not is_whole.any():
         raise TaskError(f"every row of {table.file or 'the list'} has a missing value, so the support is empty")
-    if not is_whole.all():
-        rows, recorded = rows[is_whole], recorded.take(np.flatnonzero(is_whole))
-    _refuse_unlabelled(rows, labels, recorded)
-    return Data(rows, recorded, tuple(np.flatnonzero(~is_whole).tolist()))
+    _refuse_unlabelled(rows, labels, table)
+    return Data(rows, recorded) if is_whole.all() else Data(rows, recorded).only(is_whole)
 
 
 def read_annotated_rows(

@@ -25,10 +25,6 @@ class Label:
     is_list: bool
     source: Any  # the text of an expression, or a Diagram if it was tabulated
 
-    @staticmethod
-    def of(name: str, term: Term, source: Any) -> "Label":
-        return Label(name, tuple(flatten(term)), isinstance(term, Items), source)
-
     def on(self, state: Sequence[int]) -> Any:
         """The label of a state, as results show it; None if it has none."""
         values = [shown(column.at(0)) for column in evaluate(self.parts, as_rows([state], len(state)))]
@@ -68,9 +64,13 @@ class Rules:
         labels = []
         for name, source in sources.items():
             with located(f"[labels] {name}"):
-                plain = self._plain(source)
-                labels.append(Label.of(str(name), self.read(plain), plain))
+                labels.append(self.label(str(name), source))
         return tuple(labels)
+
+    def label(self, name: str, source: Any) -> Label:
+        plain = self._plain(source)
+        term = self.read(plain)
+        return Label(name, tuple(flatten(term)), isinstance(term, Items), plain)
 
     def _plain(self, source: Any) -> str | Diagram:
         if isinstance(source, Mapping):

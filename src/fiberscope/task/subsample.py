@@ -1,11 +1,12 @@
 """A seeded sample of a task's states, drawn as rsbench's counter draws it, so that a seed means the same states."""
 
 import math
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
 
-from fiberscope.arrays import Array, distinct_rows, numbered_states
+from fiberscope.arrays import Array, distinct_rows, numbered_states, positions_in
 from fiberscope.errors import TaskError
 from fiberscope.tables.table import Table
 from fiberscope.task.data import Annotation, Data
@@ -28,7 +29,11 @@ def subsampled(task: Task, observed: float, supervised: float, seed: int) -> Tas
     if observed != 1:
         if not len(rows := _draw(task, observed, seed)):
             raise TaskError(f"--subsample {observed:g} keeps no state, so the support is empty")
-        task = task.replaced(data=Data(rows, Table({}, len(rows))), where=None, extra_states=())
+        data = Data(rows, Table({}, len(rows)))
+        if task.data and not task.extra_states:  # the user's rows keep their numbers, but are no longer the file
+            data = task.data.only(positions_in(rows, task.data.rows) >= 0)
+            data = replace(data, recorded=replace(data.recorded, origin=None))
+        task = task.replaced(data=data, where=None, extra_states=())
     if supervised == 1:
         return task.replaced(supervised_concepts=everything)
     states = _draw(task, supervised, seed).tolist() if supervised else []
