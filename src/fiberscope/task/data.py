@@ -73,7 +73,7 @@ def read_data(source: Any, concepts: Concepts, labels: Sequence[Label]) -> Data:
 
 
 def read_annotated_rows(
-    source: Any, concepts: Concepts, labels: Sequence[Label], data: Data | None
+    source: Any, concepts: Concepts, labels: Sequence[Label], data: Data | None, distinct: bool = False
 ) -> list[Annotation]:
     table = as_table(source, concepts.names, [DATA_ROW])
     given = concepts.encode(table, blanks=True)
@@ -82,7 +82,7 @@ def read_annotated_rows(
         _complete_from_data(states, table, concepts, data)
     _refuse_unlabelled(states, labels, table)
     annotated = given != BLANK
-    rows = np.sort(group_rows(2 * (states - BLANK) + annotated)[0])
+    rows = np.sort(group_rows(2 * (states - BLANK) + annotated)[0]) if distinct else np.arange(table.length)
     rows = rows[annotated[rows].any(axis=1)]
     return [
         Annotation(tuple(state), tuple(compress(count(), mask)), table.place(row))
