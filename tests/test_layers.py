@@ -6,6 +6,7 @@ import fiberscope
 LAYERS = [
     "cli",
     "learn",
+    "exporting",
     "groups",
     "auditing",
     "planning",
@@ -20,6 +21,7 @@ LAYERS = [
     "readers",
     "catalog",
     "task",
+    "adapters",
     "tables",
     "knowledge",
     "solvers",

@@ -9,6 +9,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fiberscope.adapters.annotations import concepts_from_annotations as concepts_from_annotations
+    from fiberscope.adapters.matrices import MatrixRule as MatrixRule
+    from fiberscope.adapters.modules import ModuleRule as ModuleRule
     from fiberscope.auditing.verbs import audit as audit
     from fiberscope.auditing.verbs import count as count
     from fiberscope.enumerating.verbs import check_map as check_map
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from fiberscope.enumerating.verbs import shortcuts as shortcuts
     from fiberscope.errors import OutOfReach as OutOfReach
     from fiberscope.errors import TaskError as TaskError
+    from fiberscope.exporting.dimacs import to_dimacs as to_dimacs
     from fiberscope.groups.verb import Group as Group
     from fiberscope.groups.verb import group as group
     from fiberscope.learn.likelihood import Likelihood as Likelihood
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
     from fiberscope.maps.map import Map as Map
     from fiberscope.planning.verb import Plan as Plan
     from fiberscope.planning.verb import plan as plan
+    from fiberscope.readers.drafting import draft as draft
     from fiberscope.readers.loading import load as load
     from fiberscope.readers.loading import tasks as tasks
     from fiberscope.readers.task_writer import save as save
@@ -33,6 +38,7 @@ if TYPE_CHECKING:
     from fiberscope.results.findings import CountResult as CountResult
     from fiberscope.results.findings import Shortcut as Shortcut
     from fiberscope.results.numbers import Count as Count
+    from fiberscope.tables.table import TableSource as TableSource
     from fiberscope.task.task import Task as Task
 
 # Names are imported on first use, so that the command line starts without NumPy.
@@ -43,14 +49,19 @@ _HOMES = {
     "Group": "groups.verb",
     "Likelihood": "learn.likelihood",
     "Map": "maps.map",
+    "MatrixRule": "adapters.matrices",
+    "ModuleRule": "adapters.modules",
     "OutOfReach": "errors",
     "Plan": "planning.verb",
     "Shortcut": "results.findings",
+    "TableSource": "tables.table",
     "Task": "task.task",
     "TaskError": "errors",
     "audit": "auditing.verbs",
     "check_map": "enumerating.verbs",
+    "concepts_from_annotations": "adapters.annotations",
     "count": "auditing.verbs",
+    "draft": "readers.drafting",
     "group": "groups.verb",
     "list_shortcuts": "enumerating.verbs",
     "load": "readers.loading",
@@ -59,6 +70,7 @@ _HOMES = {
     "save": "readers.task_writer",
     "shortcuts": "enumerating.verbs",
     "tasks": "readers.loading",
+    "to_dimacs": "exporting.dimacs",
     "to_json": "report.json_report",
     "to_text": "report.rendering",
     "twins": "learn.twins",

@@ -4,11 +4,13 @@ import math
 from contextlib import suppress
 
 from fiberscope.auditing.concepts import concept_findings
+from fiberscope.auditing.constant import with_constant_labels
 from fiberscope.auditing.recorded import check_recorded_labels
 from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort, deadline, until
 from fiberscope.counting.analysis import Analysis
 from fiberscope.describing.shortcuts import choose_shortcuts, describe
 from fiberscope.errors import TaskError
+from fiberscope.knowledge.expression import scope_of
 from fiberscope.readers.loading import TaskSource, as_task
 from fiberscope.results.findings import Assumptions, AuditResult, CountResult, Fix
 from fiberscope.results.numbers import Count, Product
@@ -25,7 +27,7 @@ def count(task: TaskSource, *, heads: Heads | None = None, time_limit: float = D
     If `time_limit` seconds do not suffice, the counts are proven bounds, and a verdict may be None.
     """
     end = deadline(time_limit)
-    analysis = Analysis(as_task(task, heads))
+    analysis = Analysis(with_constant_labels(as_task(task, heads), end))
     with until(end):
         analysis.decide()
         analysis.count()
@@ -37,7 +39,7 @@ def audit(task: TaskSource, *, heads: Heads | None = None, time_limit: float = D
     from fiberscope.planning.verb import cheapest_fix  # `count` starts sooner without it
 
     end = deadline(time_limit)
-    analysis = Analysis(as_task(task, heads))
+    analysis = Analysis(with_constant_labels(as_task(task, heads), end))
     label_check = check_recorded_labels(analysis.task)
     shortcuts, others = [], {}
     fixes: tuple[Fix | None, Fix | None] = None, None
@@ -93,6 +95,8 @@ def _summarise(analysis: Analysis) -> CountResult:
         annotated_states=len(analysis.support.annotations if analysis.support else task.annotations),
         one_to_one=task.one_to_one,
         label_layer=task.label_layer,
+        rows_left_out=len(task.data.left_out) if task.data else 0,
+        constant_labels={label.name: label.on([]) for label in task.labels if not scope_of(label.parts)},
     )
     witness = describe(task, analysis.witness) if analysis.witness else None
     return CountResult(task.name, assumptions, analysis.admissible, analysis.on_support, witness)

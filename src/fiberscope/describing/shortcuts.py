@@ -83,5 +83,5 @@ def example_of(task: Task, relabeling: Relabeling, state: Array | None) -> Examp
         read_as=task.concepts.describe(image),
         labels={label.name: label.on(true) for label in task.labels},
         labels_read={label.name: label.on(image) for label in task.labels},
-        data_row=rows[0] + 1 if rows else None,
+        data_row=task.data.number_of(rows[0]) if task.data and rows else None,
     )

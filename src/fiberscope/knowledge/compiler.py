@@ -12,7 +12,7 @@ from fiberscope.clock import check_time
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge import operators as ops
 from fiberscope.knowledge.algebra import stage_comparisons
-from fiberscope.knowledge.diagram import Allowance, Diagram, combine, reduced
+from fiberscope.knowledge.diagram import Allowance, Diagram, combine
 from fiberscope.knowledge.expression import Expr, interpret, postorder, scope_of
 from fiberscope.knowledge.operators import Operator
 
@@ -68,15 +68,6 @@ def combine_all(op: Operator, diagrams: Sequence[Diagram], rank: Mapping[int, in
     while len(runs) > 1:
         runs = [reduce(merge, runs[start : start + 2]) for start in range(0, len(runs), 2)]
     return runs[0]
-
-
-def diagram_of_table(variables: Sequence[int], sizes: Sequence[int], values: Sequence[ops.Value]) -> Diagram:
-    """The diagram of a function given by its value on every state, the last variable changing fastest."""
-    layers, width = [], 1
-    for size in sizes:
-        layers.append(np.arange(width * size).reshape(width, size))
-        width *= size
-    return reduced(variables, layers, *ops.number_values(values))
 
 
 def variable_order(exprs: Sequence[Expr], first: Sequence[int] = ()) -> dict[int, int]:

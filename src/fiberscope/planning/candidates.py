@@ -89,4 +89,4 @@ def _named(task: Task, kind: str, rule: str) -> Label:
 
 
 def _label(task: Task, name: str, rule: Any) -> Label:
-    return Label.of(name, task.rules.read(rule), rule)
+    return task.rules.label(name, rule)

@@ -12,9 +12,9 @@ from fiberscope.arrays import Array
 from fiberscope.errors import TaskError, located, suggestion
 from fiberscope.planning.actions import LEVERS
 from fiberscope.tables.sources import as_table
-from fiberscope.task.data import DATA_ROW
+from fiberscope.task.data import DATA_ROW, Data, row_numbered
 from fiberscope.task.task import Task
-from fiberscope.task.values import is_blank, meaning
+from fiberscope.task.values import is_blank
 
 UNIT = 10**6  # prices are whole millionths, so that sums are exact
 UNAVAILABLE = -1
@@ -54,7 +54,7 @@ class Prices:
         with located("row prices"):
             for source in (by_row, rows or None):
                 if source is not None:
-                    self._set_rows(source)
+                    self._set_rows(source, task.data)
 
     def of(self, lever: str, factor: Array | float = 1.0) -> Array:
         with np.errstate(invalid="ignore"):
@@ -74,7 +74,7 @@ class Prices:
         else:
             (self.of_lever if found == ["lever"] else self.of_task)[name] = price
 
-    def _set_rows(self, source: Any) -> None:
+    def _set_rows(self, source: Any, data: Data | None) -> None:
         length = len(self.of_row)
         if not length:
             raise TaskError("the task lists no rows of data")
@@ -94,16 +94,9 @@ class Prices:
                 f"expected one for each of the {length:,} rows, or a {DATA_ROW} column; got {table.length:,}"
             )
         rows = (
-            table.decode(DATA_ROW, lambda cell: row_number(cell, length)) if DATA_ROW in table.columns else slice(None)
+            table.decode(DATA_ROW, lambda cell: row_numbered(cell, data)) if DATA_ROW in table.columns else slice(None)
         )
         self.of_row[rows] = np.array(prices)[positions]
-
-
-def row_number(cell: Any, length: int) -> int:
-    number = None if is_blank(cell) else meaning(cell)
-    if not isinstance(number, int) or not 1 <= number <= length:
-        raise TaskError(f"{cell!r} is not the number of a row of the data, which lists {length:,} rows")
-    return number - 1
 
 
 def _price(given: Any) -> float:

@@ -76,6 +76,9 @@ class Setting:
         by_price = self.prices.of_row.argsort(kind="stable")
         return np.asarray(np.append(by_price, -1)[positions_in(self.task.data.rows[by_price], states)])
 
+    def row_number(self, row: int) -> int | None:
+        return self.task.data.number_of(row) if self.task.data and row >= 0 else None
+
     def row_factors(self, states: Array) -> Array:
         if (self.prices.of_row == 1).all():
             return np.ones(len(states))

@@ -35,12 +35,12 @@ def sheet_text(setting: Setting, acts: Sequence[Act]) -> str:
         row = -1 if BLANK in entry.state else row
         if row >= 0 or len(entry.concepts) + entry.state.count(BLANK) == len(names):
             values = (task.concepts[c].values[v] if c in entry.concepts else "" for c, v in enumerate(entry.state))
-            lines.append([row + 1 or "", "", *(_as_text(shown(value)) for value in values)])
+            lines.append([setting.row_number(row) or "", "", *(_as_text(shown(value)) for value in values)])
     for concepts, row in zip(wanted.values(), setting.data_rows(list(wanted)).tolist(), strict=True):
         asked = "all" if len(concepts) == len(names) else " ".join(names[concept] for concept in sorted(concepts))
         if row < 0:
             raise TaskError("the plan annotates a state that is in no row of the data, so a sheet cannot name it")
-        lines.append([row + 1, asked, *[""] * len(names)])
+        lines.append([setting.row_number(row) or "", asked, *[""] * len(names)])
     title = next(name for name in ("fill_in", *(f"fill_in_{n}" for n in range(len(names)))) if name not in names)
     text = io.StringIO()
     csv.writer(text).writerows([[DATA_ROW, title, *names], *lines])

@@ -18,13 +18,13 @@ from fiberscope.knowledge.region import State
 from fiberscope.phrases import state_text
 from fiberscope.planning.actions import MODEL_LEVERS, Act, apply, total_price
 from fiberscope.planning.models import model_changes
-from fiberscope.planning.prices import UNAVAILABLE, row_number
+from fiberscope.planning.prices import UNAVAILABLE
 from fiberscope.planning.search import menu_for
 from fiberscope.planning.setting import Setting
 from fiberscope.results.numbers import Count
 from fiberscope.tables.sources import as_table
 from fiberscope.task.concepts import BLANK
-from fiberscope.task.data import DATA_ROW, read_annotated_rows
+from fiberscope.task.data import DATA_ROW, read_annotated_rows, row_numbered
 from fiberscope.task.support import observe
 
 _SHORTLIST = 24
@@ -149,7 +149,7 @@ def read_order(setting: Setting, source: Any) -> list[list[Act]]:
 
 def _annotations(setting: Setting, source: Any) -> list[tuple[State, tuple[int, ...]]]:
     task = setting.task
-    everything, length = tuple(range(len(task.concepts))), len(setting.prices.of_row)
+    everything = tuple(range(len(task.concepts)))
     has_header = isinstance(source, str | os.PathLike | Mapping) or hasattr(source, "columns")
     source = source if has_header or not hasattr(source, "__iter__") else list(source)
     if isinstance(source, list) and all(isinstance(row, int | np.integer) for row in source):
@@ -157,7 +157,7 @@ def _annotations(setting: Setting, source: Any) -> list[tuple[State, tuple[int, 
     if has_header:
         table = as_table(source, [], [DATA_ROW, *task.concepts.names])
         if DATA_ROW in table.columns and (task.concepts.encode(table, blanks=True) == BLANK).all():
-            numbers = table.decode(DATA_ROW, lambda cell: row_number(cell, length))
+            numbers = table.decode(DATA_ROW, lambda cell: row_numbered(cell, task.data))
             return [(tuple(row), everything) for row in (task.data.rows[numbers].tolist() if task.data else [])]
     entries = read_annotated_rows(source, task.concepts, task.labels, task.data)
     return [

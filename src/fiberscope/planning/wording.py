@@ -125,5 +125,7 @@ def unobserved_values(setting: Setting, acts: Sequence[Act]) -> dict[str, tuple[
 
 def _data_rows(setting: Setting, acts: Sequence[Act]) -> list[int | None]:
     states = list({act.state for act in acts if act.state})
-    numbers: dict[object, int] = dict(zip(states, (setting.data_rows(states) + 1).tolist(), strict=True))
-    return [numbers.get(act.state) or None for act in acts]
+    numbers: dict[object, int | None] = dict(
+        zip(states, map(setting.row_number, setting.data_rows(states).tolist()), strict=True)
+    )
+    return [numbers.get(act.state) for act in acts]

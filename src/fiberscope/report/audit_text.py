@@ -22,6 +22,8 @@ def audit_text(result: CountResult) -> str:
     sections = [wrapped(result.task)]
     if isinstance(result, AuditResult) and result.label_check:
         sections.append(_label_check(result.label_check))
+    for name, value in result.assumptions.constant_labels.items():
+        sections.append(wrapped(f"CONSTANT LABEL: {name} is {value} on every state, so it teaches nothing."))
     sections.append(_verdict(result) + wrapped(_assumptions(result.assumptions), "  "))
     if isinstance(result, AuditResult):
         sections.append([f"Concepts{', on the observed states' * partial}", *concept_lines(result.concepts.values())])
@@ -75,6 +77,7 @@ def _assumptions(assumed: Assumptions) -> str:
         support = f"All {assumed.states} states are observed"
     else:
         source = f" in {plural(assumed.data_rows, 'row')}" if assumed.data_rows else ""
+        source += f" (not counting {assumed.rows_left_out:,} left out)" * bool(assumed.rows_left_out)
         support = f"Training sees {assumed.observed_states} of the {assumed.states} states{source}"
     labels = [f"for {names_text(assumed.supervised_concepts)} everywhere"] if assumed.supervised_concepts else []
     labels += [f"on {plural(assumed.annotated_states, 'state')}"] if assumed.annotated_states else []

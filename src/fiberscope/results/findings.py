@@ -47,6 +47,8 @@ class Assumptions:
     annotated_states: int
     one_to_one: bool
     label_layer: str
+    rows_left_out: int  # of the data, for a missing value or by a subsample
+    constant_labels: Mapping[str, Any]  # those proven to have one value on every state
 
     def __repr__(self) -> str:
         return f"<Assumptions {self.heads} heads, {self.support} support>"

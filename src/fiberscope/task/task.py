@@ -1,7 +1,7 @@
 """A task: concepts, knowledge, support, concept labels and architecture."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -17,7 +17,7 @@ from fiberscope.task.rules import Label, Rules
 
 LABEL_LAYERS = ("fixed", "learned")
 
-Rule: TypeAlias = str | Callable[..., Any]
+Rule: TypeAlias = Any  # an expression, a function, or an object that `adapters` knows
 Heads: TypeAlias = str | Sequence[Sequence[Sequence[str]]]
 
 
@@ -93,7 +93,7 @@ class Task:
             with located("[model] heads"):
                 architecture = declare_heads(heads, declared)
             with located("[data] where"):
-                condition = None if where is None else takes(truth(scalar(rules.read(where))), 1)
+                condition = None if where is None else takes(truth(scalar(rules.read(rules.where))), 1)
             with located("[data]"):
                 rows = None if data is None else read_data(data, declared, read_labels)
             with located("[data] extra"):
@@ -104,7 +104,7 @@ class Task:
                 annotations = read_annotated_cells(annotated_cells, declared, read_labels)
             with located("[supervision]"):
                 if annotated_rows is not None:
-                    annotations += read_annotated_rows(annotated_rows, declared, read_labels, rows)
+                    annotations += read_annotated_rows(annotated_rows, declared, read_labels, rows, distinct=True)
         vars(self).update(
             name=name,
             source=source,
