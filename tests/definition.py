@@ -47,6 +47,7 @@ class Definition:
         self,
         concepts,
         labels,
+        constraints=(),
         data=None,
         where=None,
         supervised_concepts=(),
@@ -65,8 +66,19 @@ class Definition:
             self.names += members
             self.domains += [declared["values"] if is_array else declared] * len(members)
         self.states = list(itertools.product(*self.domains))
-        rules = [python_rule(source) for source in labels.values()]
-        self.label = {state: tuple(rule(self.bind(state)) for rule in rules) for state in self.states}
+        rules = [python_rule(source["allows"] if isinstance(source, dict) else source) for source in labels.values()]
+        self.seen = [source.get("seen", "some") if isinstance(source, dict) else None for source in labels.values()]
+        self.allowed = {
+            g: all(python_rule(constraints[name])(self.bind(g)) for name in constraints) for g in self.states
+        }
+
+        def value(rule, seen, state):
+            result = rule(self.bind(state)) if self.allowed[state] else None
+            return result if seen is None else frozenset(result or ()) or None
+
+        self.label = {
+            g: tuple(value(rule, seen, g) for rule, seen in zip(rules, self.seen, strict=True)) for g in self.states
+        }
         self.labelled = [state for state in self.states if None not in self.label[state]]
         observed = self.labelled if data is None else map(tuple, data)
         if where is not None:
@@ -74,6 +86,7 @@ class Definition:
         pins = [(tuple(row), self.names) for row in annotated_rows]
         pins += [(tuple(entry["state"]), entry["concepts"]) for entry in annotated_cells]
         self.support = list(dict.fromkeys([*observed, *(state for state, _ in pins)]))
+        self.weight = {g: max(1, list(map(tuple, data or ())).count(g)) for g in self.support}
         self.pinned = {state: {self.names.index(name) for name in supervised_concepts} for state in self.support}
         for state, names in pins:
             self.pinned[state] |= {self.names.index(name) for name in names}
@@ -120,8 +133,39 @@ class Definition:
         return tuple(image)
 
     def accepts(self, state, image):
-        keeps_label = self.learned or self.label[image] == self.label[state]
-        return keeps_label and all(image[i] == state[i] for i in self.pinned[state])
+        return self.keeps_label(state, image) and self.agrees(state, image)
+
+    def agrees(self, state, image):
+        return all(image[i] == state[i] for i in self.pinned[state])
+
+    def keeps_label(self, state, image):
+        if self.learned or not any(self.seen):
+            return self.allowed[image] if self.learned else self.label[image] == self.label[state]
+        return all(
+            true == read if seen is None or read is None else true <= read if seen == "all" else true & read
+            for true, read, seen in zip(self.label[state], self.label[image], self.seen, strict=True)
+        )
+
+    def every_map(self):
+        """Every (wiring, table) that agrees with the concept labels, with the weight of the states it gets wrong."""
+        cells = self.touched()
+        for wiring in self.wirings():
+            for images in itertools.product(*(self.images(wiring[head]) for head, _ in cells)):
+                table = dict(zip(cells, images, strict=True))
+                read = {g: self.read(g, wiring, table) for g in self.support}
+                if all(map(self.agrees, read, read.values())) and not (
+                    self.one_to_one and len(set(read.values())) < len(read)
+                ):
+                    yield wiring, table, self.wrong(read)
+
+    def wrong(self, read):
+        right = {}
+        for g, image in read.items():
+            by_label = right.setdefault(image if self.learned else g, {})
+            by_label[self.whole_label(g)] = by_label.get(self.whole_label(g), 0) + self.weight[g] * self.keeps_label(
+                g, image
+            )
+        return sum(self.weight.values()) - sum(max(by_label.values()) for by_label in right.values())
 
     @property
     def separates(self):

@@ -139,3 +139,11 @@ def random_separating_task(seed, support=None):
         if (math.prod(options) if definition.is_joint() else definition.candidates()) <= 5000:
             return task
     raise AssertionError
+
+
+def with_label_sets(arguments, seed):
+    """The same task, but for a first label that allows several values."""
+    rng, names = random.Random(seed), Definition(**arguments).names
+    a, b, c = (rng.choice(names) for _ in range(3))
+    allows = rng.choice([f"[{a}, {b}]", f"[{a} + {b}, {c} % 2]", f"[v for v in range(4) if v >= {a} or v == {b}]"])
+    return arguments | {"labels": arguments["labels"] | {"y0": {"allows": allows, "seen": rng.choice(["some", "all"])}}}

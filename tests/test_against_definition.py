@@ -34,7 +34,7 @@ def check_shortcut(definition, shortcut):
     if definition.learned:
         assert shortcut.keeps_every_label is shortcut.wrong_label is None
         return
-    wrong = [state for state in definition.labelled if definition.label[read[state]] != definition.label[state]]
+    wrong = [state for state in definition.labelled if not definition.keeps_label(state, read[state])]
     assert shortcut.keeps_every_label == (not wrong)
     assert tuple(shortcut.wrong_label.state.values()) in wrong if wrong else shortcut.wrong_label is None
 

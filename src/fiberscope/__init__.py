@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from fiberscope.adapters.annotations import concepts_from_annotations as concepts_from_annotations
     from fiberscope.adapters.matrices import MatrixRule as MatrixRule
     from fiberscope.adapters.modules import ModuleRule as ModuleRule
+    from fiberscope.auditing.counting import count as count
     from fiberscope.auditing.verbs import audit as audit
-    from fiberscope.auditing.verbs import count as count
     from fiberscope.enumerating.verbs import check_map as check_map
     from fiberscope.enumerating.verbs import list_shortcuts as list_shortcuts
     from fiberscope.enumerating.verbs import sample_shortcuts as sample_shortcuts
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from fiberscope.readers.task_writer import save as save
     from fiberscope.report.json_report import to_json as to_json
     from fiberscope.report.rendering import to_text as to_text
-    from fiberscope.results.findings import AuditResult as AuditResult
+    from fiberscope.results.audits import AuditResult as AuditResult
     from fiberscope.results.findings import CountResult as CountResult
     from fiberscope.results.findings import Shortcut as Shortcut
     from fiberscope.results.numbers import Count as Count
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 
 # Names are imported on first use, so that the command line starts without NumPy.
 _HOMES = {
-    "AuditResult": "results.findings",
+    "AuditResult": "results.audits",
     "Count": "results.numbers",
     "CountResult": "results.findings",
     "Group": "groups.verb",
@@ -60,7 +60,7 @@ _HOMES = {
     "audit": "auditing.verbs",
     "check_map": "enumerating.verbs",
     "concepts_from_annotations": "adapters.annotations",
-    "count": "auditing.verbs",
+    "count": "auditing.counting",
     "draft": "readers.drafting",
     "group": "groups.verb",
     "list_shortcuts": "enumerating.verbs",

@@ -84,6 +84,12 @@ def masks_as_rows(masks: Sequence[int], width: int) -> Array:
     return np.unpackbits(packed.reshape(len(masks), size), axis=1, count=width, bitorder="little").view(bool)
 
 
+def words_of(flags: Array) -> Array:
+    """Each row of flags as 64-bit words."""
+    padded = np.pad(flags, [(0, 0), (0, -flags.shape[1] % 64)])
+    return np.ascontiguousarray(np.packbits(padded, axis=1)).view(np.uint64)
+
+
 def bits_of(mask: int) -> list[int]:
     if mask.bit_count() > 32:
         return list(np.flatnonzero(masks_as_rows([mask], mask.bit_length())).tolist())

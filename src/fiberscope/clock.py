@@ -40,6 +40,16 @@ def best_effort(share: float = 1.0, seconds: float = math.inf) -> Iterator[None]
         yield
 
 
+@contextmanager
+def unhurried() -> Iterator[None]:
+    """For a short step that must not be lost, even though time is up."""
+    token = _deadline.set(math.inf)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
 def deadline(time_limit: float) -> float:
     if isinstance(time_limit, bool) or not isinstance(time_limit, Real) or not time_limit > 0:
         raise TaskError(f"the time limit must be a positive number of seconds, got {time_limit!r}")

@@ -4,7 +4,7 @@ from fiberscope.arrays import bits_of
 from fiberscope.counting.analysis import Analysis
 from fiberscope.counting.engine import Confusion
 from fiberscope.maps.map import Shown
-from fiberscope.results.findings import ConceptFinding, ValueFinding
+from fiberscope.results.audits import ConceptFinding, ValueFinding
 from fiberscope.task.values import shown
 
 

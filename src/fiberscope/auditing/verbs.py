@@ -1,68 +1,99 @@
-"""`count` and `audit`, and how they share out the time limit."""
+"""`audit`, and how it shares out the time limit."""
 
-import math
 from contextlib import suppress
+from dataclasses import replace
 
 from fiberscope.auditing.concepts import concept_findings
 from fiberscope.auditing.constant import with_constant_labels
-from fiberscope.auditing.recorded import check_recorded_labels
+from fiberscope.auditing.counting import summarise
+from fiberscope.auditing.fits import best_reordering, best_under_heads
+from fiberscope.auditing.freedom import find_freedom
+from fiberscope.auditing.margin import find_margin
+from fiberscope.auditing.recorded import Recorded, read_recorded
 from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort, deadline, until
 from fiberscope.counting.analysis import Analysis
+from fiberscope.counting.near_tables import NearEngine
 from fiberscope.describing.shortcuts import choose_shortcuts, describe
 from fiberscope.errors import TaskError
-from fiberscope.knowledge.expression import scope_of
+from fiberscope.planning.verb import cheapest_fix
 from fiberscope.readers.loading import TaskSource, as_task
-from fiberscope.results.findings import Assumptions, AuditResult, CountResult, Fix
-from fiberscope.results.numbers import Count, Product
+from fiberscope.results.audits import AuditResult, LabelCheck
+from fiberscope.results.findings import Fix
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.task import Heads
+from fiberscope.task.weighting import Weighting, with_tolerance
 
+_SECONDS_FOR_A_ROUGH_COUNT = 2.0
+_CLOSE_ENOUGH = 1.05  # bounds whose logarithms are within this ratio
 _SECONDS_FOR_THE_FIX = 3.0
+_SECONDS_FOR_THE_MARGIN = {True: 2.0, False: 0.2}  # by whether there is no shortcut, which is when it matters
+_SECONDS_PER_FIT = 1.0
 _SECONDS_PER_OTHER_ARCHITECTURE = 2.0
 
 
-def count(task: TaskSource, *, heads: Heads | None = None, time_limit: float = DEFAULT_TIME_LIMIT) -> CountResult:
-    """Count the admissible maps of a task, a task file or a built-in task.
-
-    If `time_limit` seconds do not suffice, the counts are proven bounds, and a verdict may be None.
-    """
+def audit(
+    task: TaskSource, *, heads: Heads | None = None, tolerance: float = 0, time_limit: float = DEFAULT_TIME_LIMIT
+) -> AuditResult:
+    """Everything that `count` gives, and what can be confused, example shortcuts, the margin and the cheapest fix."""
     end = deadline(time_limit)
-    analysis = Analysis(with_constant_labels(as_task(task, heads), end))
-    with until(end):
-        analysis.decide()
-        analysis.count()
-    return _summarise(analysis)
-
-
-def audit(task: TaskSource, *, heads: Heads | None = None, time_limit: float = DEFAULT_TIME_LIMIT) -> AuditResult:
-    """Everything that `count` gives, and what can be confused, example shortcuts and the other architectures."""
-    from fiberscope.planning.verb import cheapest_fix  # `count` starts sooner without it
-
-    end = deadline(time_limit)
-    analysis = Analysis(with_constant_labels(as_task(task, heads), end))
-    label_check = check_recorded_labels(analysis.task)
-    shortcuts, others = [], {}
+    analysis = Analysis(with_constant_labels(with_tolerance(as_task(task, heads), tolerance), end))
+    task, recorded = analysis.task, read_recorded(analysis.task)
+    label_check = recorded.check() if recorded else None
+    shortcuts, others, margin, freedom = [], {}, None, None
     fixes: tuple[Fix | None, Fix | None] = None, None
     with until(end):
         analysis.decide()
-        with best_effort(share=0.6):
-            analysis.count()
+        _count(analysis)
         with best_effort(share=0.5):
             analysis.find_confusions()
         shortcuts = choose_shortcuts(analysis)
+        if engine := analysis.engine:
+            with best_effort(share=0.3, seconds=_SECONDS_FOR_THE_MARGIN[analysis.witness is None or tolerance > 0]):
+                margin = find_margin(
+                    engine.exact if isinstance(engine, NearEngine) else engine, Weighting(task, engine.support)
+                )
+            with best_effort(share=0.4):
+                if task.label_layer == "learned" and (listed := Weighting(task, engine.support).support).is_listed:
+                    freedom = find_freedom(task, listed)
+            with best_effort(share=0.4):
+                if recorded and label_check and label_check.disagreeing_rows:
+                    label_check = _with_fits(label_check, recorded, Weighting(task, engine.support))
         with best_effort(share=0.5, seconds=_SECONDS_FOR_THE_FIX):
-            fixes = cheapest_fix(analysis) if analysis.witness else fixes
+            fixes = cheapest_fix(analysis) if analysis.witness and not tolerance else fixes
         others = _analyse_other_architectures(analysis)
     return AuditResult(
-        **vars(_summarise(analysis)),
+        **vars(summarise(analysis)),
         label_check=label_check,
         concepts=concept_findings(analysis),
-        shortcuts=tuple(describe(analysis.task, found) for found in shortcuts or filter(None, [analysis.witness])),
-        other_architectures={name: _summarise(other) for name, other in others.items()},
+        shortcuts=tuple(describe(task, found) for found in shortcuts or filter(None, [analysis.witness])),
+        other_architectures={name: summarise(other) for name, other in others.items()},
         fix=fixes[0],
         fix_by_labels=fixes[1],
         plan_command="fiberscope.plan(task)",
+        margin=margin,
+        freedom=freedom,
     )
+
+
+def _count(analysis: Analysis) -> None:
+    """Close bounds serve an audit as well as the number, which `count` goes on to look for."""
+    if analysis.task.label_layer == "learned":
+        with best_effort(share=0.2, seconds=_SECONDS_FOR_A_ROUGH_COUNT):
+            analysis.count()
+        if analysis.on_support.upper_log2 <= _CLOSE_ENOUGH * analysis.on_support.lower_log2:
+            return
+    with best_effort(share=0.6):
+        analysis.count()
+
+
+def _with_fits(check: LabelCheck, recorded: Recorded, weighting: Weighting) -> LabelCheck:
+    with best_effort(share=0.5, seconds=_SECONDS_PER_FIT):
+        check = replace(check, reordering=best_reordering(recorded))
+    with best_effort(seconds=_SECONDS_PER_FIT):
+        if not recorded.task.distinguished:
+            preferred, is_best = best_under_heads(recorded, weighting.support)
+            check = replace(check, preferred=preferred, preferred_is_best=is_best)
+    return check
 
 
 def _analyse_other_architectures(main: Analysis) -> dict[str, Analysis]:
@@ -79,24 +110,3 @@ def _analyse_other_architectures(main: Analysis) -> dict[str, Analysis]:
                 analysis.count()
             others[variant.architecture.name] = analysis
     return others
-
-
-def _summarise(analysis: Analysis) -> CountResult:
-    task = analysis.task
-    fewest, most = analysis.observed
-    states = math.prod(task.concepts.sizes)
-    assumptions = Assumptions(
-        heads=task.architecture.declaration(task.concepts),
-        support="full" if fewest == states else "listed" if task.data else "conditional",
-        states=Count.exactly(Product.of(states)),
-        observed_states=Count(Product.of(fewest), Product.of(most)),
-        data_rows=len(task.data.rows) if task.data else None,
-        supervised_concepts=tuple(task.concepts.names[concept] for concept in task.supervised_concepts),
-        annotated_states=len(analysis.support.annotations if analysis.support else task.annotations),
-        one_to_one=task.one_to_one,
-        label_layer=task.label_layer,
-        rows_left_out=len(task.data.left_out) if task.data else 0,
-        constant_labels={label.name: label.on([]) for label in task.labels if not scope_of(label.parts)},
-    )
-    witness = describe(task, analysis.witness) if analysis.witness else None
-    return CountResult(task.name, assumptions, analysis.admissible, analysis.on_support, witness)

@@ -44,6 +44,11 @@ def add_analysis(commands: Commands, name: str, run: Run, summary: str, example:
     return command
 
 
+def add_tolerance(command: argparse.ArgumentParser) -> None:
+    what = "admit maps that change the label on at most this share of the data, from 0 to 1"
+    command.add_argument("--tolerance", type=float, default=0.0, metavar="E", help=what)
+
+
 def task_arguments(options: argparse.Namespace) -> list[str]:
     """The arguments that read the same task in another command."""
     reader = argparse.ArgumentParser(add_help=False)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _PASSED_ON = (
     *("heads", "data", "subsample", "concept_sup", "data_seed"),
+    *("label_layer", "one_to_one", "label", "ignore", "keep", "unlisted"),
     *("format", "query", "properties", "unlabelled"),
 )
 
@@ -23,13 +24,29 @@ def add_task_options(command: argparse.ArgumentParser) -> None:
     )
     command.add_argument("--heads", help="joint, factorized, shared, objects or permuted, instead of the file's")
     command.add_argument("--data", metavar="FILE", help="a CSV file of observed rows, instead of the file's [data]")
+    command.add_argument(
+        "--label-layer", choices=["fixed", "learned"], help="whether the model applies the rules or learns its own"
+    )
+    command.add_argument(
+        "--one-to-one", action="store_const", const=True, help="the model never reads two observed states as one"
+    )
+    command.add_argument(
+        "--supervise", action="append", metavar="NAMES", help="concepts annotated on every example: a,b or all"
+    )
     add_table_options(command)
+    group = command.add_argument_group("TASK as a table of knowledge")
+    add_column_options(group)
+    group.add_argument(
+        "--unlisted",
+        choices=["unknown", "forbidden", "nearest"],
+        help="states without a row (default: unknown, with a learned layer)",
+    )
     group = command.add_argument_group("a seeded sample of the states")
     group.add_argument("--subsample", type=float, metavar="P", help="observe a share of them, or above 1 that many")
     group.add_argument("--concept-sup", type=float, default=0, metavar="P", help="likewise, annotate observed ones")
     group.add_argument("--data-seed", type=int, default=1, metavar="N", help="for these two (default: 1)")
     group = command.add_argument_group("importing DIMACS, rsbench configs and matrices, and DeepProbLog programs")
-    group.add_argument("--format", help="toml, dimacs, rssgen, deepproblog or matrix, if the name does not tell")
+    group.add_argument("--format", help="toml, dimacs, rssgen, deepproblog, matrix or table, if the name does not tell")
     group.add_argument("--query", action="append", help="for a program, such as 'addition(a, b, Sum)'; repeatable")
     group.add_argument("--properties", metavar="FILE", help="for a CLEVR config, its properties.json")
     group.add_argument("--sizes", help="for a matrix, the number of values of each concept: 10,10")
@@ -43,10 +60,12 @@ def add_table_options(command: argparse.ArgumentParser) -> None:
     group.add_argument("--row-names", metavar="FILE", help="a file that names each row; it becomes the column 'class'")
 
 
-def add_keep_option(command: argparse.ArgumentParser) -> None:
-    """For commands that read the concepts off a table."""
+def add_column_options(command: argparse._ActionsContainer) -> None:
+    """For reading the concepts off a table."""
+    for flag, what in (("--label", "holds labels"), ("--ignore", "is neither a concept nor a label")):
+        command.add_argument(flag, action="append", metavar="COLUMN", help=f"one that {what}; repeatable")
     command.add_argument(
-        "--keep", action="append", default=[], metavar="MARK", help="a cell such as ? or -1 that is a value; repeatable"
+        "--keep", action="append", metavar="MARK", help="a cell such as ? or -1 that is a value; repeatable"
     )
 
 
@@ -57,6 +76,7 @@ def table_options(options: argparse.Namespace) -> dict[str, Any]:
 
 def load_task(options: argparse.Namespace) -> "Task":
     given = {key: getattr(options, key) for key in _PASSED_ON}
+    given["supervise"] = options.supervise and [name.strip() for name in ",".join(options.supervise).split(",")]
     return fiberscope.load(options.task, **given, **table_options(options), sizes=_sizes(options.sizes))
 
 

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from fiberscope.knowledge.expression import TRUE, scope_of
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.support import Support, observe
 from fiberscope.task.task import Task
+from fiberscope.task.weighting import MOST_LISTED, Weighting
 
 _MOST_STATES_AS_A_TABLE = 32
 _FIRST_TURN, _LONGEST_TURN = 0.2, 1e6
@@ -96,7 +98,13 @@ class Analysis:
         relabeling, support = witness.relabeling, self.engine.support
         state = relabeling.moved_state(support) if witness.state is None else witness.state
         rows = support.examples if state is None else np.concatenate([state[None], support.examples])
-        if not relabeling.size or relabeling.refuted_on(self.task, support, rows) is not None:
+        if self.task.tolerance:
+            weighting = Weighting(self.task, support)
+            is_refuted = not weighting.admits(relabeling)
+            witness = replace(witness, wrong_share=weighting.wrong(relabeling) / weighting.total)
+        else:
+            is_refuted = relabeling.refuted_on(self.task, support, rows) is not None
+        if not relabeling.size or is_refuted:
             raise AssertionError("an engine returned a shortcut that the plain evaluator rejects")
         self.engine.at_least(Product.of(2))
         return replace(witness, state=state)
@@ -120,20 +128,37 @@ def _used_concepts(task: Task) -> set[int]:
     return used
 
 
+def is_small_joint(task: Task) -> bool:
+    """Such a head can be searched like any other table, where no closed form applies."""
+    return task.architecture.is_joint and task.architecture.heads[0].size <= _MOST_STATES_AS_A_TABLE
+
+
 def _engine_for(task: Task, support: Support) -> Engine:
+    exact = _exact_engine(task.replaced(tolerance=Fraction(0)) if task.tolerance else task, support)
+    if not task.tolerance or (weighting := Weighting(task, support)).budget < weighting.lightest:
+        return exact
+    from fiberscope.counting.near_joint import NearJointEngine
+    from fiberscope.counting.near_tables import NearEngine, NearTableEngine
+
+    if isinstance(exact, WholeStateEngine) and not task.distinguished:
+        return NearJointEngine(exact, weighting)
+    return (NearTableEngine if is_small_joint(task) or isinstance(exact, TableEngine) else NearEngine)(exact, weighting)
+
+
+def _exact_engine(task: Task, support: Support) -> Engine:
     if not task.architecture.is_joint:
         return TableEngine(task, support)
     if not task.distinguished:
         return _joint_engine(task, support)
     engine = SeparatedEngine(_joint_engine(task, support if task.one_to_one else support.as_list(MOST_ITEMS)))
-    # Annotations in part have no closed form, but a small joint head can be searched like any other table.
-    is_small = task.architecture.heads[0].size <= _MOST_STATES_AS_A_TABLE
-    if is_small and not all(engine.is_held(entry.state) for entry in support.annotations):
+    if is_small_joint(task) and not all(engine.is_held(entry.state) for entry in support.annotations):
         return TableEngine(task, support)
     return engine
 
 
 def _joint_engine(task: Task, support: Support) -> WholeStateEngine:
+    if task.has_label_sets:  # the images of a state then reach beyond its fiber
+        return ByLabelEngine(task, support.as_list(MOST_LISTED))
     with best_effort(share=0.4):
         condition = TRUE if support.is_listed else support.condition
         return JointEngine(task, support, split_into_fibers(task, task.fixed_labels, condition))

@@ -14,7 +14,7 @@ from fiberscope.counting.possible import Possibilities
 from fiberscope.counting.race import Attempt, Steps, patiently
 from fiberscope.counting.sweep import Extension, sweep
 from fiberscope.errors import TooLarge
-from fiberscope.knowledge.algebra import conjuncts, substitute, takes
+from fiberscope.knowledge.algebra import accepts, conjuncts, substitute
 from fiberscope.knowledge.compiler import closing_order, compile_diagram
 from fiberscope.knowledge.diagram import Diagram
 from fiberscope.knowledge.expression import Expr
@@ -100,7 +100,7 @@ def _constraints(problem: Problem, wiring: Sequence[int], domains: list[list[int
             raise TooLarge
         for code, *row in demands.tolist():
             substitution = {slot: (cell, classes[cell]) for slot, cell in zip(slots, row, strict=True)}
-            yield substitute([takes(label, column.values[code])], substitution)[0]
+            yield substitute([accepts(column.values[code], label)], substitution)[0]
 
 
 @dataclass

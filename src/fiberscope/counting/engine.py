@@ -18,6 +18,7 @@ class Witness:
     state: Array | None = None  # an observed state that it moves
     keeps_every_label: bool | None = None
     wrong_state: Array | None = None  # an unobserved state whose label it changes
+    wrong_share: float = 0.0  # of the data, under a tolerance
 
 
 @dataclass
@@ -63,6 +64,12 @@ class Engine(ABC):
     def at_most(self, bound: Product) -> None:
         if not self.on_support.exact and bound.log2 < self.on_support.upper_log2:
             self.on_support = Count(self.on_support.lower, bound)
+
+    def narrow(self, bounds: Count) -> None:
+        if bounds.exact:
+            self.exactly(bounds.lower)
+        self.at_least(bounds.lower)
+        self.at_most(bounds.upper)
 
     def exactly(self, number: Product) -> None:
         known = self.on_support

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 
 import numpy as np
@@ -13,7 +13,7 @@ from fiberscope.clock import check_time
 from fiberscope.counting.engine import Engine, Witness
 from fiberscope.counting.fibers import Fibers, one_hot
 from fiberscope.knowledge import paths
-from fiberscope.knowledge.algebra import every, has_values, takes
+from fiberscope.knowledge.algebra import accepts, every, has_values
 from fiberscope.knowledge.evaluate import evaluate, holds
 from fiberscope.knowledge.operators import SKIPPED
 from fiberscope.knowledge.region import Region
@@ -53,6 +53,10 @@ class WholeStateEngine(Engine):
         """For each observed state, the states that it may be read as."""
         return self._regions(rows, self._annotated)
 
+    def image_counts(self, rows: Array) -> list[int]:
+        size = cache(Region.size)
+        return list(map(size, self.images(rows)))
+
     def fibers_of(self, rows: Array) -> Iterator[Region]:
         """The same, were the states not annotated."""
         return self._regions(rows, {})
@@ -65,7 +69,7 @@ class WholeStateEngine(Engine):
             pins = tuple((concept, state[concept]) for concept in annotated.get(state, ()))
             if (label, pins) not in self._images:
                 self._images[label, pins] = Region(
-                    every([*map(takes, targets, label), has_values(dict(pins), sizes)]), sizes
+                    every([*map(accepts, label, targets), has_values(dict(pins), sizes)]), sizes
                 )
             yield self._images[label, pins]
 
@@ -136,6 +140,10 @@ class JointEngine(WholeStateEngine):
                         self.confusions[concept].add(state[concept], as_bits(np.flatnonzero(mask)))
             for concept in part.concepts:
                 self.confusions[concept].complete = True
+
+    def image_counts(self, rows: Array) -> list[int]:
+        pinned = self.pinned_on(rows)
+        return list(map(math.prod, zip(*(part.sizes_given(rows, pinned).tolist() for part in self.parts), strict=True)))
 
     @cached_property
     def _annotated_sizes(self) -> list[Array]:

@@ -12,8 +12,8 @@ from fiberscope.clock import best_effort, check_time
 from fiberscope.counting.engine import Witness
 from fiberscope.counting.joint import WholeStateEngine
 from fiberscope.errors import TooLarge
-from fiberscope.knowledge.algebra import every, has_values, negation, some
-from fiberscope.knowledge.evaluate import group_by
+from fiberscope.knowledge.algebra import every, has_values, negation, some, takes
+from fiberscope.knowledge.evaluate import any_rejects, evaluate, group_by
 from fiberscope.knowledge.expression import TRUE, Expr, leaf
 from fiberscope.knowledge.region import Region, find_twins
 from fiberscope.results.numbers import Product
@@ -24,7 +24,7 @@ _MOST_FIBERS_OF_A_CONDITION = 64
 
 class ByLabelEngine(WholeStateEngine):
     def shortcuts(self) -> Iterator[Witness]:
-        pairs = [rows[:2].tolist() for rows in self._groups if len(rows) > 1][:_MOST_SHORTCUTS]
+        pairs = [rows[:2].tolist() for rows in self._groups if len(rows) > 1][:_MOST_SHORTCUTS] or self._neighbours()
         yield from (self._witness(*pair) for pair in pairs)
         if pairs:
             return
@@ -87,7 +87,8 @@ class ByLabelEngine(WholeStateEngine):
             state = waiting.pop(0) if waiting else Region(every([self._plain, negation(some(met))]), sizes).find()
             if state is None:
                 return
-            met.append(self._images_of(state).condition)
+            label = (column.at(0) for column in evaluate(self.task.targets, as_rows([state], len(state))))
+            met.append(every(map(takes, self.task.targets, label)))
             yield state, Region(every([self._plain, met[-1]]), sizes).size()
         raise TooLarge
 
@@ -99,6 +100,19 @@ class ByLabelEngine(WholeStateEngine):
 
     def _images_of(self, state: Sequence[int]) -> Region:
         return next(self.images(as_rows([state], len(state))))
+
+    def _neighbours(self) -> list[list[Sequence[int]]]:
+        """A state, and one that differs in a single concept and serves for it. The plain evaluator can find these."""
+        sizes = self.task.concepts.sizes
+        concepts, steps = np.array(
+            [(c, step) for c, size in enumerate(sizes) for step in range(1, min(size, 8))] or np.zeros((0, 2), int)
+        ).T
+        for state in (rows[0] for rows in self._groups[:_MOST_SHORTCUTS]):
+            true, images = np.tile(state, (2, len(steps), 1))
+            images[np.arange(len(steps)), concepts] = (state[concepts] + steps) % np.array(sizes)[concepts]
+            for image in images[~any_rejects(self.task.targets, true, images)][:1].tolist():
+                return [[state.tolist(), image]]
+        return []
 
     def _second_states(self, states: Sequence[Sequence[int]]) -> Iterator[list[Sequence[int]]]:
         for state in states:

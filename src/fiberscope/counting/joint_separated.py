@@ -60,8 +60,8 @@ class SeparatedEngine(WholeStateEngine):
         for (size, inside), times in (+shapes).items():
             check_time()
             counts.append((self._ways(_Fiber(size, inside), Counter(), Counter()), times))
-        self.at_least(Product.of_all((count.lower, times) for count, times in counts))
-        self.at_most(Product.of_all((count.upper, times) for count, times in counts))
+        lower, upper = (Product.of_all((getattr(c, end), times) for c, times in counts) for end in ("lower", "upper"))
+        self.narrow(Count(lower, upper))
 
     def shortcuts(self) -> Iterator[Witness]:
         seeds = [tuple(found.state.tolist()) for found in self._plain.shortcuts() if found.state is not None]

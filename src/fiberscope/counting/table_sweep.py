@@ -11,7 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from fiberscope.arrays import Array, exact_dtype
+from fiberscope.arrays import Array, exact_dtype, words_of
 from fiberscope.counting.race import Attempt, patiently
 from fiberscope.counting.sweep import Extension, sweep
 from fiberscope.errors import TooLarge
@@ -104,16 +104,10 @@ def count_by_tables(problem: Problem) -> Attempt:
         if words * max(map(diagram.width, range(len(diagram.layers) + 1))) > _MOST_WORDS:
             raise TooLarge
         diagrams.append(diagram)
-        reachable.append(reaches(diagram, _masks(diagram.evaluate(classes).codes, len(diagram.values))))
+        reachable.append(reaches(diagram, words_of(diagram.evaluate(classes).accepted(diagram.values).T)))
     start = np.concatenate([np.zeros(1, np.uint64), *(masks[0][0] for masks in reachable if len(masks) > 1)])
     steps = _steps(order, tables, diagrams, reachable)
     return orders_of(problem.settled_blocks) * (yield from sweep(steps, start[None]))
-
-
-def _masks(codes: Array, count: int) -> Array:
-    """For each code below `count`, the rows that have it, as words."""
-    bits = np.pad(codes == np.arange(count)[:, None], [(0, 0), (0, -len(codes) % _WORD)])
-    return np.packbits(bits, axis=1).view(np.uint64)
 
 
 def _tables(problem: Problem, target: int, filled: Sequence[int]) -> _Tables:
@@ -127,7 +121,7 @@ def _tables(problem: Problem, target: int, filled: Sequence[int]) -> _Tables:
         options = [[p for p in points if p in problem.choices[variable]] for variable in cells.variables_of(source)]
         if len(rows) + math.prod(map(len, options)) > _MOST_TABLES:
             raise TooLarge
-        rows_of_cell = _masks(cells.rows[:, source], len(options))
+        rows_of_cell = words_of(cells.rows[:, source] == np.arange(len(options))[:, None])
         for table in product(*options):
             is_pooled = pooled and len(set(table)) == 1
             if is_pooled and source != sources[0]:

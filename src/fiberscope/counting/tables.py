@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
@@ -11,6 +12,7 @@ from fiberscope.clock import best_effort, limited_to
 from fiberscope.counting.cell_sweep import count_by_cells
 from fiberscope.counting.coset_sweep import count_by_cosets
 from fiberscope.counting.engine import Engine, Witness, wirings
+from fiberscope.counting.merges import Merges
 from fiberscope.counting.model_count import count_models
 from fiberscope.counting.orbits import count_by_orbits, identity_orbit_size
 from fiberscope.counting.possible import Possibilities
@@ -20,10 +22,11 @@ from fiberscope.counting.table_maps import (
     from_solution,
     from_symmetry,
     record_confusions,
+    relabeling_of,
     shrink,
 )
 from fiberscope.counting.table_sweep import count_by_tables
-from fiberscope.errors import OutOfReach
+from fiberscope.errors import OutOfReach, TooLarge
 from fiberscope.results.numbers import Count, Product
 from fiberscope.search.cells import Cells, Solution, touched_cells
 from fiberscope.search.oracle import Oracle
@@ -32,8 +35,10 @@ from fiberscope.search.space import Space
 from fiberscope.search.weights import Weights
 from fiberscope.symmetry.group import Group
 from fiberscope.symmetry.invariants import label_colours, refined
+from fiberscope.task.relabeling import Relabeling
 
 _SHORTCUTS_OF_A_KIND = 6
+_MERGES_TRIED = 200
 _DELAYS = {"cosets": 0.03, "tables": 0.03, "cells": 0.03, "models": 0.5}  # seconds: most tasks are done by then
 _HEAD_START = 0.2
 _GROUP_SECONDS = 1.0  # on a partial support the group only speeds up the search, so a subgroup will do
@@ -55,6 +60,9 @@ class TableEngine(Engine):
         for relabeling in islice(collapses(self.cells, self.weights), _SHORTCUTS_OF_A_KIND):
             found = True
             yield Witness(relabeling)
+        for relabeling in islice(self._merging_maps(), _SHORTCUTS_OF_A_KIND // 2):
+            found = True
+            yield Witness(relabeling)
         own_points = set(self.cells.identity.tolist())
         moving = [generator for generator in self.group.generators if not own_points.isdisjoint(generator)]
         of_values = sorted((generator for generator in moving if min(generator) >= self.cells.heads), key=len)
@@ -72,6 +80,10 @@ class TableEngine(Engine):
 
     def count(self) -> None:
         cells, self._has_raced = self.cells, True
+        if self._merges:
+            with suppress(TooLarge):
+                self._merges.count(self.narrow)
+                return
         touched = ((h.size, sum(map(len, values))) for h, values in zip(cells.space.heads, cells.values, strict=True))
         self.at_most(Product.of_powers(touched) * wirings(self.task.architecture))
         self.at_least(self._own_weight)
@@ -111,6 +123,26 @@ class TableEngine(Engine):
             attempts["tables"] = count_by_tables(problem)
             attempts["models"] = count_models(problem)
         return attempts
+
+    @cached_property
+    def _merges(self) -> Merges | None:
+        with suppress(TooLarge):
+            return Merges(self.task, self.support) if self.cells.can_collide and not self.task.one_to_one else None
+        return None
+
+    def _merging_maps(self) -> Iterator[Relabeling]:
+        """Under a learned layer: for some heads, a map that reads one value as another."""
+        heads = set()
+        with suppress(TooLarge):
+            for head, value, image in islice(self._merges.single_merges(), _MERGES_TRIED) if self._merges else ():
+                relabeling = relabeling_of(self.space, range(self.cells.heads), {head: {value: image}})
+                if (
+                    head not in heads
+                    and relabeling.refuted_on(self.task, self.support, self.support.examples) is None
+                    and relabeling.find_changed_label(self.task.targets, self.support.condition) is None
+                ):
+                    heads.add(head)
+                    yield relabeling
 
     def _any_shortcut(self) -> Solution | None:
         """Before the race the solver gets only a head start, since a sweep may decide sooner."""

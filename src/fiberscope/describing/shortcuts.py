@@ -48,7 +48,9 @@ def choose_shortcuts(analysis: Analysis) -> list[Witness]:
 def look_beyond_the_data(engine: Engine, witness: Witness) -> Witness:
     """Find out, if that is quick, whether a shortcut gives a wrong label to an unobserved state."""
     task, is_full = engine.task, engine.support.is_full
-    if not task.fixed_labels:  # a learned layer has no label of its own for an unobserved state
+    if task.tolerance:  # the state with a wrong label could be an observed one
+        return witness
+    if task.label_layer == "learned":  # a learned layer has no label of its own for an unobserved state
         return witness
     with best_effort(seconds=_SEARCH_SECONDS / 3):
         wrong = None if is_full else witness.relabeling.find_changed_label(task.label_parts, task.has_label)
@@ -58,7 +60,9 @@ def look_beyond_the_data(engine: Engine, witness: Witness) -> Witness:
 
 def describe(task: Task, witness: Witness) -> Shortcut:
     example, wrong = (example_of(task, witness.relabeling, state) for state in (witness.state, witness.wrong_state))
-    return Shortcut(Map.of(task.concepts, witness.relabeling), example, witness.keeps_every_label, wrong)
+    return Shortcut(
+        Map.of(task.concepts, witness.relabeling), example, witness.keeps_every_label, wrong, witness.wrong_share
+    )
 
 
 def _kind(witness: Witness) -> tuple[bool, bool, bool]:

@@ -21,6 +21,8 @@ from fiberscope.counting.tables import TableEngine
 from fiberscope.errors import TaskError, TooLarge
 from fiberscope.knowledge.region import Region, State
 from fiberscope.maps.map import MOST_TABULATED
+from fiberscope.search.cells import Cells, Solution
+from fiberscope.search.weights import Weights
 from fiberscope.symmetry.stabiliser import Stabiliser
 from fiberscope.task.relabeling import Relabeling
 
@@ -165,9 +167,13 @@ def _drawing(engine: TableEngine, branches: list[_Branch]) -> Callable[[Random],
                 steps.append(stabiliser.generators[generator])
             for symmetry in reversed(steps):
                 points = list(map(symmetry.get, points, points))
-        tables: dict[int, dict[int, int]] = {}
-        for head, value, images in cell_images(np.array(points), engine.cells, engine.weights):
-            tables.setdefault(head, {})[value] = rng.choice(images)
-        return relabeling_of(engine.space, points[: engine.cells.heads], tables)
+        return random_within_classes(np.array(points), engine.cells, engine.weights, rng)
 
     return draw
+
+
+def random_within_classes(solution: Solution, cells: Cells, weights: Weights, rng: Random) -> Relabeling:
+    tables: dict[int, dict[int, int]] = {}
+    for head, value, images in cell_images(solution, cells, weights):
+        tables.setdefault(head, {})[value] = rng.choice(images)
+    return relabeling_of(cells.space, solution[: cells.heads].tolist(), tables)

@@ -1,6 +1,6 @@
 """Every shortcut on the observed states, in order of the number of cells that it changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
@@ -12,35 +12,41 @@ from fiberscope.counting.table_maps import cell_images, relabeling_of
 from fiberscope.counting.tables import TableEngine
 from fiberscope.knowledge.region import State
 from fiberscope.search.by_size import SizedOracle
-from fiberscope.search.cells import Solution
+from fiberscope.search.cells import Cells, Solution
 from fiberscope.search.oracle import Choice
 from fiberscope.search.problem import Problem
+from fiberscope.search.weights import Weights
 from fiberscope.task.relabeling import Relabeling
 
 _STATES_AT_ONCE = 256
 
 
 def simplest_by_state(engine: WholeStateEngine) -> Iterator[Relabeling]:
-    for moves in _moves_by_size(engine):
-        check_time()
+    states = engine.support.states()
+    batches = iter(lambda: list(islice(states, _STATES_AT_ONCE)), [])
+    images = (
+        pair for batch in batches for pair in zip(batch, engine.images(as_rows(batch, len(batch[0]))), strict=True)
+    )
+    for moves in moves_by_size(images):
         if not isinstance(engine, SeparatedEngine) or engine.keeps_apart(dict(moves)):
             yield Relabeling.of_states(engine.task.architecture, moves)
 
 
-def _moves_by_size(engine: WholeStateEngine) -> Iterator[Sequence[tuple[State, State]]]:
-    states = engine.support.states()
+def moves_by_size(images: Iterable[tuple[State, Iterable[State]]]) -> Iterator[Sequence[tuple[State, State]]]:
     options = []
-    while batch := list(islice(states, _STATES_AT_ONCE)):
-        for state, images in zip(batch, engine.images(as_rows(batch, len(batch[0]))), strict=True):
-            moves = []
-            for image in images:
-                if image != state:
-                    moves.append((state, image))
-                    yield moves[-1:]
-            options += [moves] if moves else []
+    for state, own in images:
+        moves = []
+        for image in own:
+            check_time()
+            if image != state:
+                moves.append((state, image))
+                yield moves[-1:]
+        options += [moves] if moves else []
     for size in range(2, len(options) + 1):
         for moved in combinations(options, size):
-            yield from product(*moved)
+            for chosen in product(*moved):
+                check_time()
+                yield chosen
 
 
 def simplest_by_table(engine: TableEngine) -> Iterator[Relabeling]:
@@ -53,13 +59,13 @@ def simplest_by_table(engine: TableEngine) -> Iterator[Relabeling]:
         unchanged.append([(variable, point) for point in own if engine.weights.may_stay(head, value, point)])
     oracle = SizedOracle(problem, unchanged)
     oracle.exclude(cells.identity)
-    families = [_Family(engine, cells.identity)]
+    families = [Family(cells, engine.weights, cells.identity)]
     for size in range(1, len(unchanged) + 1):
         for family in families:
             yield from family.of_size(size)
         while (solution := oracle.find_within(size)) is not None:
             oracle.exclude(solution)
-            families.append(_Family(engine, solution))
+            families.append(Family(cells, engine.weights, solution))
             yield from families[-1].of_size(size)
 
 
@@ -69,14 +75,14 @@ class _Cell(NamedTuple):
     images: list[int]
 
 
-class _Family:
+class Family:
     """The maps that make the same choice of classes. Some of their cells must change, and others may."""
 
-    def __init__(self, engine: TableEngine, solution: Solution) -> None:
-        self._space, self._wiring = engine.space, solution[: engine.cells.heads].tolist()
+    def __init__(self, cells: Cells, weights: Weights, solution: Solution) -> None:
+        self._space, self._wiring = cells.space, solution[: cells.heads].tolist()
         self._forced: list[_Cell] = []
         self._optional: list[_Cell] = []
-        for head, value, images in cell_images(solution, engine.cells, engine.weights):
+        for head, value, images in cell_images(solution, cells, weights):
             check_time()
             if images != [value]:
                 (self._optional if value in images else self._forced).append(_Cell(head, value, images))

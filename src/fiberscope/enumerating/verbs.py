@@ -10,9 +10,11 @@ from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort, check_time, deadli
 from fiberscope.counting.analysis import Analysis
 from fiberscope.counting.engine import Engine, Witness
 from fiberscope.counting.joint import WholeStateEngine
+from fiberscope.counting.near_tables import NearEngine
 from fiberscope.counting.tables import TableEngine
 from fiberscope.describing.shortcuts import describe, example_of, look_beyond_the_data
-from fiberscope.enumerating.sampling import sampler_by_state, sampler_by_table
+from fiberscope.enumerating.near import sampler_near, simplest_near
+from fiberscope.enumerating.sampling import Sampler, sampler_by_state, sampler_by_table
 from fiberscope.enumerating.simplest import simplest_by_state, simplest_by_table
 from fiberscope.errors import OutOfTime, TaskError, TooLarge
 from fiberscope.maps.map import Map, MapSource
@@ -22,27 +24,33 @@ from fiberscope.results.symmetries import MapCheck, ShortcutList, ShortcutSample
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.support import observe
 from fiberscope.task.task import Heads
+from fiberscope.task.weighting import Weighting, with_tolerance
 
 _SECONDS_FOR_THE_COUNT = 1.0
 _MOST_IDENTITIES_IN_A_ROW = 200
 
 
 def shortcuts(
-    task: TaskSource, *, heads: Heads | None = None, time_limit: float = DEFAULT_TIME_LIMIT
+    task: TaskSource, *, heads: Heads | None = None, tolerance: float = 0, time_limit: float = DEFAULT_TIME_LIMIT
 ) -> Iterator[Shortcut]:
     """Every shortcut on the observed states, lazily, those that change fewest cells first.
 
     It ends only when there are no more. If the next one takes over `time_limit` seconds, it raises OutOfReach.
     """
     deadline(time_limit)
-    return _one_by_one(_simplest(Analysis(as_task(task, heads))), time_limit)
+    return _one_by_one(_simplest(Analysis(with_tolerance(as_task(task, heads), tolerance))), time_limit)
 
 
 def list_shortcuts(
-    task: TaskSource, limit: int = 10, *, heads: Heads | None = None, time_limit: float = DEFAULT_TIME_LIMIT
+    task: TaskSource,
+    limit: int = 10,
+    *,
+    heads: Heads | None = None,
+    tolerance: float = 0,
+    time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> ShortcutList:
     """The first `limit` of `shortcuts`, as one result."""
-    end, analysis = deadline(time_limit), Analysis(as_task(task, heads))
+    end, analysis = deadline(time_limit), Analysis(with_tolerance(as_task(task, heads), tolerance))
     found, timed_out = _gather(islice(_simplest(analysis), _whole(limit, "the number of shortcuts")), end)
     declared = analysis.task.architecture.declaration(analysis.task.concepts)
     return ShortcutList(analysis.task.name, declared, analysis.on_support, found, timed_out)
@@ -54,17 +62,18 @@ def sample_shortcuts(
     *,
     seed: int = 0,
     heads: Heads | None = None,
+    tolerance: float = 0,
     time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> ShortcutSample:
     """Independent draws from the shortcuts on the observed states; none if there is no shortcut."""
-    end, analysis = deadline(time_limit), Analysis(as_task(task, heads))
+    end, analysis = deadline(time_limit), Analysis(with_tolerance(as_task(task, heads), tolerance))
     rng, uniform = Random(_whole(seed, "the seed")), []
 
     def draws() -> Iterator[Shortcut]:
         engine = _prepare(analysis)
         if analysis.on_support.is_one:
             return
-        sampler = sampler_by_table(engine) if isinstance(engine, TableEngine) else sampler_by_state(_by_state(engine))
+        sampler = _sampler(engine)
         uniform.append(sampler.uniform)
         while True:
             drawn = (sampler.draw(rng) for _ in range(_MOST_IDENTITIES_IN_A_ROW))
@@ -78,17 +87,26 @@ def sample_shortcuts(
 
 
 def check_map(
-    task: TaskSource, source: MapSource, *, heads: Heads | None = None, time_limit: float = DEFAULT_TIME_LIMIT
+    task: TaskSource,
+    source: MapSource,
+    *,
+    heads: Heads | None = None,
+    tolerance: float = 0,
+    time_limit: float = DEFAULT_TIME_LIMIT,
 ) -> MapCheck:
     """Whether a map is admissible; if not, an observed state that refutes it."""
-    end, task = deadline(time_limit), as_task(task, heads)
+    end, task = deadline(time_limit), with_tolerance(as_task(task, heads), tolerance)
     given = Map(task, source)
     relabeling = given.relabeling
-    admissible = keeps_every_label = refuting = wrong = twin = None
+    admissible = keeps_every_label = refuting = wrong = twin = share = None
     with until(end):
         with best_effort(share=0.7):
             support = observe(task)
             refuting, twin = relabeling.find_refutation(task, support)
+            if task.tolerance and refuting is not None:
+                weighting = Weighting(task, support)
+                share = weighting.wrong(relabeling) / weighting.total
+                refuting, twin = (None, None) if weighting.admits(relabeling) else (refuting, twin)
             admissible = refuting is None
         if refuting is not None and relabeling.changes_label(task.label_parts, refuting[None]).all():
             wrong = refuting
@@ -97,7 +115,9 @@ def check_map(
         keeps_every_label = wrong is None
     refuted_by, wrong_label, merged_with = (example_of(task, relabeling, state) for state in (refuting, wrong, twin))
     declared = task.architecture.declaration(task.concepts)
-    return MapCheck(task.name, declared, given, admissible, refuted_by, keeps_every_label, wrong_label, merged_with)
+    return MapCheck(
+        task.name, declared, given, admissible, refuted_by, keeps_every_label, wrong_label, merged_with, share
+    )
 
 
 def _whole(number: int, what: str) -> int:
@@ -115,6 +135,12 @@ def _prepare(analysis: Analysis) -> Engine:
     return analysis.engine
 
 
+def _sampler(engine: Engine) -> Sampler:
+    if isinstance(engine, NearEngine):
+        return sampler_near(engine)
+    return sampler_by_table(engine) if isinstance(engine, TableEngine) else sampler_by_state(_by_state(engine))
+
+
 def _by_state(engine: Engine) -> WholeStateEngine:
     assert isinstance(engine, WholeStateEngine)
     return engine
@@ -122,7 +148,10 @@ def _by_state(engine: Engine) -> WholeStateEngine:
 
 def _simplest(analysis: Analysis) -> Iterator[Shortcut]:
     engine = _prepare(analysis)
-    found = simplest_by_table(engine) if isinstance(engine, TableEngine) else simplest_by_state(_by_state(engine))
+    if isinstance(engine, NearEngine):
+        found = simplest_near(engine)
+    else:
+        found = simplest_by_table(engine) if isinstance(engine, TableEngine) else simplest_by_state(_by_state(engine))
     left = (analysis.on_support.value or math.inf) - 1  # a known count saves proving that there are no more
     while left and (relabeling := next(found, None)):
         left -= 1

@@ -12,7 +12,7 @@ from itertools import combinations, product
 import numpy as np
 
 from fiberscope.errors import OutOfReach, TaskError, printable
-from fiberscope.knowledge.algebra import takes
+from fiberscope.knowledge.algebra import accepts
 from fiberscope.knowledge.clauses import Circuit
 from fiberscope.knowledge.evaluate import evaluate
 from fiberscope.knowledge.expression import Expr
@@ -93,10 +93,10 @@ class _Maps:
         columns, pinned = evaluate(parts, rows), {entry.state: entry.concepts for entry in support.annotations}
         stated: set[tuple[object, ...]] = set()
         fibers: dict[tuple[Value, ...], list[Image]] = defaultdict(list)
-        start = len(self.formula.clauses)
+        start, kept = len(self.formula.clauses), evaluate(task.fixed_labels, rows)
         for row, state in enumerate(map(tuple, rows.tolist())):
             image, label = self._image(state), tuple(column.at(row) for column in columns)
-            for circuit in map(self._circuit, task.fixed_labels, label):
+            for circuit in map(self._circuit, task.fixed_labels, (column.at(row) for column in kept)):
                 inputs = {concept: image[concept] for concept in circuit.variables}
                 if (key := (circuit, *inputs.values())) not in stated:
                     stated.add(key)
@@ -157,7 +157,7 @@ class _Maps:
         return -self.formula.any_of([-first, -second])
 
     def _new_circuit(self, part: Expr, value: Value) -> Circuit:
-        return Circuit(takes(part, value), self._sizes)
+        return Circuit(accepts(value, part), self._sizes)
 
     def _refuse_size(self, more: int = 0) -> None:
         if len(self.formula.clauses) + more > MAX_CLAUSES:

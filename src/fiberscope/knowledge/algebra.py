@@ -105,6 +105,15 @@ def takes(expr: Expr, value: Value) -> Expr:
     return negation(differs(expr, constant(value)))
 
 
+def rejects(true: Expr, read: Expr) -> Expr:
+    """1 where the label `read` does not serve for `true`. Without sets of labels, where the two differ."""
+    return apply(ops.REJECTS, [true, read]) if true.range.sets else differs(true, read)
+
+
+def accepts(value: Value, read: Expr) -> Expr:
+    return TRUE if value is SKIPPED else negation(rejects(constant(value), read))
+
+
 def has_values(values: Mapping[int, int], sizes: Sequence[int]) -> Expr:
     return every(
         leaf(variable, (int(own == value) for own in range(sizes[variable]))) for variable, value in values.items()

@@ -32,6 +32,16 @@ class Column(NamedTuple):
         translated = np.array([position.get(value, -1) for value in other.values], dtype=np.intp)
         return np.asarray(self.codes != translated[other.codes])
 
+    def rejects(self, read: "Column") -> Array:
+        """For each row, whether the label in `read` does not serve for this one."""
+        if not any(value is ops.SKIPPED or isinstance(value, ops.LabelSet) for value in self.values):
+            return self.differs_from(read)
+        return _combine(ops.REJECTS, self, read).is_true()
+
+    def accepted(self, values: Sequence[Value]) -> Array:
+        """For each row and each of these labels, whether it serves."""
+        return np.array([[ops.keeps(own, value) for value in values] for own in self.values], dtype=bool)[self.codes]
+
 
 def evaluate(exprs: Sequence[Expr], rows: Array) -> list[Column]:
     def on_leaf(expr: Expr) -> Column:
@@ -47,11 +57,12 @@ def holds(condition: Expr, rows: Array) -> Array:
     return evaluate([condition], rows)[0].is_true()
 
 
-def any_differs(exprs: Sequence[Expr], rows: Array, others: Array) -> Array:
-    """For each row, whether some expression has another value on the row of `others` beside it."""
+def any_rejects(exprs: Sequence[Expr], rows: Array, others: Array) -> Array:
+    """For each row, whether the row of `others` beside it changes one of these labels."""
     changed = np.zeros(len(rows), dtype=bool)
-    for column in evaluate(exprs, np.concatenate([rows, others])):
-        changed |= column.codes[: len(rows)] != column.codes[len(rows) :]
+    for expr, (codes, values) in zip(exprs, evaluate(exprs, np.concatenate([rows, others])), strict=True):
+        true, read = codes[: len(rows)], codes[len(rows) :]
+        changed |= Column(true, values).rejects(Column(read, values)) if expr.range.sets else true != read
     return changed
 
 

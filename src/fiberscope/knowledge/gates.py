@@ -130,7 +130,9 @@ class Gates:
 
 
 def _are_numbers(values: Sequence[Value]) -> bool:
-    return not any(value is ops.UNDEFINED or value is ops.SKIPPED or isinstance(value, str) for value in values)
+    return not any(
+        value is ops.UNDEFINED or value is ops.SKIPPED or isinstance(value, str | ops.LabelSet) for value in values
+    )
 
 
 def _in_order(values: Sequence[Value]) -> tuple[Value, ...]:

@@ -25,6 +25,21 @@ class Operator:
     parameters: tuple[Any, ...] = ()
 
 
+@dataclass(frozen=True)
+class LabelSet:
+    """The labels that a state allows. Training sees `some` of them or `all`; `exactly` makes it a plain value."""
+
+    members: frozenset[Value]
+    seen: str
+
+
+def keeps(true: Value, read: Value) -> bool:
+    """Whether a state with the label `read` serves for one with `true`. SKIPPED is a label that was not recorded."""
+    if isinstance(true, LabelSet) and isinstance(read, LabelSet) and true.seen != "exactly":
+        return true.members <= read.members if true.seen == "all" else not true.members.isdisjoint(read.members)
+    return true is SKIPPED or bool(true == read)
+
+
 def normal(value: Value) -> Value:
     """Write each number one way: True is 1, and a whole fraction is an int."""
     if type(value) is bool or (type(value) is Fraction and value.denominator == 1):
@@ -71,6 +86,7 @@ UNEQUAL = Operator("compare", _strict(operator.ne))
 LESS = Operator("compare", _strict(operator.lt))
 AT_MOST = Operator("compare", _strict(operator.le))
 DIFFERS = Operator("differs", lambda left, right: int(left != right))  # UNDEFINED counts as a value
+REJECTS = Operator("differs", lambda true, read: int(not keeps(true, read)))
 WHEN = Operator("when", _when)
 OTHERWISE = Operator("otherwise", lambda first, second: second if first is SKIPPED else first)
 PAIR = Operator("pair", lambda left, right: (left, right))

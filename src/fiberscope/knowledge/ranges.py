@@ -6,7 +6,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from fiberscope.errors import TaskError
-from fiberscope.knowledge.operators import SKIPPED, UNDEFINED, Operator, Value
+from fiberscope.knowledge.operators import SKIPPED, UNDEFINED, LabelSet, Operator, Value
 
 MAX_BITS = 10_000
 MAX_CHARACTERS = 100_000
@@ -23,6 +23,7 @@ class Range(NamedTuple):
     partial: bool = False  # it can be undefined
     fraction_bits: int = 0  # about the size of the largest denominator
     characters: int = 0  # the length of the longest text
+    sets: bool = False  # it can be a set of labels, which otherwise behaves as text does
 
     @property
     def bounded(self) -> bool:
@@ -45,7 +46,7 @@ class Range(NamedTuple):
 
 def range_of_values(values: Iterable[Value]) -> Range:
     distinct = set(values) - {SKIPPED}
-    numbers = [value for value in distinct if value is not UNDEFINED and not isinstance(value, str)]
+    numbers = [value for value in distinct if value is not UNDEFINED and not isinstance(value, str | LabelSet)]
     _refuse_growth(max((max(abs(n.numerator), n.denominator).bit_length() for n in numbers), default=0))
     characters = max((len(value) for value in distinct if isinstance(value, str)), default=0)
     _refuse_text(characters)
@@ -54,10 +55,11 @@ def range_of_values(values: Iterable[Value]) -> Range:
         high=max(numbers, default=0),
         integer=all(number.denominator == 1 for number in numbers),
         number=bool(numbers),
-        text=any(isinstance(value, str) for value in distinct),
+        text=any(isinstance(value, str | LabelSet) for value in distinct),
         partial=UNDEFINED in distinct,
         fraction_bits=max(((number.denominator - 1).bit_length() for number in numbers), default=0),
         characters=characters,
+        sets=any(isinstance(value, LabelSet) for value in distinct),
     )
 
 
@@ -108,7 +110,7 @@ def _combine(op: Operator, left: Range, right: Range) -> Range:
     _refuse_growth(fraction_bits)
     _refuse_text(characters)
     is_number, is_text = left.number or right.number, left.text or right.text
-    return Range(low, high, integer, is_number, is_text, partial, fraction_bits, characters)
+    return Range(low, high, integer, is_number, is_text, partial, fraction_bits, characters, left.sets or right.sets)
 
 
 def _fraction_bits(name: str, left: Range, right: Range) -> int:

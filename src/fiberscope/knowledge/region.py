@@ -10,7 +10,7 @@ import numpy as np
 from fiberscope.arrays import Array, as_rows, distinct_rows, pick
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge import paths
-from fiberscope.knowledge.algebra import differs, every, negation, some, substitute
+from fiberscope.knowledge.algebra import every, negation, rejects, some, substitute
 from fiberscope.knowledge.clauses import Circuit
 from fiberscope.knowledge.compiler import MODEST, compile_diagram
 from fiberscope.knowledge.diagram import Diagram
@@ -140,7 +140,7 @@ def find_twins(
         substitute([condition, *alike, *unlike], {v: (2 * v + copy, range(size)) for v, size in enumerate(sizes)})
         for copy, condition in enumerate((one, other))
     )
-    changes = list(map(differs, mine, theirs))
+    changes = list(map(rejects, mine, theirs))
     wanted = every([one, other, negation(some(changes[: len(alike)])), some(changes[len(alike) :])])
     pair = Region(wanted, [size for size in sizes for _ in range(2)]).find()
     return None if pair is None else (pair[::2], pair[1::2])

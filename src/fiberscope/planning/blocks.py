@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fiberscope.arrays import Array, mask_of
-from fiberscope.knowledge.evaluate import any_differs
+from fiberscope.knowledge.evaluate import any_rejects
 from fiberscope.knowledge.expression import Expr
 from fiberscope.planning.actions import Act
 from fiberscope.planning.points import Wire
@@ -40,7 +40,7 @@ class Block:
             moved |= table.take(self._columns[source]) != self._columns[target]
         if self.lever == "data" and moved.any():
             rows = self.rows[moved]
-            moved[moved] = any_differs(targets, rows, self._points.image(wires, rows, self.values[moved]))
+            moved[moved] = any_rejects(targets, rows, self._points.image(wires, rows, self.values[moved]))
         return mask_of(moved)
 
 

@@ -10,7 +10,7 @@ from fiberscope.clock import check_time
 from fiberscope.counting.analysis import Analysis
 from fiberscope.counting.joint import JointEngine
 from fiberscope.counting.joint_separated import SeparatedEngine
-from fiberscope.knowledge.evaluate import any_differs, group_by
+from fiberscope.knowledge.evaluate import any_rejects, group_by
 from fiberscope.knowledge.region import State
 from fiberscope.planning.actions import Act
 from fiberscope.planning.menu import Menu
@@ -62,8 +62,8 @@ class JointMenu(Menu):
                 self._shortcuts.append(moves)
 
     def _moves(self, shortcut: Relabeling) -> Moves:
-        order = np.argsort(self.task.architecture.heads[0].slots[0]).tolist()
-        return {tuple(g[k] for k in order): tuple(image[k] for k in order) for g, image in shortcut.moves[0].items()}
+        rows = shortcut.moved_states()
+        return dict(zip(map(tuple, rows.tolist()), map(tuple, shortcut.apply(rows).tolist()), strict=True))
 
     def _nearest(self, engine: JointEngine) -> Iterator[Moves]:
         """For the states with most images, the nearest other one in each part."""
@@ -112,7 +112,9 @@ class JointMenu(Menu):
             rows != images,
         )
         masks = iter(map(mask_of, self._broken(rows, images)))
-        learned_tasks = sum(1 << n for n, act in enumerate(self.everywhere) if act.label and not self.task.fixed_labels)
+        learned_tasks = sum(
+            1 << n for n, act in enumerate(self.everywhere) if act.label and self.task.label_layer == "learned"
+        )
         cores, row = [], 0
         for moves in shortcuts:
             check_time()
@@ -134,7 +136,7 @@ class JointMenu(Menu):
     def _broken(self, rows: Array, images: Array) -> Array:
         broken = np.zeros((len(rows), len(self.everywhere)), dtype=bool)
         for item, act in enumerate(self.everywhere):
-            broken[:, item] = any_differs(act.targets(self.task), rows, images)
+            broken[:, item] = any_rejects(act.targets(self.task), rows, images)
         return broken
 
     def _number(self, act: Act) -> int:

@@ -31,7 +31,7 @@ def model_changes(setting: Setting, levers: Collection[str]) -> list[list[Act]]:
     heads = [Act("heads", int(prices.of("heads")), heads=other.architecture.name) for other in narrower_heads(task)]
     heads = [act for act in heads if "heads" in levers and act.price != UNAVAILABLE]
     merging = Act("one_to_one", int(prices.of("one_to_one")))
-    if "one_to_one" not in levers or task.one_to_one or merging.price == UNAVAILABLE:
+    if "one_to_one" not in levers or task.one_to_one or task.has_label_sets or merging.price == UNAVAILABLE:
         return [[act] for act in heads]
     return [[merging], *([act] for act in heads), *([act, merging] for act in heads)]
 

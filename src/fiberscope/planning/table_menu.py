@@ -13,7 +13,7 @@ from fiberscope.clock import check_time
 from fiberscope.counting.analysis import Analysis
 from fiberscope.counting.tables import TableEngine
 from fiberscope.knowledge.algebra import every, is_defined
-from fiberscope.knowledge.evaluate import any_differs, holds
+from fiberscope.knowledge.evaluate import any_rejects, holds
 from fiberscope.knowledge.expression import Expr, scope_of
 from fiberscope.knowledge.region import Region
 from fiberscope.planning.actions import Act
@@ -216,7 +216,7 @@ class TableMenu(Menu):
 
     def _is_broken_on(self, parts: list[Expr], wires: list[Wire], chosen: slice) -> bool:
         rows = self._rows[chosen]
-        return bool(any_differs(parts, rows, self._points.image(wires, rows, self._values[chosen])).any())
+        return bool(any_rejects(parts, rows, self._points.image(wires, rows, self._values[chosen])).any())
 
     def _agreeing(self, maps: Iterable[Sparse]) -> Iterable[Sparse]:
         """Those that agree with the annotations that the task has."""

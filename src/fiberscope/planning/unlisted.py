@@ -12,7 +12,7 @@ from fiberscope.clock import best_effort, check_time, limited_to
 from fiberscope.counting.tables import TableEngine
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge import operators as ops
-from fiberscope.knowledge.algebra import apply, differs, every, negation, some, substitute, total
+from fiberscope.knowledge.algebra import apply, every, negation, rejects, some, substitute, total
 from fiberscope.knowledge.evaluate import holds
 from fiberscope.knowledge.expression import TRUE, Expr, constant, leaf
 from fiberscope.knowledge.region import Region
@@ -173,7 +173,7 @@ def states_that_remove(
         if collects is not None:
             true = points.over_slots(targets)
             read = substitute(true, {wire.target: (wire.source, wire.table.tolist()) for wire in wires})
-            ways.append(every([is_kind([collects]), some(map(differs, true, read))]))
+            ways.append(every([is_kind([collects]), some(map(rejects, true, read))]))
         removals.append(some(ways))
     sizes = [*points.value_counts, len(kinds) + 1]
     template = [fits, leaf(width, [0, *(price for _, _, price in kinds)]), *removals]

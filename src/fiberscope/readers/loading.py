@@ -28,12 +28,13 @@ _FORMATS = {
     "dimacs": _Format([".cnf", ".dimacs"], "dimacs"),
     "rssgen": _Format([".yml", ".yaml"], "generator_config", ["properties"]),
     "deepproblog": _Format([".pl", ".problog"], "deepproblog", ["query"]),
+    "table": _Format([".csv", ".tsv", ".data"], "class_table", ["label", "ignore", "keep", "unlisted"]),
     "matrix": _Format([".npy", ".pt", ".pth"], "matrix", ["sizes", "unlabelled"]),
 }
 
 
 def load(
-    source: FilePath,
+    source: Any,
     *,
     heads: Heads | None = None,
     data: Any = None,
@@ -48,23 +49,36 @@ def load(
     properties: FilePath | None = None,
     sizes: Sequence[int] | None = None,
     unlabelled: str | None = None,
+    label: str | Sequence[str] | None = None,
+    ignore: Sequence[str] | None = None,
+    keep: Sequence[Any] | None = None,
+    unlisted: str | None = None,
+    supervise: str | Sequence[str] | None = None,
+    label_layer: str | None = None,
+    one_to_one: bool | None = None,
 ) -> Task:
     """Read a file, or else the built-in task of that name.
 
     Args:
-        heads, data: replace the file's own.
+        heads, data, label_layer, one_to_one: replace the file's own.
+        supervise: concepts that are annotated on every observed state, besides the file's own; `all` for all.
+        label, ignore, keep, unlisted: for a table of knowledge, which may also be a data frame: the columns of its
+            labels, those to leave out, marks such as `?` that are values, and what holds for states without a row.
         missing, columns, row_names: describe the table of the data, as in `TableSource`.
         subsample: keep this share of the observed states, or above 1 this many, drawn with `data_seed`.
         concept_sup: likewise, annotate some of the states that are kept.
-        format: `toml`, `dimacs`, `rssgen`, `deepproblog` or `matrix`, where the file's name does not tell.
+        format: `toml`, `dimacs`, `rssgen`, `deepproblog`, `matrix` or `table`, where the file's name does not tell.
         query: for a DeepProbLog program, the queries to use, such as `addition(a, b, Sum)`.
         properties: for a CLEVR config, the file that lists the values.
         sizes, unlabelled: for a matrix, the number of values of each concept, and as in `MatrixRule`.
     """
-    path = _find(source)
+    is_file = isinstance(source, str | os.PathLike)
+    path = _find(source) if is_file else Path("table")
     given = {"query": query, "properties": properties, "sizes": sizes, "unlabelled": unlabelled}
+    given |= {"label": label, "ignore": ignore or None, "keep": keep or None, "unlisted": unlisted}
     options: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    kind = format or ("matrix" if sizes is not None else _format_of(path))
+    is_table = not is_file or (label is not None and path.suffix.casefold() != ".toml")
+    kind = format or ("matrix" if sizes is not None else "table" if is_table else _format_of(path))
     if kind not in _FORMATS:
         raise TaskError(f"unknown format {kind!r}. {suggestion(kind, _FORMATS)}")
     if unfit := [key for key in options if key not in _FORMATS[kind].options]:
@@ -73,9 +87,14 @@ def load(
         options["has_support"] = data is not None or subsample is not None
     module = _FORMATS[kind].module
     read = getattr(import_module(f"fiberscope.readers.{module}"), f"read_{module}")
-    arguments = {"name": path.stem, **read(path, **options)}
-    if heads is not None:
-        arguments["heads"] = heads
+    if kind == "table":
+        table = described(path if is_file else source, missing=missing, columns=columns, row_names=row_names)
+        arguments = {"name": path.stem, **read(table, **options, label_layer=label_layer)}
+        missing = columns = row_names = None
+    else:
+        arguments = {"name": path.stem, **read(path, **options)}
+    model = {"heads": heads, "label_layer": label_layer, "one_to_one": one_to_one}
+    arguments |= {key: value for key, value in model.items() if value is not None}
     if data is not None:
         arguments |= {"data": data, "where": None, "extra_rows": None}
     if arguments.get("data") is not None:
@@ -84,7 +103,13 @@ def load(
         raise TaskError(f"{source}: --columns and --row-names describe the table of the data, and there is none")
     if arguments.get("annotated_rows") is not None:
         arguments["annotated_rows"] = described(arguments["annotated_rows"], missing=missing)
-    task = Task(**arguments, source=str(path))
+    task = Task(**arguments, source=str(path) if is_file else None)
+    if supervise is not None:
+        with located("--supervise"):
+            names = [supervise] if isinstance(supervise, str) else list(supervise)
+            is_all = names == ["all"] and "all" not in task.concepts.names
+            chosen = task.concepts.select(task.concepts.names if is_all else names)
+        task = task.replaced(supervised_concepts=tuple(sorted({*task.supervised_concepts, *chosen})))
     if subsample is None and concept_sup == 0:
         return task
     from fiberscope.task.subsample import subsampled
@@ -121,8 +146,6 @@ def _format_of(path: Path) -> str:
         for kind, known in _FORMATS.items():
             if f".{suffix}" in known.suffixes:
                 return kind
-        if suffix in ("csv", "tsv"):
-            raise TaskError(f"{path} is a table, not a task; draft a task for it with: fiberscope init {path}")
     if os.path.isfile(path):  # a pipe can be read only once
         with opened(path, MAX_TABLE_BYTES) as stream:
             if re.search(r"(?im)^[ \t]*p[ \t]+cnf[ \t]+\d", stream.read(100_000)):

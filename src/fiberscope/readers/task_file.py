@@ -13,10 +13,11 @@ from fiberscope.task.concepts import check_keys
 
 TABLE_OPTIONS = ["missing", "columns", "row_names", "rename"]
 
-_TOP_LEVEL = ["name", "concepts", "define", "labels", "data", "supervision", "model"]
+_TOP_LEVEL = ["name", "concepts", "define", "labels", "constraints", "table", "data", "supervision", "model"]
 _SECTIONS = {
     "data": ["rows", "file", "where", "extra", "csv", *TABLE_OPTIONS],
     "supervision": ["concepts", "rows", "file", "cells", "csv", *TABLE_OPTIONS],
+    "table": ["file", "csv", "label", "ignore", "keep", "unlisted", *TABLE_OPTIONS],
     "model": ["heads", "one_to_one", "label_layer"],
 }
 
@@ -43,10 +44,11 @@ def read_task_file(path: Path) -> dict[str, Any]:
             raise TaskError(f"[data]: give one of rows, file and where, not {' and '.join(given)}")
         if len(given := [key for key in supervision if key in ("rows", "file", "csv")]) > 1:
             raise TaskError(f"[supervision]: give {' or '.join(given)}, not both; further states can go under cells")
-        return {
+        arguments = {
             "concepts": document.get("concepts", {}),
             "labels": document.get("labels", {}),
             "define": document.get("define"),
+            "constraints": document.get("constraints"),
             "data": _table_of(observed, "data", path.parent),
             "where": observed.get("where"),
             "extra_rows": extra or None,
@@ -56,6 +58,35 @@ def read_task_file(path: Path) -> dict[str, Any]:
             "name": document.get("name", path.stem),
             **document["model"],
         }
+        return arguments | _from_table(document, arguments, path.parent) if document["table"] else arguments
+
+
+def _from_table(document: Mapping[str, Any], arguments: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The table's rows are the data, unless [data] says otherwise."""
+    from fiberscope.readers.class_table import read_class_table
+
+    section = document["table"]
+    if "label" not in section or not section.keys() & {"file", "csv"}:
+        raise TaskError('[table]: it needs a file and a label, as in file = "classes.csv" and label = "class"')
+    table, options = (
+        _table_of(section, "table", folder),
+        {key: section.get(key) for key in ("ignore", "keep", "unlisted")},
+    )
+    with located("[table]"):
+        read = read_class_table(
+            table,
+            section["label"],
+            **options,
+            concepts=document.get("concepts"),
+            label_layer=arguments.get("label_layer"),
+        )
+        if not isinstance(arguments["labels"], Mapping) or read["labels"].keys() & arguments["labels"]:
+            raise TaskError("a label of the table is under [labels] too")
+    has_data = arguments["data"] is not None or arguments["where"] is not None
+    return read | {
+        "labels": read["labels"] | arguments["labels"],
+        "data": arguments["data"] if has_data else read["data"],
+    }
 
 
 def _typing_hint(text: str) -> str:

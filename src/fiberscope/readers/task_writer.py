@@ -45,6 +45,7 @@ def task_text(task: Task, folder: Path) -> str:
         "concepts": declarations(concepts),
         "define": task.rules.definitions,
         "labels": {label.name: label.source for label in task.labels},
+        "constraints": task.rules.constraints,
         "data": observed,
         "supervision": {
             "concepts": [concepts.names[member] for member in task.supervised_concepts],

@@ -1,12 +1,14 @@
 """A count or an audit in words."""
 
-from fiberscope.errors import listing, printable
+from fiberscope.errors import printable
 from fiberscope.phrases import names_text, plural
 from fiberscope.report.concept_text import concept_lines
+from fiberscope.report.conditions_text import freedom_lines, label_check_lines, margin_lines, renaming_lines
 from fiberscope.report.fix_text import caveats, cost_text
 from fiberscope.report.layout import amount, paragraphs, wrapped
 from fiberscope.report.shortcut_text import shortcut_lines
-from fiberscope.results.findings import Assumptions, AuditResult, CountResult, LabelCheck
+from fiberscope.results.audits import AuditResult
+from fiberscope.results.findings import Assumptions, CountResult
 
 _HEADS = {
     "joint": "the model sees the whole input, so it can map any state to any state",
@@ -21,36 +23,27 @@ def audit_text(result: CountResult) -> str:
     partial = result.assumptions.support != "full"
     sections = [wrapped(result.task)]
     if isinstance(result, AuditResult) and result.label_check:
-        sections.append(_label_check(result.label_check))
+        sections.append(label_check_lines(result.label_check, result.heads))
     for name, value in result.assumptions.constant_labels.items():
         sections.append(wrapped(f"CONSTANT LABEL: {name} is {value} on every state, so it teaches nothing."))
     sections.append(_verdict(result) + wrapped(_assumptions(result.assumptions), "  "))
     if isinstance(result, AuditResult):
         sections.append([f"Concepts{', on the observed states' * partial}", *concept_lines(result.concepts.values())])
+        sections.append(freedom_lines(result.freedom, result) if result.freedom else [])
         shortcuts = [shortcut_lines(found, f"  {n}. ", partial) for n, found in enumerate(result.shortcuts, 1)]
         sections.append(["Shortcuts", *(line for lines in shortcuts for line in lines)] if shortcuts else [])
-        sections += [_other_architectures(result), _next_step(result)]
+        sections += [margin_lines(result), _other_architectures(result), _next_step(result)]
     elif result.witness:
         sections.append(["A shortcut", *shortcut_lines(result.witness, "  ", partial)])
     return paragraphs(sections)
-
-
-def _label_check(check: LabelCheck) -> list[str]:
-    if not check.disagreeing_rows:
-        return [f"The rules disagree with the recorded labels on none of {plural(check.rows, 'row')}."]
-    share = f"{check.disagreeing_rows:,} of {plural(check.rows, 'row')} ({check.disagreeing_rows / check.rows:.1%})"
-    by_label = listing((f"{name} {rows:,}" for name, rows in check.by_label.items()), 12)
-    return [
-        f"THE RULES DISAGREE with the recorded labels on {share}.",
-        *wrapped(f"By label: {by_label}. Everything below assumes that the rules are right.", "  "),
-        *wrapped(f"First: {check.first}.", "  "),
-    ]
 
 
 def _verdict(result: CountResult) -> list[str]:
     every, on_support = result.admissible, result.admissible_on_support
     if result.identifiable:
         headline = "IDENTIFIABLE: a model that gets every label right has the intended concepts."
+    elif result.identifiable_on_support is False and result.assumptions.tolerance:
+        headline = "NOT IDENTIFIABLE: a model can stay within the tolerance while its concepts mean the wrong thing."
     elif result.identifiable_on_support is False:
         headline = "NOT IDENTIFIABLE: a model can get every label right while its concepts mean the wrong thing."
     elif result.identifiable is None:
@@ -66,6 +59,7 @@ def _verdict(result: CountResult) -> list[str]:
     lines = wrapped(headline) + wrapped(f"Admissible maps: {counts}.", "  ")
     if every != on_support:
         lines += wrapped(f"Counting only the cells that observed states touch: {amount(on_support)}.", "  ")
+    lines += renaming_lines(result)
     if not (every.exact and on_support.exact):
         lines += wrapped("The count was out of reach within the time limit. These bounds are proven.", "  ")
     return lines
@@ -83,6 +77,10 @@ def _assumptions(assumed: Assumptions) -> str:
     labels += [f"on {plural(assumed.annotated_states, 'state')}"] if assumed.annotated_states else []
     supervision = f"concept labels {' and '.join(labels)}" if labels else "no concept labels"
     model = " The model never reads two observed states as one." * assumed.one_to_one
+    for name, seen in assumed.label_sets.items():
+        model += f" A prediction must allow {'all' if seen == 'all' else 'one'} of the values that {name} can take."
+    if assumed.tolerance:
+        model += f" A map may change the label on up to {100 * assumed.tolerance:g}% of the data."
     if assumed.label_layer == "learned":
         model += " The label layer is learned and assumed unrestricted: it can be any function of the concepts."
     return f"Assumes {heads}. {support}, with {supervision}.{model}"
@@ -111,6 +109,8 @@ def _next_step(result: AuditResult) -> list[str]:
         return ["Next: raise --time-limit."]
     if result.identifiable_on_support:
         return wrapped("Next: trust the concepts only on what the data covers, or collect what was never observed.")
+    if result.assumptions.tolerance:
+        return wrapped("Next: annotate a row that these maps misread, or collect more of the states that expose them.")
     fix, by_labels = result.fix, result.fix_by_labels
     if fix and fix.possible:
         lines = wrapped(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fiberscope.maps.map import Shown
 from fiberscope.phrases import names_text, plural, values_text
 from fiberscope.report.layout import wrapped
-from fiberscope.results.findings import ConceptFinding
+from fiberscope.results.audits import ConceptFinding
 
 _MOST_LINES = 12
 _MOST_CLAUSES = 6

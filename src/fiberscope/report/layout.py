@@ -36,3 +36,8 @@ def paragraphs(sections: list[list[str]]) -> str:
 
 def heads_text(heads: object) -> str:
     return f"{heads} heads" if isinstance(heads, str) else "the listed heads"
+
+
+def percent(share: float) -> str:
+    """A tiny share does not round to nothing."""
+    return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.1%}"

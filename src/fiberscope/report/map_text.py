@@ -2,7 +2,7 @@
 
 from fiberscope.errors import printable
 from fiberscope.phrases import plural, state_text
-from fiberscope.report.layout import amount, heads_text, paragraphs, wrapped
+from fiberscope.report.layout import amount, heads_text, paragraphs, percent, wrapped
 from fiberscope.report.shortcut_text import sentence, shortcut_lines, wrong_label_text
 from fiberscope.results.findings import Example
 from fiberscope.results.symmetries import MapCheck, ShortcutList, ShortcutSample, Twins
@@ -33,11 +33,15 @@ def check_text(check: MapCheck) -> str:
         lines += wrapped(f"NOT ADMISSIBLE: it reads {one} and {other} alike, and the model must tell them apart.")
     elif check.refuted_by:
         lines += wrapped(f"NOT ADMISSIBLE: {_refutation(check.refuted_by)}.")
+    elif check.admissible and check.wrong_share:
+        lines += wrapped("ADMISSIBLE within the tolerance, and it agrees with every concept label.")
     elif check.admissible:
         lines += wrapped("ADMISSIBLE: it keeps every observed label and agrees with every concept label.")
     else:
         lines += wrapped("UNDECIDED: within the time limit it was neither refuted nor confirmed.")
-    if check.keeps_every_label:
+    if check.wrong_share:
+        lines += wrapped(f"It changes the label on {percent(check.wrong_share)} of the data.", "  ")
+    elif check.keeps_every_label:
         lines += wrapped(f"It keeps the label of every state{', and is a symmetry' * bool(check.is_symmetry)}.", "  ")
     elif check.admissible and check.wrong_label:
         lines += wrapped(f"Wrong label on an unobserved state: {wrong_label_text(check.wrong_label)}.", "  ")

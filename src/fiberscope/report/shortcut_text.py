@@ -3,7 +3,7 @@
 from collections import Counter
 
 from fiberscope.phrases import state_text
-from fiberscope.report.layout import wrapped
+from fiberscope.report.layout import percent, wrapped
 from fiberscope.results.findings import Example, Shortcut
 
 _SHORT_TEXT = 40
@@ -12,6 +12,10 @@ _SHORT_TEXT = 40
 def shortcut_lines(shortcut: Shortcut, bullet: str, has_unobserved_states: bool, with_kind: bool = False) -> list[str]:
     example, indent = shortcut.example, " " * len(bullet)
     bullet += f"[{shortcut.map.kind}] " * with_kind
+    if shortcut.wrong_share:
+        return wrapped(
+            f"{bullet}{sentence(shortcut.map.name)}: wrong on {percent(shortcut.wrong_share)} of the data.", "", indent
+        )
     if example and shortcut.map.size == 1 and shortcut.map.relabeling.architecture.is_joint:
         return wrapped(f"{bullet}One state alone: {example_text(example)}.", "", indent)
     lines = wrapped(f"{bullet}{sentence(shortcut.map.name)}.", "", indent)
@@ -28,6 +32,8 @@ def example_text(example: Example) -> str:
     labels = (
         f"{state_text(example.labels, whole_arrays=False)} either way" if len(example.labels) < 3 else "same labels"
     )
+    if example.labels != example.labels_read:  # several labels are allowed, or the layer is learned
+        labels = f"still giving {state_text(example.labels, whole_arrays=False, most=3)}"
     if len(state_text(example.state)) <= _SHORT_TEXT:
         return f"{state_text(example.state)} is read as {state_text(example.read_as)} ({labels})"
     changed = [name for name, value in example.state.items() if example.read_as[name] != value]

@@ -1,4 +1,4 @@
-"""What `count` and `audit` return."""
+"""What `count` returns, and the parts that other results share."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,6 +31,7 @@ class Shortcut:
     example: Example | None  # None if every observed state is still read as itself
     keeps_every_label: bool | None = None  # on unobserved states too; None if not established
     wrong_label: Example | None = None  # an unobserved state that it gets wrong
+    wrong_share: float = 0.0  # of the data, under a tolerance
 
     def __repr__(self) -> str:
         return f"<Shortcut {self.map.name}>"
@@ -47,6 +48,8 @@ class Assumptions:
     annotated_states: int
     one_to_one: bool
     label_layer: str
+    tolerance: float
+    label_sets: Mapping[str, str]  # the labels that allow several values, and whether training sees some or all
     rows_left_out: int  # of the data, for a missing value or by a subsample
     constant_labels: Mapping[str, Any]  # those proven to have one value on every state
 
@@ -63,6 +66,7 @@ class CountResult:
     admissible: Count
     admissible_on_support: Count
     witness: Shortcut | None
+    renamings: Count | None  # under a learned layer: those of `admissible_on_support` that only rename values
 
     @property
     def heads(self) -> DeclaredHeads:
@@ -83,45 +87,6 @@ class CountResult:
         heads = self.heads if isinstance(self.heads, str) else "custom"
         counts = f"admissible {self.admissible}, on the support {self.admissible_on_support}"
         return f"<{type(self).__name__} {VERDICTS[self.identifiable]} with {heads} heads: {counts}>"
-
-
-@dataclass(frozen=True)
-class LabelCheck:
-    """The rules against the labels recorded in the data."""
-
-    rows: int  # that record at least one label
-    disagreeing_rows: int
-    by_label: Mapping[str, int]
-    first: str | None  # the first disagreement, in words
-
-
-@dataclass(frozen=True)
-class ValueFinding:
-    """What admissible maps can do to one value, on the observed states."""
-
-    value: Shown
-    status: Literal["guaranteed", "confusable", "unobserved", "undecided"]
-    read_as: tuple[Shown, ...]  # the values that it can get, itself among them
-
-    @property
-    def confused_with(self) -> tuple[Shown, ...]:
-        return tuple(other for other in self.read_as if other != self.value)
-
-
-@dataclass(frozen=True, repr=False)
-class ConceptFinding:
-    name: str
-    values: tuple[ValueFinding, ...]
-    unused: bool  # no label depends on it
-    reported_as: tuple[str, ...]  # the other concepts whose place it can take, with permuted heads
-    complete: bool  # False if time ran out, so that more confusions may exist
-
-    @property
-    def guaranteed(self) -> bool:
-        return all(value.status == "guaranteed" for value in self.values)
-
-    def __repr__(self) -> str:
-        return f"<ConceptFinding {self.name}: {', '.join(dict.fromkeys(value.status for value in self.values))}>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,14 +118,3 @@ class Fix:
         if self.cost is None:
             return f"<{type(self).__name__} {'undecided' if self.possible is None else 'impossible'}>"
         return f"<{type(self).__name__} of cost {self.cost}{', optimal' * self.optimal}: {self.summary}>"
-
-
-@dataclass(frozen=True, repr=False)
-class AuditResult(CountResult):
-    label_check: LabelCheck | None
-    concepts: Mapping[str, ConceptFinding]
-    shortcuts: tuple[Shortcut, ...]
-    other_architectures: Mapping[str, CountResult]
-    fix: Fix | None  # the cheapest, with each action costing 1; None unless a shortcut was found
-    fix_by_labels: Fix | None  # where annotating states costs more than that
-    plan_command: str

@@ -94,6 +94,7 @@ class MapCheck:
     keeps_every_label: bool | None
     wrong_label: Example | None  # any state whose label it changes
     merged_with: Example | None  # an observed state that is read like `refuted_by`, and must not be
+    wrong_share: float | None  # of the data; it is worked out only under a tolerance
 
     @property
     def is_symmetry(self) -> bool | None:

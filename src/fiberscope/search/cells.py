@@ -74,7 +74,8 @@ def cells_of_classes(space: Space) -> Cells:
 
 
 def touched_cells(space: Space, support: Support, one_to_one: bool) -> Cells:
-    if support.is_full and (one_to_one or (space.classes_are_exact and not space.distinguished)):
+    is_rigid = space.classes_are_exact and not space.distinguished and not any(x.range.sets for x in space.labels)
+    if support.is_full and (one_to_one or is_rigid):
         return cells_of_classes(space)
     rows = space.slot_values(support.examples)
     (condition,) = space.over_slots([support.condition])

@@ -8,7 +8,7 @@ import numpy as np
 
 from fiberscope.arrays import Array
 from fiberscope.clock import check_time
-from fiberscope.knowledge.algebra import differs, every
+from fiberscope.knowledge.algebra import differs, every, rejects
 from fiberscope.knowledge.compiler import MODEST
 from fiberscope.knowledge.evaluate import Column
 from fiberscope.knowledge.expression import FALSE, Expr
@@ -63,7 +63,9 @@ class Checker:
         mapped = self._through(solution, [self._space.labels[label] for label in unproven])
         sizes = [len(self._cells.values[head]) for head in self._space.head_of_slot]
         for label, image in zip(unproven, mapped, strict=True):
-            wrong = every([self._cells.condition, differs(true_labels[label], image)])
+            wrong = every(
+                [self._cells.condition, (differs if self._cells.are_classes else rejects)(true_labels[label], image)]
+            )
             entries = MODEST if self._space.diagrams[label] else 0  # this diagram would be larger than the label's
             if wrong is not FALSE and len(rows := Region(wrong, sizes, entries).sample(_NEW_ROWS)):
                 self._add_found(rows)
@@ -91,7 +93,9 @@ class Checker:
             classes = classes[:, solution[: self._cells.heads].argsort()]
         demands = []
         for label, (true, mapped) in enumerate(zip(batch.labels, self._space.evaluate(classes), strict=True)):
-            for row in np.flatnonzero(true.differs_from(mapped))[:most].tolist():
+            # A symmetry keeps a set of labels as it is.
+            wrong = true.differs_from(mapped) if self._cells.are_classes else true.rejects(mapped)
+            for row in np.flatnonzero(wrong)[:most].tolist():
                 demands.append(Demand(tuple(batch.variables[row].tolist()), label, true.at(row)))
         return demands
 

@@ -39,7 +39,7 @@ class Encoding:
 
     def add(self, demand: Demand) -> bool:
         """False if the demand has no clause form that fits."""
-        circuit = self._problem.space.circuit(demand.label, demand.value)
+        circuit = self._problem.space.circuit(demand.label, demand.value, exactly=self._problem.cells.are_classes)
         if circuit is None:
             return False
         feeds = {slot: self._feeding(slot, demand.variables) for slot in circuit.variables}

@@ -7,7 +7,7 @@ import numpy as np
 
 from fiberscope.arrays import Array, group_rows
 from fiberscope.errors import TooLarge
-from fiberscope.knowledge.algebra import is_sum_of_leaves, substitute, takes
+from fiberscope.knowledge.algebra import accepts, is_sum_of_leaves, substitute, takes
 from fiberscope.knowledge.clauses import Circuit
 from fiberscope.knowledge.compiler import compile_diagram
 from fiberscope.knowledge.diagram import Diagram
@@ -31,7 +31,10 @@ class Space(Slots):
         self._merge = merge and not distinguished
         self.distinguished = self.over_slots(distinguished) if distinguished else []
         self.class_of = [np.arange(head.size) for head in self.heads]
-        self.labels = [label for label in dict.fromkeys(self.over_slots(labels)) if not label.is_constant]
+        given = self.over_slots(labels)
+        self.labels = [label for label in dict.fromkeys(given) if not label.is_constant]
+        position = {label: number for number, label in enumerate(self.labels)}
+        self.places: list[int | Expr] = [position.get(label, label) for label in given]  # or the constant that it is
         self.diagrams: list[Diagram | None] = [None] * len(self.labels)
         self._merge_classes()  # by the leaves alone, which makes the diagrams cheaper
         for number, label in enumerate(self.labels):
@@ -48,7 +51,7 @@ class Space(Slots):
         for head, classes in enumerate(self.class_of):
             for value, point in enumerate((self.first_point[head] + classes).tolist()):
                 self.members[point].append(value)
-        self._circuits: dict[tuple[int, Value], Circuit | None] = {}
+        self._circuits: dict[tuple[int, Value, bool], Circuit | None] = {}
 
     @property
     def classes_are_exact(self) -> bool:
@@ -66,14 +69,15 @@ class Space(Slots):
         plain = iter(evaluate([label for label, d in zip(self.labels, self.diagrams, strict=True) if not d], classes))
         return [diagram.evaluate(classes) if diagram else next(plain) for diagram in self.diagrams]
 
-    def circuit(self, label: int, value: Value) -> Circuit | None:
-        """The clauses for "this label has this value", or None if they do not fit."""
-        if (label, value) not in self._circuits:
+    def circuit(self, label: int, value: Value, exactly: bool) -> Circuit | None:
+        """The clauses for "this label serves for this value", or is it; None if they do not fit."""
+        key, expr = (label, value, exactly and self.labels[label].range.sets), self.labels[label]
+        if key not in self._circuits:
             try:
-                self._circuits[label, value] = Circuit(takes(self.labels[label], value), self.slot_sizes)
+                self._circuits[key] = Circuit(takes(expr, value) if exactly else accepts(value, expr), self.slot_sizes)
             except TooLarge:
-                self._circuits[label, value] = None
-        return self._circuits[label, value]
+                self._circuits[key] = None
+        return self._circuits[key]
 
     def _merge_classes(self) -> None:
         if not self._merge:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fiberscope.arrays import Array, group_rows
 from fiberscope.errors import TaskError, listing, located
-from fiberscope.knowledge.evaluate import evaluate
+from fiberscope.knowledge.evaluate import evaluate, holds
 from fiberscope.tables.sources import as_table
 from fiberscope.tables.table import Table
 from fiberscope.task.concepts import BLANK, Concepts, check_keys
@@ -129,4 +129,7 @@ def _refuse_unlabelled(rows: Array, labels: Sequence[Label], table: Table) -> No
         undefined = np.array([value is None for value in column.values], dtype=bool)[column.codes]
         if undefined.any():
             place = table.place(int(whole[undefined.argmax()]))
+            for title, constraint in labels[0].constraints.items():
+                if not holds(constraint, rows[whole[[undefined.argmax()]]]).all():
+                    raise TaskError(f"{place}: this state breaks the constraint {title}, so it cannot be observed")
             raise TaskError(f"{place}: the label {name} is undefined on this state, so it cannot be observed")

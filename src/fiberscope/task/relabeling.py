@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fiberscope.arrays import Array, as_rows, clashing_pairs, group_rows
-from fiberscope.knowledge.algebra import differs, every, has_values, some
-from fiberscope.knowledge.evaluate import any_differs, group_by, holds
+from fiberscope.knowledge.algebra import differs, every, has_values, rejects, some
+from fiberscope.knowledge.evaluate import any_rejects, group_by, holds
 from fiberscope.knowledge.expression import Expr, leaf
 from fiberscope.knowledge.region import Region, find_twins
 from fiberscope.task.heads import Architecture
@@ -90,6 +90,11 @@ class Relabeling:
                 images[:, target_slot] = values
         return images
 
+    def moved_states(self) -> Array:
+        """For joint heads: the states that are not read as themselves."""
+        (slot,) = self.architecture.heads[0].slots
+        return as_rows(list(self.moves[0]), len(slot))[:, np.argsort(slot)]
+
     def moved_state(self, support: Support) -> Array | None:
         """An observed state that is read as another, with few changes."""
         rows = support.examples
@@ -112,19 +117,18 @@ class Relabeling:
 
     def changes_label(self, labels: Sequence[Expr], rows: Array) -> Array:
         """For each row, whether the plain evaluator gives its image another label."""
-        return any_differs(labels, rows, self.apply(rows))
+        return any_rejects(labels, rows, self.apply(rows))
 
     def find_changed_label(self, labels: Sequence[Expr], condition: Expr) -> Array | None:
         """A state that meets the condition and whose image has another label, if there is one."""
         if self.architecture.is_joint:
-            (slot,) = self.architecture.heads[0].slots
-            rows = as_rows(list(self.moves[0]), len(slot))[:, np.argsort(slot)]
+            rows = self.moved_states()
             return next(iter(rows[holds(condition, rows) & self.changes_label(labels, rows)]), None)
         slots = Slots(self.architecture)
         inside, *true = slots.over_slots([condition, *labels])
         tables = [table.tolist() for table in self.tables()]
         for before, after in zip(true, slots.through(true, self.wiring, tables), strict=True):
-            if values := Region(every([inside, differs(before, after)]), slots.value_counts).find():
+            if values := Region(every([inside, rejects(before, after)]), slots.value_counts).find():
                 state = slots.state_of(values)
                 if not self.changes_label(labels, state[None]).all():
                     raise AssertionError("a state that should get another label keeps its own")
@@ -158,8 +162,7 @@ class Relabeling:
         """As `merged_among`, for all the observed states."""
         rows = support.examples
         if self.architecture.is_joint and not support.is_listed:
-            (slot,) = self.architecture.heads[0].slots
-            rows = as_rows([*self.moves[0], *self.moves[0].values()], len(slot))[:, np.argsort(slot)]
+            rows = np.concatenate([self.moved_states(), self.apply(self.moved_states())])
             return self.merged_among(task, rows[[row in support for row in map(tuple, rows.tolist())]])
         pair = self.merged_among(task, rows)
         if len(pair) or support.is_listed or not task.distinguished or self.is_permutation:

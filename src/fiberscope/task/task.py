@@ -4,11 +4,12 @@ import copy
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 from fiberscope.errors import TaskError, listing, located, suggestion
 from fiberscope.knowledge.algebra import every, is_defined, takes, truth
-from fiberscope.knowledge.expression import Expr, leaf
+from fiberscope.knowledge.expression import TRUE, Expr, leaf
 from fiberscope.knowledge.sequences import only_if, scalar
 from fiberscope.task.concepts import Concepts, declare_concepts
 from fiberscope.task.data import Annotation, Data, read_annotated_cells, read_annotated_rows, read_data
@@ -31,6 +32,7 @@ class Task:
         labels: each label's name with an expression, or with a function that takes concepts by name.
             A lone expression or function is the label `y`.
         define: named expressions, for use in later ones.
+        constraints: named conditions that every state must meet, true or predicted.
         data: the observed rows: a list, an array, a data frame or the path of a CSV file. Columns named like
             labels hold recorded labels.
         where: instead of `data`, the condition that observed states meet. With neither, every state is observed.
@@ -58,6 +60,7 @@ class Task:
     architecture: Architecture
     one_to_one: bool
     label_layer: str
+    tolerance: Fraction  # the share of the data on which a map may change the label
 
     def __init__(
         self,
@@ -65,6 +68,7 @@ class Task:
         labels: Mapping[str, Rule] | Rule,
         *,
         define: Mapping[str, Rule] | None = None,
+        constraints: Mapping[str, Rule] | None = None,
         data: Any = None,
         where: Rule | None = None,
         extra_rows: Any = None,
@@ -88,8 +92,10 @@ class Task:
             if data is not None and where is not None:
                 raise TaskError("[data]: give either rows or a condition, not both")
             declared = declare_concepts(concepts)
-            rules = Rules(declared, {} if define is None else define, where)
+            rules = Rules(declared, {} if define is None else define, where, {} if constraints is None else constraints)
             read_labels = rules.labels(labels)
+            if any(label.is_set for label in read_labels) and (one_to_one or label_layer == "learned"):
+                raise TaskError("[model]: a label that allows several values needs fixed rules, without one_to_one")
             with located("[model] heads"):
                 architecture = declare_heads(heads, declared)
             with located("[data] where"):
@@ -119,6 +125,7 @@ class Task:
             architecture=architecture,
             one_to_one=one_to_one,
             label_layer=label_layer,
+            tolerance=Fraction(0),
         )
 
     @property
@@ -128,7 +135,15 @@ class Task:
     @property
     def fixed_labels(self) -> list[Expr]:
         """The rules that the model applies to its own predictions."""
-        return self.label_parts if self.label_layer == "fixed" else []
+        return self.label_parts if self.label_layer == "fixed" else [self.allowed] * (self.allowed is not TRUE)
+
+    @property
+    def allowed(self) -> Expr:
+        return self.rules.allowed
+
+    @property
+    def has_label_sets(self) -> bool:
+        return any(label.is_set for label in self.labels)
 
     @property
     def targets(self) -> list[Expr]:
@@ -174,6 +189,10 @@ class Task:
         """The same task with every state observed, and these annotations."""
         return self.replaced(data=None, where=None, extra_states=(), annotations=annotations)
 
+    def without_labels(self) -> "Task":
+        """What is left to constrain a map: the concept labels, and `one_to_one`."""
+        return self.replaced(labels=(), label_layer="fixed", tolerance=Fraction(0))
+
     def knowledge_with(self, others: Sequence["Task"] = ()) -> "Task":
         """The labels of this task and of the others, with no data and no concept labels."""
         labels = {label.name: label for label in self.labels}
@@ -186,7 +205,11 @@ class Task:
                 labels[name] = replace(label, name=name)
         title = " and ".join(task.name for task in (self, *others) if task.name)
         return self.fully_observed().replaced(
-            name=title, labels=tuple(labels.values()), supervised_concepts=(), one_to_one=False, label_layer="fixed"
+            name=title,
+            labels=tuple(label.as_plain_values() for label in labels.values()),
+            supervised_concepts=(),
+            one_to_one=False,
+            label_layer="fixed",
         )
 
     def replaced(self, **fields: Any) -> "Task":

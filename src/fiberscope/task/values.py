@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from fiberscope.knowledge.operators import UNDEFINED, Value
+from fiberscope.knowledge.operators import UNDEFINED, LabelSet, Value
 from fiberscope.tables.spelling import is_blank as is_blank
 from fiberscope.tables.spelling import meaning as meaning
 
@@ -28,6 +28,8 @@ class Spellings:
 
 def shown(value: Value) -> Any:
     """A value as results hold it: an int or text, with a fraction written out."""
+    if isinstance(value, LabelSet):
+        return tuple(map(shown, sorted(value.members, key=lambda member: (isinstance(member, str), member))))
     if not isinstance(value, Fraction):
         return value
     decimal = Decimal(value.numerator) / value.denominator

@@ -6,7 +6,13 @@ from pathlib import Path
 
 import fiberscope
 from fiberscope.cli.common import Answer, Commands, add_command
-from fiberscope.cli.task_options import add_keep_option, add_table_options, add_task_options, load_task, table_options
+from fiberscope.cli.task_options import (
+    add_column_options,
+    add_table_options,
+    add_task_options,
+    load_task,
+    table_options,
+)
 from fiberscope.errors import printable
 from fiberscope.files import check_writable, write_file
 
@@ -20,9 +26,7 @@ def register(commands: Commands) -> None:
     summary = "draft a task file from a table"
     command = add_command(commands, "init", init, summary, "init train.csv --label sum -o task.toml")
     command.add_argument("table", metavar="TABLE", help="a CSV file with a column for each concept")
-    for flag, what in (("--label", "holds labels"), ("--ignore", "is neither a concept nor a label")):
-        command.add_argument(flag, action="append", default=[], metavar="COLUMN", help=f"one that {what}; repeatable")
-    add_keep_option(command)
+    add_column_options(command)
     add_table_options(command)
     _add_output(command)
 
@@ -43,7 +47,7 @@ def init(options: argparse.Namespace) -> Answer:
     from fiberscope.tables.sources import described
 
     table = described(options.table, **table_options(options))
-    columns = {"labels": options.label, "ignore": options.ignore, "keep": options.keep}
+    columns = {"labels": options.label, "ignore": options.ignore, "keep": options.keep or ()}
     return _deliver(options, lambda folder: fiberscope.draft(table, **columns, folder=folder))
 
 

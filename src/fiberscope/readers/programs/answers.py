@@ -35,7 +35,7 @@ def label_of(query: Query, cases: Sequence[Case], declared: Mapping[str, Any]) -
         return merged[0][1] if merged[0][0] == "(True)" else f"{merged[0][1]} if {merged[0][0]} else 1 / 0"
     label = "".join(f"{answer} if {condition} else\n" for condition, answer in merged) + "1 / 0"
     concepts = declare_concepts(declared["concepts"])
-    rules = Rules(concepts, declared.get("define", {}), None)
+    rules = Rules(concepts, declared.get("define", {}), None, {})
     if (state := _conflict(query, merged, label, rules, concepts)) is not None:
         refuse_ambiguous(query, concepts, state)
     if len(merged) > _MOST_CASES_AS_TEXT and isinstance(term := rules.read(label), Expr):

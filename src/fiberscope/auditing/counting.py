@@ -1,0 +1,61 @@
+"""`count`."""
+
+import math
+
+from fiberscope.auditing.constant import with_constant_labels
+from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort, deadline, until
+from fiberscope.counting.analysis import Analysis
+from fiberscope.counting.renamings import count_renamings
+from fiberscope.describing.shortcuts import describe
+from fiberscope.knowledge.expression import scope_of
+from fiberscope.readers.loading import TaskSource, as_task
+from fiberscope.results.findings import Assumptions, CountResult
+from fiberscope.results.numbers import Count, Product
+from fiberscope.task.task import Heads
+from fiberscope.task.weighting import with_tolerance
+
+_SECONDS_FOR_RENAMINGS = 0.5
+
+
+def count(
+    task: TaskSource, *, heads: Heads | None = None, tolerance: float = 0, time_limit: float = DEFAULT_TIME_LIMIT
+) -> CountResult:
+    """Count the admissible maps of a task, a task file or a built-in task.
+
+    A `tolerance` admits maps that change the label on at most that share of the data.
+    If `time_limit` seconds do not suffice, the counts are proven bounds, and a verdict may be None.
+    """
+    end = deadline(time_limit)
+    analysis = Analysis(with_constant_labels(with_tolerance(as_task(task, heads), tolerance), end))
+    with until(end):
+        analysis.decide()
+        analysis.count()
+    return summarise(analysis)
+
+
+def summarise(analysis: Analysis) -> CountResult:
+    task = analysis.task
+    fewest, most = analysis.observed
+    states = math.prod(task.concepts.sizes)
+    assumptions = Assumptions(
+        heads=task.architecture.declaration(task.concepts),
+        support="full" if fewest == states else "listed" if task.data else "conditional",
+        states=Count.exactly(Product.of(states)),
+        observed_states=Count(Product.of(fewest), Product.of(most)),
+        data_rows=len(task.data.rows) if task.data else None,
+        supervised_concepts=tuple(task.concepts.names[concept] for concept in task.supervised_concepts),
+        annotated_states=len(analysis.support.annotations if analysis.support else task.annotations),
+        one_to_one=task.one_to_one,
+        label_layer=task.label_layer,
+        tolerance=float(task.tolerance),
+        label_sets={label.name: label.source.get("seen", "some") for label in task.labels if label.is_set},
+        rows_left_out=len(task.data.left_out) if task.data else 0,
+        constant_labels={label.name: label.on([]) for label in task.labels if not scope_of(label.parts)},
+    )
+    witness = describe(task, analysis.witness) if analysis.witness else None
+    renamings = None
+    if task.label_layer == "learned" and analysis.support and analysis.engine:
+        with best_effort(seconds=_SECONDS_FOR_RENAMINGS):
+            renamings = Count.exactly(count_renamings(task, analysis.support))
+            analysis.engine.at_least(renamings.lower)
+    return CountResult(task.name, assumptions, analysis.admissible, analysis.on_support, witness, renamings)
