@@ -38,6 +38,11 @@ class NumPy:
     def detach(self, values: Tensor) -> Tensor:
         return values
 
+    def log_softmax(self, values: Tensor) -> Tensor:
+        with np.errstate(invalid="ignore"):
+            shifted = values - values.max(axis=-1, keepdims=True)
+            return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
     def unstack(self, values: Tensor) -> list[Tensor]:
         return list(values.swapaxes(0, 1))
 
@@ -74,6 +79,9 @@ class PyTorch(NumPy):
 
     def detach(self, values: Tensor) -> Tensor:
         return values.detach()
+
+    def log_softmax(self, values: Tensor) -> Tensor:
+        return values.log_softmax(-1)
 
     def unstack(self, values: Tensor) -> list[Tensor]:
         return list(values.unbind(1))

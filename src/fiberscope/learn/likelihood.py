@@ -15,9 +15,11 @@ from fiberscope.errors import OutOfReach, TaskError, listing
 from fiberscope.knowledge.operators import Value
 from fiberscope.learn.backends import Segments, Tensor
 from fiberscope.learn.factor import Factor
-from fiberscope.learn.predictions import Predictions
+from fiberscope.learn.predictions import Predictions, scale_of
 from fiberscope.learn.semirings import Logarithmic, Plain
 from fiberscope.readers.loading import TaskSource, as_task
+from fiberscope.task.concepts import Concepts
+from fiberscope.task.task import Task
 from fiberscope.task.values import shown
 
 MOST_LABELS = 1_000_000
@@ -57,7 +59,9 @@ class Likelihood:
 
         `labels` has one label for each example, a row of them if the task has several, or is a dict by label name.
         """
-        given = Predictions(predictions, self._task.concepts, log)
+        return self.log_prob_of(Predictions(predictions, self._task.concepts, scale_of(log)), labels)
+
+    def log_prob_of(self, given: Predictions, labels: Any) -> Tensor:
         wanted = self._fibers_of(labels, len(given))
         plain = self._mass(Plain(given.backend), given, wanted)
         if given.backend.to_host(plain).min(initial=1) > _SAFE_FROM_UNDERFLOW:
@@ -66,7 +70,7 @@ class Likelihood:
 
     def log_distribution(self, predictions: Any, *, log: bool = False) -> Tensor:
         """log p(y | x) for each example and each of `labels`."""
-        given = Predictions(predictions, self._task.concepts, log)
+        given = Predictions(predictions, self._task.concepts, scale_of(log))
         labelled = self._labelled
         return given.backend.columns(self._mass(Logarithmic(given.backend), given, None), labelled)
 
@@ -79,6 +83,19 @@ class Likelihood:
             values = [shown(value) for piece in pieces for value in piece]
             found.append(tuple(values[position] for position in order) if len(order) != 1 else values[0])
         return tuple(found)
+
+    @property
+    def concepts(self) -> Concepts:
+        return self._task.concepts
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Equal expressions must be one object, so a copy reads the rules again."""
+        task, arrays = self._task, self._task.concepts.arrays
+        declared: dict[str, Any] = {}
+        for concept in task.concepts:
+            name = concept.name.partition("[")[0]
+            declared[name] = {"values": concept.values, "count": len(arrays[name]) if name in arrays else None}
+        return _rebuilt, (declared, {label.name: label.source for label in task.labels}, task.rules.definitions)
 
     def __repr__(self) -> str:
         return f"<Likelihood of {listing(label.name for label in self._task.labels)}>"
@@ -137,6 +154,10 @@ class Likelihood:
                     f"labels: example {example} (counted from 0): the rules give no state the label {label}"
                 )
         return wanted
+
+
+def _rebuilt(concepts: dict[str, Any], labels: dict[str, Any], define: dict[str, Any]) -> Likelihood:
+    return Likelihood(Task(concepts, labels, define=define))
 
 
 def _columns(labels: Any) -> list[Sequence[Value]]:
