@@ -52,6 +52,11 @@ class Votes:
         """For each cell, its second most common image; its image if there is no other."""
         return self._commonest(np.asarray(self.deviates.any(axis=1)))
 
+    def dissenters(self, cell: int) -> Array:
+        """For each row, whether it has a vote against this cell's image."""
+        against = (self.cell_of == cell) & self.deviates.any(axis=1)
+        return np.asarray(against.reshape(len(self.head.slots), -1).any(axis=0))
+
     def most_in_cell(self, marks: Array, chosen: Array | slice = slice(None)) -> Array:
         """For each cell, the largest number of the chosen votes that are marked on one concept."""
         cell_of, most = self.cell_of[chosen], np.zeros(len(self.cells), dtype=np.int64)

@@ -1,0 +1,69 @@
+"""`fiberscope diagnose`, `fiberscope realign` and `fiberscope uncertainty`."""
+
+import argparse
+
+import fiberscope
+from fiberscope.cli.common import Answer, Commands, add_analysis, answer, seconds_left
+from fiberscope.cli.task_options import load_task
+from fiberscope.errors import TaskError
+from fiberscope.files import check_writable
+
+_FILE = "a CSV or .npz file with the true value of each concept c under c, and its prediction under pred_c"
+_CHECK_STATUS = {"intended": 0, "undetermined": 3}
+
+
+def register(commands: Commands) -> None:
+    summary = "what a trained model learned: its map, a verdict and its scores"
+    diagnose = add_analysis(commands, "diagnose", _diagnose, summary, "diagnose addition_half predictions.csv")
+    diagnose.add_argument("predictions", nargs="+", metavar="PREDICTIONS", help=f"{_FILE}; several runs are compared")
+    diagnose.add_argument(
+        "--noise", type=float, metavar="SHARE", help="of a cell's predictions, at most (default: 0.1)"
+    )
+    diagnose.add_argument("--check", action="store_true", help="exit 3 if undetermined, else 1 unless intended")
+
+    summary = "identify a model's map from a few annotated rows, and undo it"
+    realign = add_analysis(commands, "realign", _realign, summary, "realign sum_parity predictions.csv -o fixed.csv")
+    realign.add_argument("predictions", metavar="PREDICTIONS", help=f"{_FILE}; true values may be empty")
+    realign.add_argument("-o", "--output", metavar="FILE", help="write the corrected values as CSV")
+    realign.add_argument("--partial", action="store_true", help="write them even if not all can be corrected")
+    realign.add_argument("--force", action="store_true", help="overwrite FILE")
+
+    summary = "the doubt about concepts that the labels leave, and a model's confidence against it"
+    doubt = add_analysis(commands, "uncertainty", _uncertainty, summary, "uncertainty xor")
+    doubt.add_argument("predictions", nargs="*", metavar="PREDICTIONS", help=f"{_FILE}; several are an ensemble")
+    doubt.add_argument("--limit", type=int, default=100, metavar="N", help="describe N observed states (default: 100)")
+    doubt.add_argument("--seed", type=int, default=0, help="if the maps must be sampled (default: 0)")
+
+    for command in (diagnose, realign, doubt):
+        command.add_argument(
+            "--holds",
+            choices=["values", "probabilities", "logits"],
+            default="values",
+            help="what the predictions are (default: values); scores go under pred_c=VALUE",
+        )
+
+
+def _diagnose(options: argparse.Namespace) -> Answer:
+    task, runs = load_task(options), options.predictions
+    settings = {"holds": options.holds, **({} if options.noise is None else {"noise": options.noise})}
+    verb = fiberscope.diagnose if len(runs) == 1 else fiberscope.compare_runs
+    result = verb(task, *runs, **settings, time_limit=seconds_left(options))
+    return answer(result, options, _CHECK_STATUS.get(result.verdict, 1) if options.check else 0)
+
+
+def _realign(options: argparse.Namespace) -> Answer:
+    task = load_task(options)
+    if options.output is not None:
+        check_writable(options.output, options.force)
+    elif options.partial:
+        raise TaskError("--partial is about the file that --output writes; give one")
+    result = fiberscope.realign(task, options.predictions, holds=options.holds, time_limit=seconds_left(options))
+    if options.output is not None:
+        result.save(options.output, partial=options.partial, overwrite=options.force)
+    return answer(result, options)
+
+
+def _uncertainty(options: argparse.Namespace) -> Answer:
+    task, limit = load_task(options), seconds_left(options)
+    settings = {"holds": options.holds, "limit": options.limit, "seed": options.seed}
+    return answer(fiberscope.uncertainty(task, *options.predictions, **settings, time_limit=limit), options)

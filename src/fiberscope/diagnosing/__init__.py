@@ -1,0 +1,1 @@
+"""After training: the verbs `diagnose`, `compare_runs`, `realign` and `uncertainty`."""

@@ -1,0 +1,223 @@
+"""What `diagnose`, `compare_runs`, `realign`, `uncertainty` and `sweep` return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from fiberscope.maps.map import Map, Shown
+from fiberscope.results.findings import DeclaredHeads, Example
+from fiberscope.results.numbers import Count
+
+Verdict: TypeAlias = Literal["intended", "shortcut", "not_optimal", "outside_architecture", "undetermined"]
+CellStatus: TypeAlias = Literal["settled", "split", "too_few_rows", "no_rows"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One entry of a head's table. A head that serves whole arrays goes by their names."""
+
+    concepts: tuple[str, ...]
+    values: tuple[Shown, ...]
+
+
+@dataclass(frozen=True)
+class CellEvidence(Cell):
+    status: CellStatus
+    observed: bool  # training sees it
+    votes: int = 0  # one for each row and slot
+    read_as: tuple[Shown, ...] | None = None
+    agreeing: int = 0
+    also_read_as: tuple[Shown, ...] | None = None  # the next most common reading of a split cell
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Of one concept or label. `confusion` has a row for each true value; it is None above 256 values."""
+
+    rows: int
+    accuracy: float
+    macro_f1: float
+    collapse: float
+    calibration_error: float | None
+    values: tuple[Any, ...] | None
+    confusion: tuple[tuple[int, ...], ...] | None
+
+
+@dataclass(frozen=True)
+class WrongLabels:
+    """The unobserved states to which the map gives a wrong label. A number of None was out of reach."""
+
+    examples: tuple[Example, ...]
+    count: int | None
+    unknown_states: int | None  # unobserved states with a cell of which the rows say too little
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    """A score of None needs true concepts, or probabilities."""
+
+    task: str
+    heads: DeclaredHeads
+    verdict: Verdict
+    reason: str
+    rows: int
+    annotated_rows: int
+    noise: float
+    label_accuracy: float | None
+    concept_accuracy: float | None
+    macro_f1: float | None
+    collapse: float | None
+    calibration_error: float | None
+    concepts: Mapping[str, Scores]
+    labels: Mapping[str, Scores]
+    map: Map | None = None  # on the cells with enough rows
+    map_heads: DeclaredHeads | None = None  # of `map` and `cells`: richer than `heads` if those do not fit
+    example: Example | None = None
+    cells: tuple[CellEvidence, ...] = ()
+    cells_left_out: int = 0
+    cells_known: int = 0  # of those that training sees, the ones with enough rows
+    cells_needed: Count | None = None
+    wrong_labels: WrongLabels | None = None
+    complete: bool = True  # False if time ran out
+
+    def __bool__(self) -> bool:
+        raise TypeError("a diagnosis has no truth value: test its `verdict`")
+
+    def __repr__(self) -> str:
+        return f"<Diagnosis {self.verdict}{f': {self.map.name}' if self.map and self.map.size else ''}>"
+
+
+@dataclass(frozen=True)
+class RunPair:
+    runs: tuple[int, int]  # counted from 1
+    label_agreement: float | None  # None with a learned label layer
+    concept_agreement: float
+    disputed_rows: int  # where they agree on the labels and differ on the concepts in a way that noise does not explain
+
+
+@dataclass(frozen=True)
+class RowToAnnotate:
+    row: int  # counted from 1
+    readings: tuple[Mapping[str, Shown], ...]  # by run
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """`shortcut` says that at least one run has one. Agreement alone leaves the verdict `undetermined`."""
+
+    task: str
+    heads: DeclaredHeads
+    verdict: Verdict
+    reason: str
+    rows: int
+    label_accuracy: float | None  # the mean over the runs
+    concept_accuracy: float | None
+    pairs: tuple[RunPair, ...]
+    annotate: tuple[RowToAnnotate, ...]
+    diagnoses: tuple[Diagnosis, ...]
+    complete: bool  # False if time ran out before every pair was compared
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {len(self.diagnoses)} runs: {self.verdict}>"
+
+
+@dataclass(frozen=True)
+class Merge:
+    """True cells that the model reads as one. No correction can tell them apart."""
+
+    concepts: tuple[str, ...]
+    values: tuple[tuple[Shown, ...], ...]
+    read_as: tuple[Shown, ...]
+    corrected_to: tuple[Shown, ...]  # by a partial correction
+
+
+@dataclass(frozen=True, repr=False)
+class RealignmentResult:
+    task: str
+    heads: DeclaredHeads
+    annotated_rows: int
+    rejected_rows: int  # that disagree with the map, and are taken for noise
+    assumes_optimal: bool  # the rules filled in cells, on the premise that the model gets observed labels right
+    identified: bool  # on the cells that training sees
+    invertible: bool | None  # there; None while open cells could still merge
+    map: Map  # on the cells that are not open
+    correction: Map | None  # from predicted states back to true ones
+    lost: tuple[Merge, ...]
+    open_cells: tuple[Cell, ...]  # the first of those that the rows leave open
+    complete: bool  # False if time ran out, so that some open cells may in fact be determined
+
+    def __repr__(self) -> str:
+        return f"<Realignment {self.map.name}{'' if self.identified else ', not identified'}>"
+
+
+@dataclass(frozen=True)
+class StateAmbiguity:
+    """How one observed state is read, with every admissible map equally likely."""
+
+    state: Mapping[str, Shown]
+    marginals: Mapping[str, tuple[tuple[Shown, float], ...]]  # the values with a probability above 0
+    readings: tuple[tuple[tuple[Shown, ...], float], ...] | None  # whole states; None if there are too many
+    independent: bool | None  # whether one distribution for each concept can express it
+
+
+@dataclass(frozen=True)
+class ValueConfidence:
+    """Means over the rows with one true value. Entropies are in bits."""
+
+    concept: str
+    value: Shown
+    rows: int
+    overconfident_rows: int
+    justified_confidence: float
+    confidence: float
+    justified_entropy: float
+    entropy: float
+
+
+@dataclass(frozen=True, repr=False)
+class Uncertainty:
+    task: str
+    heads: DeclaredHeads
+    method: Literal["exact", "sampled", "sampled_unevenly", "out_of_reach"]
+    samples: int | None
+    states: tuple[StateAmbiguity, ...] = ()
+    all_states: bool = False  # `states` has every observed state
+    independent: bool | None = None  # on every observed state
+    runs: int = 0
+    rows: int = 0  # that were compared: annotated, and with an observed state
+    overconfident: bool | None = None  # on most rows where some true value is ambiguous
+    overconfident_rows: int = 0
+    entropy_auroc: float | None = None  # the chance that an ambiguous value has more entropy than a guaranteed one
+    values: tuple[ValueConfidence, ...] = ()
+
+    def __repr__(self) -> str:
+        return (
+            f"<Uncertainty of {len(self.states)} states, {self.method}{', overconfident' * bool(self.overconfident)}>"
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Run:
+    seed: int
+    loss: float  # on the training rows, at the end
+    training_label_accuracy: float
+    converged: bool
+    diagnosis: Diagnosis | None  # None if the outputs stopped being numbers
+    predictions: Any  # logits on the test rows, as `diagnose` takes them
+
+    def __repr__(self) -> str:
+        return f"<Run {self.seed}{'' if self.converged else ', not converged'}: {self.diagnosis!r}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    task: str
+    heads: DeclaredHeads
+    runs: tuple[Run, ...]
+    outcomes: Mapping[str, int]  # the converged runs by verdict, and `not_converged`
+
+    def __repr__(self) -> str:
+        return f"<Sweep {', '.join(f'{number} {name}' for name, number in self.outcomes.items() if number)}>"
+
+
+AfterTraining = Diagnosis | Comparison | RealignmentResult | Uncertainty | Sweep
