@@ -31,12 +31,12 @@ def test_runs_that_differ_are_exposed_and_the_rows_tell_them_apart(seed):
         assert bool(pair.disputed_rows) == (one != other) == any(one[state] != other[state] for state in annotated)
 
 
-def test_one_row_can_settle_many_disputes():
-    true = np.random.default_rng(0).integers(2, size=(500, 6))
-    task = Task({"x": {"values": "bool", "count": 6}}, "xor(x)", heads="factorized")
-    result = compare_runs(task, true, 1 - true, true ^ [1, 1, 0, 0, 0, 0])
-    assert len(result.annotate) == 2  # each of a bit's two values is disputed
-    assert [(pair.label_agreement, pair.disputed_rows) for pair in result.pairs] == [(1, 500)] * 3
+def test_the_rows_are_as_few_as_can_be():
+    true = np.repeat(np.arange(4), [40, 30, 20, 20])[:, None]
+    runs = [np.array(table)[true] for table in ([0, 1, 2, 3], [1, 1, 2, 0], [0, 0, 2, 1])]
+    result = compare_runs(Task({"a": "0..3"}, "0"), *runs)
+    assert [entry.row for entry in result.annotate] == [91]  # the commoner states would take two
+    assert [(pair.label_agreement, pair.disputed_rows) for pair in result.pairs] == [(1, 60), (1, 50), (1, 90)]
 
 
 def test_agreement_and_chance_show_nothing():
@@ -63,5 +63,5 @@ def test_the_command_compares_several_files(tmp_path, capsys):
     assert main(["diagnose", "xor", *paths, "--json", "--check"]) == 1
     answer = json.loads(capsys.readouterr().out)
     assert (answer["verdict"], answer["concept_accuracy"]) == ("shortcut", None)
-    assert [entry["row"] for entry in answer["annotate"]] == [2, 3]
+    assert [entry["row"] for entry in answer["annotate"]] == [2]
     assert "row 2: read as x = (0, 1); or x = (1, 0)" in fiberscope.to_text(compare_runs("xor", *paths))

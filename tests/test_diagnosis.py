@@ -68,6 +68,10 @@ def test_wrong_labels_among_too_many_states_to_list():
     task = Task({"d": {"values": "0..9", "count": 12}}, "sum(d)", data=[[1, 2] * 6], heads="shared")
     wrong = diagnose(task, [[2, 1] * 6] * 5, [[1, 2] * 6] * 5).wrong_labels
     assert (wrong.count, wrong.unknown_states) == (None, None)
+    assert wrong.examples
+    assert all(
+        set(example.state.values()) <= {1, 2} and example.labels != example.labels_read for example in wrong.examples
+    )
 
 
 def test_evidence_for_each_cell():
@@ -82,6 +86,23 @@ def test_evidence_for_each_cell():
     assert (rare.status, unseen.status, unseen.values) == ("too_few_rows", "no_rows", (1, 1))
 
 
+def test_rare_cells_can_confirm_a_shortcut_but_never_the_intended_map():
+    true = np.repeat(XOR, [20, 20, 1, 1], axis=0)
+    assert diagnose("xor", true, true).verdict == "undetermined"
+    assert diagnose("xor", 1 - true, true).verdict == "shortcut"
+    assert diagnose("xor", [*(1 - true[:-1]), [0, 1]], true).verdict == "undetermined"
+
+
+def test_rows_beyond_the_support():
+    true = np.tile(list(np.ndindex(5, 5)), (10, 1))
+    result = diagnose("addition_half", np.array([0, 1, 3, 2, 3])[true], true)
+    assert (result.verdict, result.wrong_labels.count) == ("shortcut", round(25 * (1 - result.label_accuracy)))
+    wrong_elsewhere = np.where((true == [4, 4]).all(axis=1, keepdims=True), 0, true)
+    result = diagnose("addition_half", wrong_elsewhere, true, heads="joint")
+    assert (result.verdict, result.wrong_labels.examples[0].labels_read) == ("shortcut", {"sum": 0})
+    assert diagnose("addition_half", [[4, 4]] * 9, [[4, 4]] * 9).verdict == "undetermined"
+
+
 def test_models_that_are_no_single_map():
     rng = np.random.default_rng(0)
     true = np.tile(XOR, (500, 1))
@@ -93,6 +114,8 @@ def test_models_that_are_no_single_map():
     digits = rng.integers(10, size=(3000, 2))
     slips = (digits == 4) & (rng.random(digits.shape) < 0.2)
     assert diagnose("addition", np.where(slips, 9, digits), digits, heads="shared").verdict == "intended"
+    sloppy = np.where(rng.random(digits.shape) < 0.25, rng.integers(10, size=digits.shape), digits)
+    assert diagnose("addition", sloppy, digits, heads="shared").verdict == "not_optimal"
     assert diagnose("sum_parity", np.where(slips, 6, digits), digits).verdict == "shortcut"
     assert diagnose("sum_parity", np.where(slips, 6, digits), digits, noise=0.25).verdict == "intended"
 

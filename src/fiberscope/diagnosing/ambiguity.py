@@ -1,6 +1,7 @@
 """How an observed state is read when every admissible map is equally likely."""
 
 import math
+import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,7 +29,8 @@ MOST_READINGS = 1024
 SAMPLES = 2000
 
 _MOST_FAMILIES = 1000
-_SECONDS_FOR_FAMILIES = 3.0
+_SECONDS_FOR_FAMILIES = _SECONDS_FOR_SAMPLES = 3.0
+_FEWEST_SAMPLES = 200
 _MIXTURES_TRIED = 64
 
 
@@ -143,14 +145,15 @@ class _ByTable(Ambiguity):
         step = max(head.size for head in self._heads)
         codes: list[list[int]] = []
         with best_effort(share=0.5):
-            while len(codes) < SAMPLES:
+            enough = time.monotonic() + _SECONDS_FOR_SAMPLES
+            while len(codes) < (SAMPLES if time.monotonic() < enough else _FEWEST_SAMPLES):
                 check_time()
                 drawn = sampler.draw(rng)
                 tables = [
                     (place * step + table).tolist() for place, table in zip(drawn.wiring, drawn.tables(), strict=True)
                 ]
                 codes.append([tables[head][value] for head, value in self._column])
-        if len(codes) < SAMPLES // 20:
+        if len(codes) < _FEWEST_SAMPLES:
             raise OutOfReach
         self.method, self.samples = "sampled" if sampler.uniform else "sampled_unevenly", len(codes)
         return _Families([1] * len(codes), np.array(codes), lambda _, __, code: (code // step, [code % step]))

@@ -84,8 +84,7 @@ def wrong_labels(finding: Finding) -> WrongLabels:
     states = all_states(sizes) if is_small else fit.sample.states[~fit.sample.state_is_observed]
     is_exhaustive = is_small or not relabeling.size or relabeling.architecture.is_joint
     if not is_exhaustive:
-        guesses = np.random.default_rng(0).integers(sizes, size=(10 * MOST_WRONG_LABELS, len(sizes)), dtype=np.int32)
-        states = distinct_rows(np.concatenate([states, guesses]))
+        states = distinct_rows(np.concatenate([states, _random_known_states(fit)]))
         with best_effort(share=0.5):
             state = relabeling.find_changed_label(task.label_parts, task.has_label)
             is_exhaustive = state is None
@@ -97,3 +96,12 @@ def wrong_labels(finding: Finding) -> WrongLabels:
     is_all_known = all(known.sum() == votes.head.size for known, votes in zip(fit.known, fit.votes, strict=True))
     unknown = len(states) - len(covered) if is_small else 0 if is_all_known else None
     return WrongLabels(tuple(filter(None, shown)), len(wrong) if is_exhaustive else None, unknown)
+
+
+def _random_known_states(fit: Fit) -> Array:
+    random, count = np.random.default_rng(0), 10 * MOST_WRONG_LABELS * all(known.any() for known in fit.known)
+    states = np.empty((count, fit.sample.true.shape[1]), dtype=np.int32)
+    for votes, known in zip(fit.votes, fit.known, strict=True):
+        for slot in votes.head.slots:
+            states[:, slot] = random.choice(votes.cells[known], count)
+    return states

@@ -67,6 +67,11 @@ class Fit:
         return all(map(np.array_equal, self.known, self.settled))
 
     @property
+    def is_too_noisy(self) -> bool:
+        wrong = sum(int(votes.deviates.sum()) for votes in self.votes)
+        return bool(self.exceeds_noise(np.array(wrong), np.array(self.sample.true.size)))
+
+    @property
     def is_complete(self) -> bool:
         return self.known_count == self.needed_bounds[1] and not self.wiring_is_in_doubt
 
@@ -91,6 +96,13 @@ class Fit:
                 first, cell_of = numbered(cells, votes.head.shape)
                 covered &= are_among(cells[first], votes.cells[known])[cell_of].reshape(-1, len(states)).all(axis=0)
         return covered
+
+    def admissible_guess(self) -> Relabeling | None:
+        """The map of all the votes, however few, if every cell that training sees has one and it is admissible."""
+        if sum(int(needed.sum()) for needed in self.is_needed) < self.needed_bounds[1] or self.wiring_is_in_doubt:
+            return None
+        guess = self.recovery.relabeling()
+        return guess if guess.find_refutation(self.sample.task, self.sample.support)[0] is None else None
 
     def with_rival(self, head: int, cell: int) -> Relabeling:
         """The map with one cell sent to its second most common image."""

@@ -22,12 +22,15 @@ def misfit_rows(fit: Fit) -> Array:
 
 
 def doubtful_rows(fit: Fit) -> Array:
-    """Rows of states that are mostly misread with the right label: too few to prove a pattern, too many to ignore."""
+    """Rows of states that are mostly misread on one concept, with the right label: too few to prove a pattern."""
     sample = fit.sample
-    errs = np.asarray(fit.recovery.by_row([v.deviates for v in fit.votes]).any(axis=1) & sample.harmless)
-    sizes, hidden = (np.bincount(sample.state_of, marks).astype(int) for marks in (None, errs))
-    states = np.flatnonzero((2 * hidden > sizes) & (hidden > 1))
-    chance = uneven_tail(hidden[states], sizes[states], errs.sum(), np.array(len(errs)))
+    sizes, most = np.bincount(sample.state_of), np.zeros(len(sample.states), dtype=np.int64)
+    errs = np.zeros(len(sample.true), dtype=bool)
+    for deviates in fit.recovery.by_row([votes.deviates for votes in fit.votes]).T:
+        errs |= (hidden := deviates & sample.harmless)
+        np.maximum(most, np.bincount(sample.state_of[hidden], minlength=len(most)), out=most)
+    states = np.flatnonzero((2 * most > sizes) & (most > 1))
+    chance = uneven_tail(most[states], sizes[states], errs.sum(), np.array(len(errs)))
     doubtful = states[is_unlikely(chance, int((sizes > 1).sum()), _RISK_OF_DOUBT)]
     return np.flatnonzero(np.isin(sample.state_of, doubtful) & errs)
 

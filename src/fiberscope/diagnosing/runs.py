@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fiberscope.arrays import Array, bits_of, group_rows, renumber
+from fiberscope.arrays import Array, bits_of, group_rows, mask_of, renumber
 from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort, check_time, deadline, until
 from fiberscope.diagnosing.chance import DEFAULT_NOISE, binomial_tail, checked_noise, is_unlikely
 from fiberscope.diagnosing.outputs import Holds, read_runs
@@ -20,7 +20,8 @@ from fiberscope.solvers.hitting import Core, cheapest_cover
 from fiberscope.task.task import Heads, Task
 
 _LEAST_LABEL_AGREEMENT = 0.75
-_CANDIDATES_PER_DISPUTE = 16
+_CANDIDATES_PER_PAIR = 64
+_RAREST = 4  # times less common than the commonest
 _SECONDS_FOR_THE_ROWS = 2.0
 
 
@@ -46,12 +47,12 @@ def compare_runs(
     rows: list[int] = []
     complete = False
     with until(end), best_effort(share=0.5):
-        pattern_of = _patterns(predicted)
+        typical, sizes = _typical_rows(predicted)
         disputes = []
-        for pair, its_disputes in _each_pair(task, predicted, noise, _commonest_first(pattern_of)):
+        for pair, disputed in _each_pair(task, predicted, noise):
             pairs.append(pair)
-            disputes += its_disputes
-        rows, complete = _rows_that_settle(disputes), True
+            disputes += [disputed[typical]] if pair.disputed_rows else []
+        rows, complete = sorted(typical[_rows_that_settle(disputes, sizes)].tolist()) if disputes else [], True
     diagnoses = tuple(diagnose_outputs(task, run, noise, end) for run in outputs)
     verdict, reason = _verdict(pairs, diagnoses)
 
@@ -83,63 +84,43 @@ def _verdict(pairs: Sequence[RunPair], diagnoses: Sequence[Diagnosis]) -> tuple[
         if verdict in verdicts:
             runs = sum(diagnosis.verdict == verdict for diagnosis in diagnoses)
             return verdict, f"the true concepts show this of {runs} of the {len(diagnoses)} runs"
-    for pair in pairs:
-        if pair.disputed_rows:
-            runs_text = "runs {} and {}".format(*pair.runs)
-            if pair.label_agreement is None:
-                return (
-                    "undetermined",
-                    f"{runs_text} differ on the concepts; if both get the labels right, one has a shortcut",
-                )
-            return (
-                "shortcut",
-                f"{runs_text} agree on the labels but not on the concepts, so at least one has a shortcut",
-            )
+    if pair := next((pair for pair in pairs if pair.disputed_rows), None):
+        both = "runs {} and {}".format(*pair.runs)
+        if pair.label_agreement is None:
+            return "undetermined", f"{both} differ on the concepts; if both get the labels right, one has a shortcut"
+        return "shortcut", f"{both} agree on the labels but not on the concepts, so at least one has a shortcut"
     if verdicts == {"intended"}:
         return "intended", "the true concepts show this of every run"
-    if pairs and all(
-        (1 if pair.label_agreement is None else pair.label_agreement) < _LEAST_LABEL_AGREEMENT for pair in pairs
-    ):
+    agreements = [pair.label_agreement for pair in pairs if pair.label_agreement is not None]
+    if max(agreements, default=1) < _LEAST_LABEL_AGREEMENT:
         return "undetermined", "the runs disagree on too many labels for their concepts to be compared"
     return "undetermined", "no disagreement stands out from noise. That certifies nothing: runs can share a shortcut"
 
 
-def _patterns(predicted: Sequence[Array]) -> Array:
-    """Numbers the rows alike that every run reads alike."""
-    return group_rows(np.column_stack([group_rows(run)[1] for run in predicted]))[1]
+def _typical_rows(predicted: Sequence[Array]) -> tuple[Array, Array]:
+    """One row for each way in which the runs read a row, commonest first, and how many rows each stands for."""
+    first, pattern_of = group_rows(np.column_stack([group_rows(run)[1] for run in predicted]))
+    sizes = np.bincount(pattern_of)
+    order = np.lexsort((first, -sizes))
+    return first[order], sizes[order]
 
 
-def _commonest_first(pattern_of: Array) -> Array:
-    """One row for each pattern. A common pattern is the least likely to be noise."""
-    return np.asarray(np.unique(pattern_of, return_index=True)[1][np.argsort(-np.bincount(pattern_of), kind="stable")])
-
-
-def _each_pair(
-    task: Task, predicted: Sequence[Array], noise: float, typical: Array
-) -> Iterator[tuple[RunPair, list[Array]]]:
-    """Each pair of runs, and for each of its disputes the most typical rows that show it."""
+def _each_pair(task: Task, predicted: Sequence[Array], noise: float) -> Iterator[tuple[RunPair, Array]]:
+    """Each pair of runs, and which rows it disputes."""
     tests = len(predicted) * (len(predicted) - 1) // 2 * (len(task.concepts) + 1)
     for (a, left), (b, right) in combinations(enumerate(predicted, 1), 2):
         check_time()
-        agree = same_labels(task.fixed_labels, left, right)
-        found: list[Array] = []
+        agree, disputed = same_labels(task.fixed_labels, left, right), np.zeros(len(left), dtype=bool)
         if agree.mean() >= _LEAST_LABEL_AGREEMENT:
-            numbers = group_rows(np.concatenate([left, right]))[1]
-            by_state = [_disputes(numbers[: len(left)], numbers[len(left) :], agree, noise, tests)]
-            by_concept = [
-                _disputes(one, other, agree, noise, tests) for one, other in zip(left.T, right.T, strict=True)
-            ]
-            # With joint heads a row speaks only for its state; with others, for each of its values.
-            options = (by_state, by_concept) if task.architecture.is_joint else (by_concept, by_state)
-            found = next((option for option in options if any(own.max() >= 0 for own in option)), [])
-        disputed = int(np.any([own >= 0 for own in found], axis=0).sum())
-        candidates = [rows for own in found for rows in _first_of_each(own[typical], typical)]
+            states = np.split(group_rows(np.concatenate([left, right]))[1], 2)
+            for one, other in (states, *zip(left.T, right.T, strict=True)):
+                disputed[_disputed_rows(one, other, agree, noise, tests)] = True
         on_labels = float(agree.mean()) if task.fixed_labels else None
-        yield RunPair((a, b), on_labels, float((left == right).mean()), disputed), candidates
+        yield RunPair((a, b), on_labels, float((left == right).mean()), int(disputed.sum())), disputed
 
 
-def _disputes(left: Array, right: Array, agree: Array, noise: float, tests: int) -> Array:
-    """For each row, the number of its dispute or -1: one run says u where the other says v, beyond what noise explains.
+def _disputed_rows(left: Array, right: Array, agree: Array, noise: float, tests: int) -> Array:
+    """Where one run says u and the other v, more often than noise explains.
 
     By noise alone, that happens only where one run errs on a true v, or the other on a true u.
     """
@@ -148,28 +129,15 @@ def _disputes(left: Array, right: Array, agree: Array, noise: float, tests: int)
     pairs, pair_of = renumber(left[rows].astype(np.int64) * size + right[rows], size * size)
     chances = np.bincount(left, minlength=size)[pairs // size] + np.bincount(right, minlength=size)[pairs % size]
     is_real = is_unlikely(binomial_tail(np.bincount(pair_of), chances, noise), tests * len(pairs))
-    numbers = np.full(len(left), -1, dtype=np.int32)
-    numbers[rows] = np.where(is_real[pair_of], pair_of, -1)
-    return numbers
+    return np.asarray(rows[is_real[pair_of]])
 
 
-def _first_of_each(numbers: Array, rows: Array) -> list[Array]:
-    order = np.flatnonzero(numbers >= 0)
-    order = order[numbers[order].argsort(kind="stable")]
-    groups = np.split(rows[order], np.flatnonzero(np.diff(numbers[order], prepend=-1)))[1:]
-    return [group[:_CANDIDATES_PER_DISPUTE] for group in groups]
-
-
-def _rows_that_settle(disputes: Sequence[Array]) -> list[int]:
-    """As few of these rows as show every dispute."""
-    if not disputes:
-        return []
-    rows = list(dict.fromkeys(row for dispute in disputes for row in dispute.tolist()))
-    item_of = {row: item for item, row in enumerate(rows)}
-    cores = [Core(sum(1 << item_of[row] for row in dispute.tolist())) for dispute in disputes]
+def _rows_that_settle(disputes: Sequence[Array], sizes: Array) -> list[int]:
+    """The fewest typical rows that show each of the disputes. A rare way of reading a row may be noise."""
+    options = [np.flatnonzero(dispute)[:_CANDIDATES_PER_PAIR] for dispute in disputes]
+    rows = np.unique(np.concatenate(options))
+    cores = [Core(mask_of(d[rows] & (_RAREST * sizes[rows] >= sizes[d.argmax()]))) for d in disputes]
     chosen = None
     with best_effort(seconds=_SECONDS_FOR_THE_ROWS):
         chosen = cheapest_cover(cores, [1] * len(rows)).chosen
-    return sorted(
-        {int(dispute[0]) for dispute in disputes} if chosen is None else map(rows.__getitem__, bits_of(chosen))
-    )
+    return list({int(own[0]) for own in options}) if chosen is None else rows[bits_of(chosen)].tolist()

@@ -51,12 +51,13 @@ def diagnose_outputs(task: Task, outputs: Outputs, noise: float, end: float) -> 
     with until(end):
         finding = judge(Fit(Sample(task, observe(task), true, predicted), task.architecture, noise))
         fit = finding.fit
+        has_map = any(known.any() for known in fit.known) and not fit.wiring_is_in_doubt
         cells, left_out = cell_evidence(fit)
         result = replace(
             result,
             verdict=finding.verdict,
             reason=finding.reason,
-            map=Map.of(task.concepts, finding.relabeling) if any(known.any() for known in fit.known) else None,
+            map=Map.of(task.concepts, finding.relabeling) if has_map else None,
             map_heads=fit.architecture.declaration(task.concepts),
             example=example(finding),
             cells=cells,

@@ -88,6 +88,9 @@ def _within_heads(fit: Fit, doubts: Array) -> Finding:
     moved = relabeling.moved_state(fit.sample.support) if relabeling.size else None
     moved = moved if moved is not None and fit.covers(moved[None])[0] else None
     if not fit.is_complete:
+        if moved is not None and not len(doubts) and (guess := fit.admissible_guess()) and guess.size:
+            reason = "its map keeps every observed label and is not the identity, though some cells had few rows"
+            return Finding("shortcut", reason, fit, guess, moved)
         return Finding("undetermined", _what_is_missing(fit), fit, relabeling, moved)
     if not len(doubts) and not wavers:
         doubts = doubtful_rows(fit)
@@ -101,6 +104,9 @@ def _within_heads(fit: Fit, doubts: Array) -> Finding:
     if any((moves & ~known).any() for moves, known in zip(fit.moved, fit.known, strict=True)):
         reason = "some unobserved cells seem to be misread, in too few rows to tell"
         return Finding("undetermined", reason, fit, relabeling)
+    if fit.is_too_noisy:
+        reason = "each cell is most often read as itself, but overall it errs more often than noise allows"
+        return Finding("not_optimal", reason, fit, relabeling)
     return Finding("intended", "every cell that training sees is read as itself, up to noise", fit, relabeling)
 
 
@@ -117,6 +123,6 @@ def _what_is_missing(fit: Fit) -> str:
     if fit.known_count == fit.needed_bounds[1]:
         return "the rows do not show which concept is reported in which place"
     reason = f"of the cells that training sees, only {plural(fit.known_count, 'cell')} had enough rows"
-    if any(fit.relabeling.moves):
+    if any(fit.relabeling.moves) and not fit.wiring_is_in_doubt:
         return f"{reason}. The model is not the intended one, but may be a shortcut or break labels"
     return reason

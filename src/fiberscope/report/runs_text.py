@@ -29,7 +29,11 @@ def comparison_text(result: Comparison) -> str:
     pairs = sorted(result.pairs, key=lambda pair: -pair.disputed_rows)[:_MOST_LINES]
     rows = [("{} and {}".format(*p.runs), p.label_agreement, p.concept_agreement, p.disputed_rows) for p in pairs]
     table = aligned([("runs", "same labels", "same concepts", "disputed rows"), *rows])
-    annotate = wrapped("Annotate these rows to see which run is right, if any") if result.annotate else []
+    annotate = (
+        wrapped("Annotate these rows, and of any two runs in dispute at least one is ruled out")
+        if result.annotate
+        else []
+    )
     for entry in result.annotate[:_MOST_LINES]:
         readings = "; or ".join(list(dict.fromkeys(map(state_text, entry.readings)))[:_MOST_READINGS])
         annotate += wrapped(f"row {entry.row:,}: read as {readings}", "  ")

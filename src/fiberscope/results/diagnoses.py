@@ -70,7 +70,7 @@ class Diagnosis:
     calibration_error: float | None
     concepts: Mapping[str, Scores]
     labels: Mapping[str, Scores]
-    map: Map | None = None  # on the cells with enough rows
+    map: Map | None = None  # on the cells that the verdict rests on
     map_heads: DeclaredHeads | None = None  # of `map` and `cells`: richer than `heads` if those do not fit
     example: Example | None = None
     cells: tuple[CellEvidence, ...] = ()
