@@ -85,6 +85,13 @@ def test_a_noisy_row_is_rejected_but_a_steady_fault_is_corrected():
     assert np.array_equal(result.correct(swapped), digits)
 
 
+def test_a_model_outside_its_heads_is_not_identified():
+    true = np.tile(list(np.ndindex(10, 10)), (10, 1))
+    predicted = np.where((true == [2, 3]).all(axis=1, keepdims=True), [3, 2], true)
+    result = realign("addition", predicted, true, heads="shared")
+    assert (result.is_one_map, result.identified, result.correction) == (False, False, None)
+
+
 def test_realign_writes_corrected_values(write, tmp_path, capsys):
     task = write("task.toml", '[concepts]\nsign = ["=a", "b"]\n[labels]\ny = "0"\n')
     run, fixed = write("run.csv", "sign,pred_sign\n=a,b\nb,=a\n,b\n"), tmp_path / "fixed.csv"

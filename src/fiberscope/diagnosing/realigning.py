@@ -14,6 +14,7 @@ from fiberscope.diagnosing.chance import DEFAULT_NOISE
 from fiberscope.diagnosing.evidence import head_names
 from fiberscope.diagnosing.fit import Fit
 from fiberscope.diagnosing.identifying import Known, deduced, voted
+from fiberscope.diagnosing.misfit import misfit_rows
 from fiberscope.diagnosing.outputs import PREDICTED, Holds, Outputs, read_outputs
 from fiberscope.diagnosing.sample import Sample, observed_states
 from fiberscope.errors import TaskError, located
@@ -95,22 +96,25 @@ def realign(
             raise TaskError("realignment needs at least one row with the true value of every concept")
     known, by_rules, complete = Known(None, [{} for _ in task.architecture.heads]), None, False
     open_cells: list[Cell] | None = None
+    is_one_map = True
     with until(end):
         fit = Fit(Sample(task, observe(task), true, predicted), task.architecture, DEFAULT_NOISE)
         known = known if fit.wiring_is_in_doubt else voted(fit.recovery)
+        is_one_map = fit.is_steady and not len(misfit_rows(fit))
         with best_effort(share=0.8):
             by_rules, complete = _with_the_rules(fit.sample), True
         known = by_rules or known
         open_cells = _open_cells(fit, known)
     relabeling = _relabeling(task.architecture, known.wiring, known.images)
     forward, lost = _one_to_one(task, known)
-    undo, identified = Map.of(task.concepts, forward.inverse()), open_cells == []
+    undo, identified = Map.of(task.concepts, forward.inverse()), is_one_map and open_cells == []
     return Realignment(
         task=task.name,
         heads=task.architecture.declaration(task.concepts),
         annotated_rows=len(true),
         rejected_rows=int((relabeling.apply(true) != predicted).any(axis=1).sum()) if known.wiring else 0,
         assumes_optimal=by_rules is not None,
+        is_one_map=is_one_map,
         identified=identified,
         invertible=False if lost else identified or None,
         map=Map.of(task.concepts, relabeling),

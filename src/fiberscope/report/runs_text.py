@@ -79,6 +79,7 @@ def realignment_text(result: RealignmentResult) -> str:
         lines = wrapped(f"IDENTIFIED, and it can be undone. Correction: {action}.")
     else:
         lines = wrapped("IDENTIFIED, but it cannot be undone in full." if result.identified else "NOT IDENTIFIED.")
+    lines += wrapped("No one map of these heads describes the model; see `diagnose`." * (not result.is_one_map), "  ")
     lines += wrapped(f"Map{'' if result.identified else ', as far as known'}: {sentence(result.map.name)}.", "  ")
     premise = ", and that the model gets the observed labels right" * result.assumes_optimal
     rejected = f", of which {result.rejected_rows:,} disagree with the map" * bool(result.rejected_rows)

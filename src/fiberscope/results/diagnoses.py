@@ -138,6 +138,7 @@ class RealignmentResult:
     annotated_rows: int
     rejected_rows: int  # that disagree with the map, and are taken for noise
     assumes_optimal: bool  # the rules filled in cells, on the premise that the model gets observed labels right
+    is_one_map: bool  # False if the rows show that no one map of these heads describes the model
     identified: bool  # on the cells that training sees
     invertible: bool | None  # there; None while open cells could still merge
     map: Map  # on the cells that are not open

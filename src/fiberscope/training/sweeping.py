@@ -112,7 +112,10 @@ def _seeds(seeds: int | Iterable[int]) -> list[int]:
 def _examples(task: Task, inputs: Any, states: Any) -> tuple[torch.Tensor, Array]:
     with located("states"):
         true = task.concepts.encode_rows(states)
-    examples = torch.as_tensor(inputs if isinstance(inputs, torch.Tensor) else np.array(inputs)).detach()
+    try:
+        examples = torch.as_tensor(inputs if isinstance(inputs, torch.Tensor) else np.array(inputs)).detach()
+    except (TypeError, ValueError):
+        raise TaskError("inputs: expected an array or a tensor of numbers, with one entry for each example") from None
     if examples.shape[:1] != (len(true),) or not len(true):
         raise TaskError(
             f"inputs: expected one for each of the {len(true):,} states, got the shape {(*examples.shape,)}"
