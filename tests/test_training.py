@@ -4,10 +4,12 @@ import json
 import math
 import multiprocessing
 import random
+import runpy
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,6 +117,7 @@ def test_runs_that_do_not_converge_are_reported_as_such():
     [
         ({"inputs": POINTS[:5]}, "one for each of the 120 states"),
         ({"inputs": POINTS * math.nan}, "NaN"),
+        ({"inputs": POINTS.astype(str)}, "tensor of numbers"),
         ({"inputs": np.ones((120, 3)), "heads": "shared"}, "an entry for each of the 2 concepts"),
         ({"annotated": [1, 2]}, "annotated: expected True or False"),
         ({"seeds": [1, 1]}, "different whole numbers"),
@@ -138,3 +141,13 @@ def test_without_torch_the_error_names_the_install_command():
     assert (
         'pip install ".[torch]"' in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
+
+
+@pytest.mark.parametrize("name", ["xor", "digits", "uncertainty"])
+def test_the_experiments_run(name, tmp_path, monkeypatch, capsys):
+    folder = Path(__file__).parent.parent / "experiments"
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(sys, "argv", [name, "--seeds", "1", "--steps", "2", "--plots", str(tmp_path)])
+    runpy.run_path(str(folder / f"{name}.py"), run_name="__main__")
+    assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+    assert capsys.readouterr().out.count("\n|") > 3
