@@ -269,6 +269,11 @@ def test_bad_predictions(source, states, holds, message, write):
         diagnose("xor", write("run.csv", source) if isinstance(source, str) else source, states, holds=holds)
 
 
+def test_a_table_with_a_mark_for_missing_values(write):
+    result = diagnose("xor", fiberscope.TableSource(write("run.csv", HEADER + "0,1,0,1\n?,?,1,1\n"), missing=["?"]))
+    assert (result.rows, result.annotated_rows) == (2, 1)
+
+
 def test_a_true_state_needs_a_label():
     with pytest.raises(TaskError, match="row 2: this true state has no label"):
         diagnose(Task({"a": "0..2", "b": "0..2"}, "a // b"), [[1, 1], [1, 1]], [[1, 1], [1, 0]])

@@ -17,7 +17,7 @@ from fiberscope.errors import TaskError, listing, located
 from fiberscope.knowledge.evaluate import holds as holds_on
 from fiberscope.learn.predictions import Predictions, Scale
 from fiberscope.tables.sources import as_table
-from fiberscope.tables.table import Table
+from fiberscope.tables.table import Table, TableSource
 from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.task.task import Task
 from fiberscope.task.values import shown
@@ -111,7 +111,7 @@ def _load(path: Path) -> Any:
 
 def _is_table(source: Any, concepts: Concepts) -> bool:
     """Whether it has `pred_` columns. Anything else holds predictions alone."""
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike | TableSource):
         return True
     first = source[0] if isinstance(source, list | tuple) and source else source
     titles = getattr(first, "columns", first if isinstance(first, Mapping) else ())
