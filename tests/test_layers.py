@@ -5,6 +5,8 @@ import fiberscope
 
 LAYERS = [
     "cli",
+    "training",
+    "diagnosing",
     "learn",
     "exporting",
     "groups",

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from fiberscope.adapters.modules import ModuleRule as ModuleRule
     from fiberscope.auditing.counting import count as count
     from fiberscope.auditing.verbs import audit as audit
+    from fiberscope.diagnosing.confidence import uncertainty as uncertainty
+    from fiberscope.diagnosing.realigning import realign as realign
+    from fiberscope.diagnosing.runs import compare_runs as compare_runs
+    from fiberscope.diagnosing.verb import diagnose as diagnose
     from fiberscope.enumerating.verbs import check_map as check_map
     from fiberscope.enumerating.verbs import list_shortcuts as list_shortcuts
     from fiberscope.enumerating.verbs import sample_shortcuts as sample_shortcuts
@@ -35,6 +39,7 @@ if TYPE_CHECKING:
     from fiberscope.report.json_report import to_json as to_json
     from fiberscope.report.rendering import to_text as to_text
     from fiberscope.results.audits import AuditResult as AuditResult
+    from fiberscope.results.diagnoses import Diagnosis as Diagnosis
     from fiberscope.results.findings import CountResult as CountResult
     from fiberscope.results.findings import Shortcut as Shortcut
     from fiberscope.results.numbers import Count as Count
@@ -46,6 +51,7 @@ _HOMES = {
     "AuditResult": "results.audits",
     "Count": "results.numbers",
     "CountResult": "results.findings",
+    "Diagnosis": "results.diagnoses",
     "Group": "groups.verb",
     "Likelihood": "learn.likelihood",
     "Map": "maps.map",
@@ -59,13 +65,16 @@ _HOMES = {
     "TaskError": "errors",
     "audit": "auditing.verbs",
     "check_map": "enumerating.verbs",
+    "compare_runs": "diagnosing.runs",
     "concepts_from_annotations": "adapters.annotations",
     "count": "auditing.counting",
+    "diagnose": "diagnosing.verb",
     "draft": "readers.drafting",
     "group": "groups.verb",
     "list_shortcuts": "enumerating.verbs",
     "load": "readers.loading",
     "plan": "planning.verb",
+    "realign": "diagnosing.realigning",
     "sample_shortcuts": "enumerating.verbs",
     "save": "readers.task_writer",
     "shortcuts": "enumerating.verbs",
@@ -74,6 +83,7 @@ _HOMES = {
     "to_json": "report.json_report",
     "to_text": "report.rendering",
     "twins": "learn.twins",
+    "uncertainty": "diagnosing.confidence",
 }
 __all__ = list(_HOMES)
 

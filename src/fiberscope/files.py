@@ -1,8 +1,10 @@
 """Output files: checked before the work starts, never overwritten unasked, and never left half written."""
 
+import csv
+import io
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -10,6 +12,18 @@ from typing import TypeAlias
 from fiberscope.errors import TaskError
 
 FilePath: TypeAlias = str | os.PathLike[str]
+
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """A spreadsheet runs no formula that starts with a space, and reading the file ignores the space."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [f" {cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_SIGNS) else cell for cell in row]
+        for row in rows
+    )
+    return text.getvalue()
 
 
 def check_writable(target: FilePath, overwrite: bool) -> None:

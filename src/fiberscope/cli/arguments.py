@@ -2,7 +2,7 @@
 
 import argparse
 
-from fiberscope.cli.commands import auditing, files, group, plan, shortcuts, tasks
+from fiberscope.cli.commands import auditing, diagnose, files, group, plan, shortcuts, tasks
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -12,6 +12,6 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="example: fiberscope audit addition_half",
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (auditing, plan, group, shortcuts, tasks, files):
+    for module in (auditing, plan, group, shortcuts, diagnose, tasks, files):
         module.register(commands)
     return parser

@@ -1,18 +1,15 @@
 """The sheet on which a plan's annotations are filled in."""
 
-import csv
-import io
 from collections.abc import Sequence
 
 from fiberscope.errors import TaskError
+from fiberscope.files import csv_text
 from fiberscope.planning.actions import Act
 from fiberscope.planning.setting import Setting
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.data import DATA_ROW
 from fiberscope.task.task import Task
 from fiberscope.task.values import shown
-
-_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def require_rows(task: Task) -> None:
@@ -35,18 +32,11 @@ def sheet_text(setting: Setting, acts: Sequence[Act]) -> str:
         row = -1 if BLANK in entry.state else row
         if row >= 0 or len(entry.concepts) + entry.state.count(BLANK) == len(names):
             values = (task.concepts[c].values[v] if c in entry.concepts else "" for c, v in enumerate(entry.state))
-            lines.append([setting.row_number(row) or "", "", *(_as_text(shown(value)) for value in values)])
+            lines.append([setting.row_number(row) or "", "", *map(shown, values)])
     for concepts, row in zip(wanted.values(), setting.data_rows(list(wanted)).tolist(), strict=True):
         asked = "all" if len(concepts) == len(names) else " ".join(names[concept] for concept in sorted(concepts))
         if row < 0:
             raise TaskError("the plan annotates a state that is in no row of the data, so a sheet cannot name it")
         lines.append([setting.row_number(row) or "", asked, *[""] * len(names)])
     title = next(name for name in ("fill_in", *(f"fill_in_{n}" for n in range(len(names)))) if name not in names)
-    text = io.StringIO()
-    csv.writer(text).writerows([[DATA_ROW, title, *names], *lines])
-    return text.getvalue()
-
-
-def _as_text(value: int | str) -> int | str:
-    """A spreadsheet runs no formula that starts with a space, and reading the sheet ignores the space."""
-    return f" {value}" if isinstance(value, str) and value.startswith(_FORMULA_SIGNS) else value
+    return csv_text([[DATA_ROW, title, *names], *lines])

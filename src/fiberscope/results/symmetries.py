@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from fiberscope.maps.map import Map
+from fiberscope.results.diagnoses import AfterTraining
 from fiberscope.results.findings import CountResult, DeclaredHeads, Example, Shortcut
 from fiberscope.results.numbers import Count
 from fiberscope.results.plans import PlanResult
@@ -125,4 +126,4 @@ class Twins:
         return f"<Twins: label probabilities within {self.largest_difference:.1e}, concept accuracy {accuracies}>"
 
 
-Result = CountResult | PlanResult | GroupResult | ShortcutList | MapCheck | Twins
+Result = CountResult | PlanResult | GroupResult | ShortcutList | MapCheck | Twins | AfterTraining
