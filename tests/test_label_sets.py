@@ -53,7 +53,8 @@ def test_constraints(seed):
 
 
 @pytest.mark.parametrize("seed", seeds(44))
-def test_plans(seed):
+def test_plans(seed, monkeypatch):
+    monkeypatch.undo()
     arguments = with_label_sets(small_task(seed + 700), seed) if seed % 11 != 9 else constrained(small_task, seed)
     check_plan(arguments, seed)
 
@@ -92,3 +93,12 @@ def test_refusals(write):
         fiberscope.load(write("task.toml", DRIVING), label_layer="learned")
     with pytest.raises(fiberscope.TaskError, match="several values"):
         fiberscope.Likelihood(write("task.toml", DRIVING))
+
+
+def test_a_diagnosis_accepts_a_state_that_allows_the_label():
+    task = fiberscope.Task({"a": "0..2"}, {"y": {"allows": "[a, a + 1]"}})
+    true = [[0], [1], [2]] * 50
+    for image, verdict in (([0, 1, 2], "intended"), ([1, 1, 2], "shortcut"), ([2, 1, 2], "not_optimal")):
+        diagnosis = fiberscope.diagnose(task, {"a": [g for (g,) in true], "pred_a": [image[g] for (g,) in true]})
+        assert diagnosis.verdict == verdict
+        assert (diagnosis.label_accuracy == 1) == (verdict != "not_optimal")

@@ -117,7 +117,8 @@ def test_tables_against_their_meaning(seed, unlisted, write, tmp_path):
     rng, states = random.Random(seed), list(itertools.product(range(2), range(3), range(2)))
     label = {g: rng.choice("pqr") for g in rng.sample(states, rng.choice([1, 3, 5, 12]))}
     write("table.csv", "a,b,c,y\n" + "".join(f"{a},{b},{c},{y}\n" for (a, b, c), y in label.items()))
-    text = f'[concepts]\na = "bool"\nb = "0..2"\nc = "bool"\n[table]\nfile = "table.csv"\nlabel = "y"\nunlisted = "{unlisted}"\n'
+    text = '[concepts]\na = "bool"\nb = "0..2"\nc = "bool"\n'
+    text += f'[table]\nfile = "table.csv"\nlabel = "y"\nunlisted = "{unlisted}"\n'
     nearest = {g: label[min(label, key=lambda row: np.not_equal(row, g).sum())] for g in states}
     rule = f"{nearest if unlisted == 'nearest' else label}[(a, b, c)]"
     layer = "learned" if unlisted == "unknown" and len(label) < 12 else "fixed"

@@ -64,8 +64,9 @@ class SeparatedEngine(WholeStateEngine):
         self.narrow(Count(lower, upper))
 
     def shortcuts(self) -> Iterator[Witness]:
-        seeds = [tuple(found.state.tolist()) for found in self._plain.shortcuts() if found.state is not None]
-        found = list(islice(self.moves_of(seeds), _MOST_SHORTCUTS))
+        near = [witness.relabeling.state_moves() for witness in self._plain.shortcuts()]
+        seeds = [state for moves in near for state in moves]
+        found = list(filter(self.keeps_apart, near)) or list(islice(self.moves_of(seeds), _MOST_SHORTCUTS))
         if seeds and not found:
             self.count()
         if seeds and not found and not self.on_support.is_one:
@@ -75,7 +76,7 @@ class SeparatedEngine(WholeStateEngine):
 
     def find_confusions(self) -> None:
         if not self._annotated:  # any two states of a fiber can then change places
-            self.confusions = self._plain.confusions
+            self.confusions[:] = self._plain.confusions
             self._plain.find_confusions()
             return
         self._record_observed_values()

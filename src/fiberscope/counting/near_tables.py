@@ -50,7 +50,7 @@ class NearTables:
 
     def within(self, weighting: Weighting, budget: list[int]) -> Iterator[Found]:
         task = self.task
-        if task.label_layer == "learned" and math.prod(map(len, self.problem.choices)) > _MOST_UNPRUNED:
+        if task.label_layer == "learned" and self._candidates > _MOST_UNPRUNED:
             raise TooLarge
         expected = evaluate(task.fixed_labels, weighting.rows)
         for found in self.search(np.arange(len(weighting.rows)), weighting.weights, expected).run(budget):
@@ -63,6 +63,14 @@ class NearTables:
 
     def relabeling(self, solution: Array) -> Relabeling:
         return from_solution(solution, self.cells, self.weights)
+
+    @property
+    def _candidates(self) -> int:
+        choices, cells = self.problem.choices, self.cells
+        tables = (
+            len(choices[v]) // len(choices[head]) for head in range(cells.heads) for v in cells.variables_of(head)
+        )
+        return math.prod(tables) * math.prod(map(len, choices[: cells.heads]))
 
     def _wrong(self, solution: Array, weighting: Weighting) -> int:
         check_time()
@@ -108,7 +116,8 @@ class NearEngine(Engine):
             self.exact.find_confusions()
         finally:
             for concept, confusion in enumerate(self.confusions):
-                confusion.complete = concept in self.task.supervised_concepts and not self.task.architecture.wired
+                is_held = concept in self.task.supervised_concepts and not self.task.architecture.wired
+                confusion.complete &= is_held or bool(self.on_support.is_one)
 
     def _all_shortcuts(self) -> Iterator[Relabeling]:
         """It is asked only if there is no small one, and may end after the first."""

@@ -45,7 +45,7 @@ def _of_states(weighting: Weighting, rows: Array) -> Iterator[Relabeling]:
         images = list(islice(wrong, 1))
         if task.distinguished:
             rivals = rows[(labels != labels[row]) & (rows[:, pinned] == rows[row, pinned]).all(axis=1)]
-            images += map(tuple, rivals[:_RIVALS].tolist())
+            images += map(tuple, rivals[(rivals != state).sum(axis=1).argsort(kind="stable")[:_RIVALS]].tolist())
         for image in images:
             yield Relabeling.of_states(task.architecture, [(state, image)])
             if task.one_to_one:

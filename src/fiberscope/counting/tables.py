@@ -224,6 +224,10 @@ class TableEngine(Engine):
         colours = self.kept_colours if self.cells.are_classes else None
         return Problem(self.cells, self.weights, colours, self.group.blocks)
 
+    def every_map(self) -> Problem:
+        """The engine's own problem leaves out maps that differ only by an exchange of heads."""
+        return Problem(self.cells, self.weights, self.kept_colours if self.cells.are_classes else None, blocks=[])
+
     @cached_property
     def oracle(self) -> Oracle:
         return Oracle(self._problem)

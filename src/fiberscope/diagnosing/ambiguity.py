@@ -17,13 +17,13 @@ from fiberscope.clock import best_effort, check_time
 from fiberscope.counting.engine import Engine
 from fiberscope.counting.joint import WholeStateEngine
 from fiberscope.counting.tables import TableEngine
-from fiberscope.diagnosing.admissible import oracle_of_every_map
 from fiberscope.diagnosing.sample import same_labels
 from fiberscope.enumerating.sampling import Sampler, sampler_by_state, sampler_by_table
 from fiberscope.errors import OutOfReach, TooLarge
 from fiberscope.knowledge import paths
 from fiberscope.knowledge.region import Region, State
 from fiberscope.maps.map import MOST_TABULATED
+from fiberscope.search.oracle import Oracle
 
 MOST_READINGS = 1024
 SAMPLES = 2000
@@ -126,7 +126,7 @@ class _ByTable(Ambiguity):
         return Whole(readings, None if is_kept else False)
 
     def _every_family(self) -> _Families:
-        engine, oracle = self._engine, oracle_of_every_map(self._engine)
+        engine, oracle = self._engine, Oracle(self._engine.every_map())
         listed, choices = oracle.new_list(), oracle.problem.choices
         variables = [variable for _, variable, _ in engine.cells.each_value()]
         sizes: list[int] = []

@@ -10,7 +10,6 @@ from fiberscope.arrays import Array
 from fiberscope.counting.engine import Engine
 from fiberscope.counting.joint import WholeStateEngine
 from fiberscope.counting.tables import TableEngine
-from fiberscope.diagnosing.admissible import oracle_of_every_map
 from fiberscope.diagnosing.sample import observed_states
 from fiberscope.knowledge.region import Region
 from fiberscope.learn.recovery import Recovery, Votes
@@ -59,7 +58,7 @@ def _majorities(votes: Votes) -> dict[Values, Values]:
 
 
 def _by_table(engine: TableEngine, recovery: Recovery, true: Array, predicted: Array) -> Known | None:
-    heads, space, oracle = engine.space.heads, engine.space, oracle_of_every_map(engine)
+    heads, space, oracle = engine.space.heads, engine.space, Oracle(engine.every_map())
     choices, scores = oracle.problem.choices, recovery.agreements
     variable_of = {(head, value): variable for head, variable, value in engine.cells.each_value()}
     source_of = np.argsort(recovery.wiring)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fiberscope.arrays import Array, group_rows
-from fiberscope.auditing.recorded import check_recorded_labels
+from fiberscope.auditing.recorded import read_recorded
 from fiberscope.diagnosing.outputs import Outputs
-from fiberscope.knowledge.evaluate import evaluate
+from fiberscope.knowledge.evaluate import any_rejects, evaluate
 from fiberscope.results.diagnoses import Scores
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.data import Data
@@ -35,11 +35,11 @@ def concept_scores(task: Task, outputs: Outputs) -> dict[str, Scores]:
 def label_scores(task: Task, outputs: Outputs) -> tuple[float | None, dict[str, Scores]]:
     """The share of rows with every label right, and the scores of each label."""
     true, predicted = outputs.annotated
-    if not task.fixed_labels:  # a learned layer's labels do not follow from the concepts
+    if task.label_layer == "learned":  # a learned layer's labels do not follow from the concepts
         return None, {}
     if not len(true):
-        recorded = outputs.table and check_recorded_labels(task.replaced(data=Data(outputs.predicted, outputs.table)))
-        return (1 - recorded.disagreeing_rows / recorded.rows if recorded else None), {}
+        recorded = outputs.table and read_recorded(task.replaced(data=Data(outputs.predicted, outputs.table)))
+        return (recorded.accuracy(recorded.states) if recorded else None), {}
     both, right, found = np.concatenate([true, predicted]), np.ones(len(true), dtype=bool), {}
     for label in task.labels:
         columns = evaluate(label.parts, both)
@@ -47,6 +47,9 @@ def label_scores(task: Task, outputs: Outputs) -> tuple[float | None, dict[str, 
         if label.is_list:
             first, codes = group_rows(np.column_stack([column.codes for column in columns]))
             values = [tuple(shown(column.at(row)) for column in columns) for row in first[: MOST_CONFUSED_VALUES + 1]]
+        if label.is_set:  # a prediction that serves counts as the true label
+            serves = ~any_rejects(label.parts, true, predicted)
+            codes = np.concatenate([codes[: len(true)], np.where(serves, codes[: len(true)], codes[len(true) :])])
         right &= codes[: len(true)] == codes[len(true) :]
         found[label.name] = _scores(codes[: len(true)], codes[len(true) :], values, None)
     return float(right.mean()), found

@@ -5,6 +5,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from fiberscope.errors import TaskError, listing, located
 from fiberscope.knowledge.evaluate import holds as holds_on
 from fiberscope.learn.predictions import Predictions, Scale
 from fiberscope.tables.sources import as_table
-from fiberscope.tables.table import Table, TableSource
+from fiberscope.tables.table import Cells, Table, TableSource
 from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.task.task import Task
 from fiberscope.task.values import shown
@@ -206,17 +207,17 @@ def _scores(table: Table, name: str, titles: list[str], scale: Scale) -> Array:
 
 def _numbers(table: Table, title: str, scale: Scale) -> Array:
     low, high, what = (-math.inf, 1e300, "logit") if scale == "logits" else (0, 1 + _ROUNDING, "probability")
-    numbers: list[float] = []
+    cells = Cells.of(table.columns[title])
+    with suppress(TypeError, ValueError):  # the slower reading below names the place
+        values = np.array(cells.spellings, dtype=float)
+        if ((low <= values) & (values <= high)).all():
+            return np.asarray(values.clip(low, high if scale == "logits" else 1)[cells.codes])
 
-    def code_of(cell: Any) -> int:
-        try:
-            number = float(cell)
-        except (TypeError, ValueError):
-            number = math.nan
-        if not low <= number <= high:
-            raise TaskError(f"{cell!r} is not a {what}")
-        numbers.append(number)
-        return len(numbers) - 1
+    def refuse(cell: Any) -> int:
+        with suppress(TypeError, ValueError):
+            if low <= float(cell) <= high:
+                return 0
+        raise TaskError(f"{cell!r} is not a {what}")
 
-    codes = table.decode(title, code_of)
-    return np.array(numbers).clip(low, high if scale == "logits" else 1)[codes]
+    table.decode(title, refuse)
+    raise AssertionError("a column of numbers could not be read")

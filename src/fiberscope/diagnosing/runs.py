@@ -115,7 +115,7 @@ def _each_pair(task: Task, predicted: Sequence[Array], noise: float) -> Iterator
             states = np.split(group_rows(np.concatenate([left, right]))[1], 2)
             for one, other in (states, *zip(left.T, right.T, strict=True)):
                 disputed[_disputed_rows(one, other, agree, noise, tests)] = True
-        on_labels = float(agree.mean()) if task.fixed_labels else None
+        on_labels = float(agree.mean()) if task.label_layer == "fixed" else None
         yield RunPair((a, b), on_labels, float((left == right).mean()), int(disputed.sum())), disputed
 
 

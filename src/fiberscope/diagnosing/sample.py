@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fiberscope.arrays import Array, as_rows, group_rows
-from fiberscope.knowledge.evaluate import evaluate, holds
+from fiberscope.arrays import Array, as_rows, group_rows, positions_in
+from fiberscope.knowledge.evaluate import any_rejects, holds
 from fiberscope.knowledge.expression import Expr
 from fiberscope.search.cells import touched_cells
 from fiberscope.search.space import Space
@@ -35,16 +35,12 @@ class Sample:
 def same_labels(labels: Sequence[Expr], left: Array, right: Array) -> Array:
     same = np.ones(len(left), dtype=bool)
     differing = np.flatnonzero((left != right).any(axis=1))
-    for one, other in zip(evaluate(labels, left[differing]), evaluate(labels, right[differing]), strict=True):
-        same[differing[one.differs_from(other)]] = False
+    same[differing] = ~any_rejects(labels, left[differing], right[differing])
     return same
 
 
 def are_among(rows: Array, known: Array) -> Array:
-    if not len(known):
-        return np.zeros(len(rows), dtype=bool)
-    first, group = group_rows(np.concatenate([known, rows]))
-    return np.asarray(first[group[len(known) :]] < len(known))
+    return positions_in(known, rows) >= 0
 
 
 def are_observed(support: Support, states: Array) -> Array:

@@ -66,7 +66,9 @@ def diagnose_outputs(task: Task, outputs: Outputs, noise: float, end: float) -> 
             cells_needed=Count(*map(Product.of, fit.needed_bounds)),
         )
         return replace(
-            result, wrong_labels=wrong_labels(finding) if result.map and task.fixed_labels else None, complete=True
+            result,
+            wrong_labels=wrong_labels(finding) if result.map and task.label_layer == "fixed" else None,
+            complete=True,
         )
     return result
 

@@ -14,7 +14,6 @@ from fiberscope.knowledge.region import State
 from fiberscope.search.by_size import SizedOracle
 from fiberscope.search.cells import Cells, Solution
 from fiberscope.search.oracle import Choice
-from fiberscope.search.problem import Problem
 from fiberscope.search.weights import Weights
 from fiberscope.task.relabeling import Relabeling
 
@@ -50,8 +49,7 @@ def moves_by_size(images: Iterable[tuple[State, Iterable[State]]]) -> Iterator[S
 
 
 def simplest_by_table(engine: TableEngine) -> Iterator[Relabeling]:
-    cells = engine.cells
-    problem = Problem(cells, engine.weights, engine.label_colours if cells.are_classes else None, blocks=[])
+    cells, problem = engine.cells, engine.every_map()
     unchanged: list[list[Choice]] = [[(head, head)] for head in range(cells.heads)]
     for head, variable, value in cells.each_value():
         check_time()

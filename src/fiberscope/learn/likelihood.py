@@ -41,6 +41,8 @@ class Likelihood:
 
     def __init__(self, task: TaskSource) -> None:
         self._task = task = as_task(task, None).knowledge_with()
+        if task.has_label_sets:
+            raise TaskError("the likelihood needs one label for each state, and this task allows several values")
         parts = task.label_parts
         try:
             with limited_to(DEFAULT_TIME_LIMIT):

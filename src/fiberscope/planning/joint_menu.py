@@ -42,17 +42,17 @@ class JointMenu(Menu):
         return Relabeling.of_states(self.task.architecture, self._shortcuts[core].items())
 
     def removers(self, shortcut: Relabeling) -> int:
-        return self._cores([self._moves(shortcut)], 0)[0]
+        return self._cores([shortcut.state_moves()], 0)[0]
 
     def learn(self, analysis: Analysis, chosen: int) -> None:
         assert analysis.witness
-        engine, found = analysis.engine, [self._moves(analysis.witness.relabeling)]
+        engine, found = analysis.engine, [analysis.witness.relabeling.state_moves()]
         if isinstance(engine, JointEngine):
             found += self._nearest(engine)
         elif isinstance(engine, SeparatedEngine):
             found += islice(engine.moves_of(map(tuple, engine.support.examples.tolist())), _STATES_PER_ROUND)
         elif engine:
-            found += (self._moves(witness.relabeling) for witness in engine.shortcuts())
+            found += (witness.relabeling.state_moves() for witness in engine.shortcuts())
         if not chosen and self.everywhere and not self.task.distinguished:
             found += self._neighbours()
         for moves, items in zip(found, self._cores(found, chosen), strict=True):
@@ -60,10 +60,6 @@ class JointMenu(Menu):
                 self._seen.add(items)
                 self.cores.append(Core(items))
                 self._shortcuts.append(moves)
-
-    def _moves(self, shortcut: Relabeling) -> Moves:
-        rows = shortcut.moved_states()
-        return dict(zip(map(tuple, rows.tolist()), map(tuple, shortcut.apply(rows).tolist()), strict=True))
 
     def _nearest(self, engine: JointEngine) -> Iterator[Moves]:
         """For the states with most images, the nearest other one in each part."""

@@ -154,7 +154,9 @@ def cheapest_fix(analysis: Analysis) -> tuple[Fix, Fix | None]:
     levers = [lever for lever in LEVERS if lever not in ("cells", "tasks")]  # a whole state costs what a cell does
     best, alone = compare_levers(setting, levers, time_left() / 2, only_cheaper=True)
     by_states = alone["labels"]
-    return fix_of(setting, best), fix_of(setting, by_states) if best.cost < by_states.cost < math.inf else None
+    return fix_of(setting, best), fix_of(setting, by_states) if by_states.acts is not None and any(
+        act.lever != "labels" for act in best.acts or ()
+    ) else None
 
 
 def _levers(using: Any) -> tuple[str, ...]:

@@ -26,7 +26,9 @@ def concept_lines(findings: Iterable[ConceptFinding]) -> list[str]:
         elif partners:
             others = dict.fromkeys(name for member in members for name in member.reported_as)
             clauses.insert(0, f"can be reported as {names_text(others)}")
-        lines += wrapped(f"{names_text(names, 24)}: {'; '.join(clauses)}", "  ", "    ")
+        lines += wrapped(
+            f"{names_text(names, 24 if len(''.join(names)) < 400 else 5)}: {'; '.join(clauses)}", "  ", "    "
+        )
     if left_out := sum(len(members) for _, members in ordered[_MOST_LINES:]):
         lines.append(f"  ... and {plural(left_out, 'more concept')}; --json lists them all")
     return lines

@@ -95,6 +95,10 @@ class Relabeling:
         (slot,) = self.architecture.heads[0].slots
         return as_rows(list(self.moves[0]), len(slot))[:, np.argsort(slot)]
 
+    def state_moves(self) -> dict[Values, Values]:
+        rows = self.moved_states()
+        return dict(zip(map(tuple, rows.tolist()), map(tuple, self.apply(rows).tolist()), strict=True))
+
     def moved_state(self, support: Support) -> Array | None:
         """An observed state that is read as another, with few changes."""
         rows = support.examples
