@@ -21,6 +21,8 @@ _MOST_SLIPS = 5000
 def find_margin(exact: Engine, weighting: Weighting) -> Margin:
     """Gives what it has when time runs out."""
     task, total = weighting.task, weighting.total
+    if len(task.supervised_concepts) == len(task.concepts):
+        return Margin(None, None, True, None, total, None, None)
     best: Relabeling | None = None
     budget, lower = [total], weighting.lightest  # a better map gets no more than the budget wrong
     is_by_state = task.architecture.is_joint and not task.distinguished

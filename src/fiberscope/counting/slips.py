@@ -17,6 +17,7 @@ from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.weighting import Weighting
 
 _RIVALS = 4
+_MEETINGS = 32
 
 
 def slips(exact: Engine, weighting: Weighting) -> Iterator[Relabeling]:
@@ -59,6 +60,8 @@ def _of_tables(exact: TableEngine, weighting: Weighting) -> Iterator[Relabeling]
     for slot, head in enumerate(space.head_of_slot):
         np.add.at(uses[head], values[:, slot], weights)
     cells = sorted((uses[head][value], head, value) for head, _, value in exact.cells.each_value())
+    if exact.task.label_layer == "learned":
+        yield from _meetings(exact, weighting, values)
     for is_swap in (False, True):
         for _, head, value in cells:
             for image in (space.members[point][0] for point in space.points_of(head)):
@@ -68,3 +71,16 @@ def _of_tables(exact: TableEngine, weighting: Weighting) -> Iterator[Relabeling]
     for one, other in combinations(in_place, 2) if space.architecture.wired else ():
         if space.heads[one].shape == space.heads[other].shape:
             yield relabeling_of(space, [{one: other, other: one}.get(head, head) for head in in_place], {})
+
+
+def _meetings(exact: TableEngine, weighting: Weighting, values: Array) -> Iterator[Relabeling]:
+    """Maps that read a rare state like the nearest one with another label."""
+    space, labels = exact.space, group_by(exact.task.label_parts, weighting.rows)
+    for row in weighting.weights.argsort(kind="stable")[:_MEETINGS].tolist():
+        check_time()
+        rivals = values[labels != labels[row]]
+        for rival in rivals[(rivals != values[row]).sum(axis=1).argsort(kind="stable")[:1]].tolist():
+            tables: dict[int, dict[int, int]] = {}
+            for head, value, image in zip(space.head_of_slot, values[row].tolist(), rival, strict=True):
+                tables.setdefault(head, {})[value] = image
+            yield relabeling_of(space, range(len(space.heads)), tables)

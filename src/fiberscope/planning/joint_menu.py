@@ -1,6 +1,6 @@
 """The menu for joint heads, where a shortcut moves one state or a few. Actions are numbered as they come up."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from itertools import combinations, islice
 
 import numpy as np
@@ -22,7 +22,7 @@ from fiberscope.task.relabeling import Relabeling
 _STATES_PER_ROUND = 256
 _MOST_NEIGHBOURS = 20_000
 
-Moves = Mapping[State, State]
+Moves = dict[State, State]
 
 
 class JointMenu(Menu):
