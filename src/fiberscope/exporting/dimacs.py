@@ -40,7 +40,7 @@ def to_dimacs(task: TaskSource, *, heads: Heads | None = None, on_support: bool 
     """
     task = as_task(task, heads)
     try:
-        maps = _Maps(task)
+        maps = MapFormula(task)
         if not on_support:
             maps.add_every_cell()
         maps.demand(observe(task))
@@ -68,7 +68,7 @@ def _tidied(clauses: Iterable[Sequence[int]]) -> Iterable[Iterable[int]]:
             yield literals
 
 
-class _Maps:
+class MapFormula:
     def __init__(self, task: Task) -> None:
         self._task, self._sizes, self._heads = task, task.concepts.sizes, task.architecture.heads
         self.formula, self.projection = Formula(), {ALWAYS}
