@@ -1,4 +1,4 @@
-"""Counts the models of a stored formula with one general solver: `peer.py NAME FILE`. Prints the count in hexadecimal."""
+"""Counts the models of a stored formula with one solver: `peer.py NAME FILE`. The count is in base 16."""
 
 import marshal
 import sys

@@ -1,104 +1,163 @@
-"""Times whole `fiberscope count` commands and, if given a copy, rsbench's counter on the same XOR tasks."""
+"""Times fiberscope against Ganak, clingo and ApproxMC, side by side, and fails if their answers disagree."""
 
 import argparse
 import json
+import marshal
 import math
 import platform
 import random
-import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
-REPEATS = 5
+from generators import generate
+from peer import PEERS
+from peer_formula import peer_formula
+from processes import fiberscope_command, measure
+
+import fiberscope
+
+SLOW, LEAST_RATIO, MOST_OVERHEAD = 1.0, 2.0, 0.15
+_ESTIMATE_FACTOR = 4.0  # ApproxMC promises 1.8, in four runs of five
+_REPEATS = 3  # of runs under a second
 
 
-class Case(NamedTuple):
+@dataclass
+class Row:
     name: str
     heads: str
-    expected: int  # from a closed form
-    text: str | None = None  # None for a built-in task
+    seconds: float
+    megabytes: float
+    count: dict
+    verdict: bool | None
+    encoding_seconds: float | None = None  # None if the formula is too large to write
+    peers: dict[str, dict] = field(default_factory=dict)
+
+    @property
+    def fastest(self) -> tuple[str, float] | None:
+        done = {name: run["seconds"] for name, run in self.peers.items() if run["log2"] is not None}
+        return min(done.items(), key=lambda entry: entry[1], default=None)
 
 
-def array_task(count: int, values: int, rule: str, rows: int = 0) -> str:
-    rng = random.Random(0)
-    data = [[rng.randrange(values) for _ in range(count)] for _ in range(rows)]
-    text = f'[concepts]\nx = {{ values = "0..{values - 1}", count = {count} }}\n[labels]\ny = "{rule}"\n'
-    return text + (f"[data]\nrows = {data}\n" if rows else "")
+def xor(bits: int) -> fiberscope.Task:
+    return fiberscope.Task({"x": {"values": "bool", "count": bits}}, "xor(x)", heads="permuted", name=f"xor {bits}")
 
 
-def xor(bits: int, rows: int = 0) -> Case:
-    name = f"xor{bits}" + (f", {rows} rows" if rows else "")
-    return Case(name, "permuted", 2 ** (bits - 1) * math.factorial(bits), array_task(bits, 2, "xor(x)", rows))
+def tasks_of(options: argparse.Namespace) -> Iterator[fiberscope.Task]:
+    for entry in options.tasks:
+        source, _, heads = entry.rpartition(":") if ":" in entry[2:] else (entry, "", None)
+        yield fiberscope.load(source, heads=heads).replaced(name=Path(source).stem)
+    yield from map(xor, options.xor)
+    yield from map(generate, range(options.seed, options.seed + options.generated))
 
 
-CASES = [
-    *map(xor, (6, 8, 100)),
-    xor(40, rows=500),
-    Case("sum of 8 digits, 1000 rows", "factorized", 1, array_task(8, 10, "sum(x)", 1000)),
-    Case(
-        "sum of two 15-digit numbers",
-        "permuted",
-        2**15,
-        array_task(30, 10, "sum(x[i] * 10**(i % 15) for i in range(30))"),
-    ),
-    Case("bdd_oia", "permuted", math.factorial(6) * 6**5),
-    Case("kand_logic", "factorized", 6**6),
-    Case("cle4evr", "objects", math.factorial(100) * 6**600),
-    Case("sudoku", "permuted", 24 * 128),
-]
+def timed(command: list[object], limit: float):
+    runs = [measure(command, limit)]
+    runs += [measure(command, limit) for _ in range(_REPEATS - 1) if runs[0].seconds < SLOW]
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 
-def timed(command: Sequence[object], folder: Path) -> tuple[float, str]:
+def compare(task: fiberscope.Task, limit: float, folder: Path) -> Row:
+    fiberscope.save(task, folder / "task.toml", overwrite=True)
+    ours = timed(fiberscope_command("count", folder / "task.toml", "--json", "--time-limit", limit), 1.1 * limit + 3)
+    if ours.output is None:
+        raise SystemExit(f"{task.name}: fiberscope failed, or ran past its time limit")
+    result = json.loads(ours.output)
+    count, verdict = result["admissible_on_support"], result["identifiable_on_support"]
+    row = Row(task.name, result["heads"], ours.seconds, ours.megabytes, count, verdict)
     start = time.perf_counter()
-    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True, check=True)
-    return time.perf_counter() - start, done.stdout
+    try:
+        (folder / "formula").write_bytes(marshal.dumps(peer_formula(task)))
+    except (fiberscope.TaskError, fiberscope.OutOfReach):
+        return row
+    row.encoding_seconds = encoding = time.perf_counter() - start
+    for name in PEERS:
+        # Only the fastest peer matters, so the later ones get little more than its time.
+        allowed = min(limit, 1 + 2 * row.fastest[1]) if row.fastest else limit
+        run = timed([sys.executable, Path(__file__).with_name("peer.py"), name, folder / "formula"], allowed - encoding)
+        answer = int(run.output.split()[-1], 16) if run.output else None
+        if answer is not None and not agrees(answer, count, is_estimate=name == "approxmc"):
+            raise SystemExit(f"{task.name}: {name} counts {answer}, but fiberscope gives {count}")
+        log2 = None if answer is None else math.log2(answer)
+        row.peers[name] = {"seconds": encoding + run.seconds, "megabytes": run.megabytes, "log2": log2}
+    return row
 
 
-def time_fiberscope(case: Case, folder: Path) -> float:
-    if case.text:
-        (folder / "task.toml").write_text(case.text)
-    task = "task.toml" if case.text else case.name
-    command = [sys.executable, "-m", "fiberscope", "count", task, "--heads", case.heads, "--json"]
-    runs = [timed(command, folder) for _ in range(REPEATS)]
-    if any(json.loads(output)["admissible"]["value"] != str(case.expected) for _, output in runs):
-        raise SystemExit(f"{case.name}: the count is not the expected {case.expected}")
-    return statistics.median(seconds for seconds, _ in runs)
+def agrees(answer: int, count: dict, is_estimate: bool) -> bool:
+    if answer < 1 or (count["value"] is not None and not is_estimate):
+        return str(answer) == count["value"]
+    slack = math.log2(_ESTIMATE_FACTOR) if is_estimate else 1e-9 * (1 + math.log2(answer))
+    return count["lower_log2"] - slack <= math.log2(answer) <= (count["upper_log2"] or math.inf) + slack
 
 
-def time_rsbench(scripts: Path, python: Path, bits: int, folder: Path) -> tuple[float, int]:
-    """Its two steps with their default settings: write the formula, then estimate its models."""
-    encoding, _ = timed([python, scripts / "gen-rss-count.py", "xor", "-n", bits], folder)
-    counting, output = timed([python, scripts / "count-amc.py", next(folder.glob("*.cnf"))], folder)
-    return encoding + counting, int(re.findall(r"\d+", output)[-1])
+def line(row: Row) -> str:
+    def peer(name: str) -> str:
+        if name not in row.peers:
+            return "too large"
+        run = row.peers[name]
+        return f"{run['seconds']:.2f}" if run["log2"] is not None else f"> {run['seconds']:.0f}"
+
+    answer = "" if row.count["exact"] else " (bounds)" if row.verdict is not None else " (undecided)"
+    ratio = f"{row.fastest[1] / row.seconds:.1f}" if row.fastest and row.count["exact"] else ""
+    theirs = f"{row.peers[row.fastest[0]]['megabytes']:.0f}" if row.fastest else ""
+    cells = [
+        row.name,
+        row.heads,
+        f"{row.seconds:.2f}{answer}",
+        *map(peer, PEERS),
+        ratio,
+        f"{row.megabytes:.0f}",
+        theirs,
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def summary(rows: list[Row]) -> Iterator[str]:
+    exact = [row for row in rows if row.count["exact"]]
+    slow = [row.fastest[1] / row.seconds for row in exact if row.fastest and row.fastest[1] > SLOW]
+    extra = [row.seconds - row.fastest[1] for row in exact if row.fastest and row.fastest[1] <= SLOW]
+    alone = [row.seconds for row in exact if not row.fastest]
+    yield f"fiberscope is exact on {len(exact)} of {len(rows)} tasks, and a peer finishes {sum(bool(r.fastest) for r in rows)}."
+    if slow:
+        yield (
+            f"Where the fastest peer needs over a second: {statistics.geometric_mean(slow):.1f}x in the geometric mean; "
+            f"at least {LEAST_RATIO:.0f}x on {sum(r >= LEAST_RATIO for r in slow)} of {len(slow)}, {min(slow):.1f}x at worst."
+        )
+    if extra:
+        within = sum(seconds <= MOST_OVERHEAD for seconds in extra)
+        yield f"Where it needs less: within {MOST_OVERHEAD} s of it on {within} of {len(extra)}, {max(extra):.2f} s at worst."
+    if alone:
+        yield f"Where no peer finishes: exact on {len(alone)}, in {statistics.median(alone):.2f} s at the median."
+    yield f"Finished by a peer but not by fiberscope: {sum(bool(r.fastest) and not r.count['exact'] for r in rows)}."
+    yield f"Undecided: {sum(row.verdict is None for row in rows)}. Most memory: {max(r.megabytes for r in rows):.0f} MB."
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rsbench", type=Path, metavar="FOLDER", help="the rsscount folder of a copy of rsbench")
-    parser.add_argument("--rsbench-python", type=Path, default=Path(sys.executable), help="a Python that can run it")
+    parser.add_argument("tasks", nargs="*", metavar="TASK[:HEADS]", help="further tasks")
+    parser.add_argument("--generated", type=int, default=40, metavar="N", help="tasks to generate (default: 40)")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the first (default: a new one)")
+    parser.add_argument(
+        "--xor", type=int, nargs="*", default=[4, 5, 6, 7, 8, 100, 1000], help="bits, for the scaling plot"
+    )
+    parser.add_argument("--limit", type=float, default=60, metavar="SECONDS", help="for each run (default: 60)")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="keep every figure, for plots.py")
     options = parser.parse_args()
-    print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, median of {REPEATS} runs\n")
-    print("| task | heads | count | seconds |\n|---|---|---|---|")
-    seconds = {}
+    sys.setrecursionlimit(20_000)
+    print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, first seed {options.seed}\n")
+    print(f"| task | heads | fiberscope | {' | '.join(PEERS)} | ratio | MB | peer's MB |\n{'|---' * 9}|")
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        for case in CASES:
-            seconds[case] = time_fiberscope(case, Path(scratch))
-            count = f"{case.expected:,}" if case.expected < 10**9 else f"{len(str(case.expected))} digits"
-            print(f"| {case.name} | {case.heads} | {count} | {seconds[case]:.2f} |", flush=True)
-        if options.rsbench:
-            case = xor(6)
-            theirs, estimate = time_rsbench(
-                options.rsbench.absolute(), options.rsbench_python.absolute(), 6, Path(scratch)
-            )
-            error = abs(estimate / case.expected - 1)
-            print(f"\nrsbench on {case.name}: {theirs:.1f} s for the estimate {estimate:,} ({error:.0%} off).")
-            print(f"fiberscope is {theirs / seconds[case]:.0f}x faster.")
+        for task in tasks_of(options):
+            rows.append(compare(task, options.limit, Path(scratch)))
+            print(line(rows[-1]), flush=True)
+            if options.json:
+                options.json.write_text(json.dumps(list(map(asdict, rows))))
+    print("", *summary(rows), sep="\n")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from random_tasks import ARCHITECTURES, random_sum, random_task, seeds
 
 import fiberscope
 from fiberscope.counting import sweep
-from fiberscope.counting.race import race
+from fiberscope.counting.race import Entrant, race
 from fiberscope.counting.tables import TableEngine
 from fiberscope.errors import OutOfReach
 from fiberscope.search import cells
@@ -120,7 +120,7 @@ def count_with(method, arguments):
     attempt = TableEngine(task, observe(task)).attempts().get(method)
     bounds = []
     try:
-        count = race([(0, attempt)], bounds.append) if attempt else None
+        count = race([Entrant(attempt)], bounds.append) if attempt else None
     except OutOfReach:
         return None
     assert count is None or bounds[0] <= count

@@ -27,6 +27,7 @@ LAYERS = [
     "tables",
     "knowledge",
     "solvers",
+    "workers",
     "files",
     "phrases",
     "arrays",

@@ -8,6 +8,10 @@ class TaskError(ValueError):
     """Bad input. The message names the place and the cause."""
 
 
+class WorkerError(RuntimeError):
+    """A process that had a part of the work failed or was killed."""
+
+
 class OutOfReach(Exception):
     """A computation was abandoned. Callers turn this into bounds or "undecided", never into an answer."""
 

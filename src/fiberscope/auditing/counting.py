@@ -1,6 +1,7 @@
 """`count`."""
 
 import math
+from typing import TYPE_CHECKING
 
 from fiberscope.auditing.constant import with_constant_labels
 from fiberscope.clock import DEFAULT_TIME_LIMIT, best_effort, deadline, until
@@ -13,21 +14,32 @@ from fiberscope.results.findings import Assumptions, CountResult
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.task import Heads
 from fiberscope.task.weighting import with_tolerance
+from fiberscope.workers import using
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 _SECONDS_FOR_RENAMINGS = 0.5
 
 
 def count(
-    task: TaskSource, *, heads: Heads | None = None, tolerance: float = 0, time_limit: float = DEFAULT_TIME_LIMIT
+    task: TaskSource,
+    *,
+    heads: Heads | None = None,
+    tolerance: float = 0,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+    jobs: int = 1,
+    executor: "Executor | None" = None,
 ) -> CountResult:
     """Count the admissible maps of a task, a task file or a built-in task.
 
     A `tolerance` admits maps that change the label on at most that share of the data.
     If `time_limit` seconds do not suffice, the counts are proven bounds, and a verdict may be None.
+    A long count is split among `jobs` processes, or given to an `executor` with so many workers.
     """
     end = deadline(time_limit)
     analysis = Analysis(with_constant_labels(with_tolerance(as_task(task, heads), tolerance), end))
-    with until(end):
+    with using(jobs, executor), until(end):
         analysis.decide()
         analysis.count()
     return summarise(analysis)

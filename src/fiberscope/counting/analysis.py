@@ -8,7 +8,8 @@ from fractions import Fraction
 import numpy as np
 
 from fiberscope.arrays import bits_of
-from fiberscope.clock import best_effort, check_time
+from fiberscope.clock import best_effort, check_time, time_left
+from fiberscope.counting.branches import count_in_branches
 from fiberscope.counting.colourings import MOST_ITEMS
 from fiberscope.counting.engine import Engine, Witness, every_map
 from fiberscope.counting.fibers import split_into_fibers
@@ -23,8 +24,10 @@ from fiberscope.results.numbers import Count, Product
 from fiberscope.task.support import Support, observe
 from fiberscope.task.task import Task
 from fiberscope.task.weighting import MOST_LISTED, Weighting
+from fiberscope.workers import job_count
 
 _MOST_STATES_AS_A_TABLE = 32
+_SHORTEST_APPROXIMATED = 2.5
 _FIRST_TURN, _LONGEST_TURN = 0.2, 1e6
 
 
@@ -63,11 +66,21 @@ class Analysis:
     def count(self) -> None:
         if self.engine is None or self.on_support.exact:
             return
-        with best_effort(share=1.0 if self.witness else 0.9):
-            self.engine.count()
+        # A short limit is better spent on the count itself.
+        can_approximate = isinstance(self.engine, TableEngine) and _SHORTEST_APPROXIMATED < time_left() < math.inf
+        with best_effort(share=0.8 if can_approximate else 1.0 if self.witness else 0.9):
+            if job_count() > 1 and isinstance(self.engine, TableEngine):
+                count_in_branches(self.engine)
+            else:
+                self.engine.count()
         if self.witness is None and not self.on_support.is_one:
-            with best_effort():
+            with best_effort(share=0.5 if can_approximate else 1.0):
                 self._find_witness(self.engine)
+        if isinstance(self.engine, TableEngine) and can_approximate and not self.on_support.exact:
+            from fiberscope.counting.approximate import approximate
+
+            with best_effort():
+                approximate(self.engine)
 
     def settle(self) -> None:
         """Get the verdict, and a witness if there is one, or raise OutOfTime."""

@@ -4,15 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from fiberscope.arrays import Array, distinct_rows, exact_dtype
+from fiberscope.clock import best_effort
 from fiberscope.counting.orbits import sum_over_orbits
 from fiberscope.counting.possible import Possibilities
 from fiberscope.counting.race import Attempt, Steps, patiently
-from fiberscope.counting.sweep import Extension, sweep
+from fiberscope.counting.sweep import Extension, Plan, sweep
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge.algebra import accepts, conjuncts, substitute
 from fiberscope.knowledge.compiler import closing_order, compile_diagram
@@ -29,28 +31,59 @@ _MOST_ENTRIES = 20_000_000
 
 class CellSweep(NamedTuple):
     domains: list[list[int]]  # the points that each variable can take; a step's choices are positions in these
-    steps: list["_CellStep"]  # for the variables that some row constrains
-    factor: int  # the other variables, and the common factors of the weights
-    start: Array = np.zeros((1, 0), dtype=np.uint8)
+    weights: dict[int, list[int]]  # of those points, for the variables in the order of the sweep
+    diagrams: list[Diagram]
+
+    def constrained(self) -> list[int]:
+        read = {variable for diagram in self.diagrams for variable in diagram.variables}
+        return [variable for variable in self.weights if variable in read]
+
+    def plan(self, bits: float = math.inf) -> Plan:
+        """It has a step for each of the constrained variables.
+
+        With `bits`, constraints are left out until a state needs no more than that, which gives an upper bound.
+        """
+        position = {variable: number for number, variable in enumerate(self.weights)}
+        load, kept = np.zeros(len(position)), []
+        for diagram in sorted(self.diagrams, key=lambda diagram: len(diagram.layers)) if bits < math.inf else ():
+            places, widths = [position[variable] for variable in diagram.variables], np.zeros(len(position))
+            for layer, (start, end) in zip(diagram.layers[1:], pairwise(places), strict=True):
+                widths[start:end] = math.log2(len(layer))
+            if (load + widths <= bits).all():
+                load += widths
+                kept.append(diagram)
+        factor, steps = _steps(self.weights, kept if bits < math.inf else self.diagrams)
+        return Plan(steps, np.zeros((1, 0), dtype=np.uint8), factor)
 
 
-def count_by_cells(oracle: Oracle, group: Group) -> Attempt:
-    return sum_over_orbits(oracle, group, oracle.problem.heads, partial(_count_wired_so, oracle, group))
+Plans: TypeAlias = dict[tuple[int, ...], CellSweep]
 
 
-def _count_wired_so(oracle: Oracle, group: Group, wiring: list[int]) -> Attempt:
-    plan = yield from plan_sweep(oracle, group, wiring)
-    return plan.factor * (yield from sweep(plan.steps, plan.start))
+def count_by_cells(oracle: Oracle, group: Group, plans: Plans) -> Attempt:
+    def count_wired_so(wiring: list[int], _: int) -> Attempt:
+        plan = (yield from plan_sweep(oracle, group, wiring, plans)).plan()
+        return plan.factor * (yield from sweep(plan.steps, plan.start))
+
+    return sum_over_orbits(oracle, group, oracle.problem.heads, count_wired_so)
 
 
-def plan_sweep(oracle: Oracle, group: Group, wiring: list[int]) -> Steps[CellSweep]:
+def plan_sweep(oracle: Oracle, group: Group, wiring: list[int], plans: Plans, hasty: bool = False) -> Steps[CellSweep]:
+    """`plans` keeps the latest result. If `hasty`, it does not wait to learn which points each variable can take."""
+    if tuple(wiring) in plans:
+        return plans[tuple(wiring)]
     problem = oracle.problem
     if problem.cells.can_collide:
         raise TooLarge
     equations = yield from patiently(lambda: problem.equations)
     if not (problem.cells.is_listed or all(system.suffice for system in equations)):
         raise TooLarge
-    domains = list(map(sorted, (yield from patiently(Possibilities(oracle, group, wiring).complete))))
+    possible = Possibilities(oracle, group, wiring)
+    if hasty:
+        with best_effort(share=0.3):
+            possible.complete()
+    else:
+        yield from patiently(possible.complete)
+    domains = possible.at_most()
     constraints: dict[Expr, None] = {}
     for constraint in _constraints(problem, wiring, domains):
         constraints |= dict.fromkeys(conjuncts(constraint))
@@ -68,8 +101,9 @@ def plan_sweep(oracle: Oracle, group: Group, wiring: list[int]) -> Steps[CellSwe
             raise TooLarge
         yield 1
     weights = {variable: [problem.choices[variable][point] for point in domains[variable]] for variable in order}
-    factor, steps = _steps(weights, diagrams)
-    return CellSweep(domains, steps, factor)
+    plans.clear()
+    plans[tuple(wiring)] = CellSweep(domains, weights, diagrams)
+    return plans[tuple(wiring)]
 
 
 def _constraints(problem: Problem, wiring: Sequence[int], domains: list[list[int]]) -> Iterator[Expr]:
@@ -114,7 +148,6 @@ class _Move:
 
 @dataclass
 class _CellStep:
-    variable: int
     weights: Array
     moves: list[_Move]
     untouched: list[int]  # the columns that go on as they are; those of `continuing` follow them
@@ -154,7 +187,6 @@ def _steps(weights: dict[int, list[int]], diagrams: list[Diagram]) -> tuple[int,
         continuing = [number for number in moves if diagrams[number].variables[-1] != variable]
         steps.append(
             _CellStep(
-                variable=variable,
                 weights=np.array([way // common for way in ways], dtype=exact_dtype(max(ways))),
                 moves=list(moves.values()),
                 untouched=[columns[number] for number in untouched],

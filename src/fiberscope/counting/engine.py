@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fiberscope.arrays import Array
+from fiberscope.results.estimates import Estimate
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.heads import Architecture
 from fiberscope.task.relabeling import Relabeling
@@ -39,6 +40,7 @@ class Engine(ABC):
     def __init__(self, task: Task, support: Support) -> None:
         self.task, self.support = task, support
         self.on_support = Count(Product(), every_map(task.architecture))
+        self.estimate: Estimate | None = None  # of `on_support`, if that is not exact
         self.confusions = [Confusion() for _ in task.concepts]
 
     @abstractmethod

@@ -6,7 +6,8 @@ from fiberscope.counting.race import Attempt, patiently
 from fiberscope.errors import TooLarge
 from fiberscope.search.checker import Checker
 from fiberscope.search.encoding import Encoding
-from fiberscope.search.problem import Problem, orders_of
+from fiberscope.search.oracle import Oracle
+from fiberscope.search.problem import orders_of
 from fiberscope.search.separation import Separation
 from fiberscope.solvers.formula import Formula
 from fiberscope.solvers.ganak import counting
@@ -16,7 +17,11 @@ _WAIT = 0.002
 _END_TURN = 0
 
 
-def count_models(problem: Problem) -> Attempt:
+def count_models(oracle: Oracle, modestly: bool) -> Attempt:
+    """`modestly` gives the counter less of a core that other work wants too."""
+    problem = oracle.problem
+    if not problem.has_identity and (yield from patiently(oracle.find)) is None:
+        return 0
     encoding = yield from patiently(partial(Encoding, problem))
     for demand in Checker(problem.cells).demands():
         fits = yield from patiently(partial(encoding.add, demand))
@@ -36,7 +41,7 @@ def count_models(problem: Problem) -> Attempt:
             factor *= next(iter(weights.values()))
         else:
             counted.append(_weigh(encoding.formula, [(literals[point], weights[point]) for point in weights]))
-    with counting(encoding.formula, counted) as running:
+    with counting(encoding.formula, counted, modestly) as running:
         del encoding
         while (models := running.result(_WAIT)) is None:
             yield _END_TURN

@@ -29,13 +29,16 @@ def count_by_orbits(oracle: Oracle, group: Group) -> Attempt:
 
 
 def sum_over_orbits(
-    oracle: Oracle, group: Group, depth: int, count_rest: Callable[[list[int]], Attempt] | None
+    oracle: Oracle, group: Group, depth: int, count_rest: Callable[[list[int], int], Attempt] | None
 ) -> Attempt:
-    """Branch on the first `depth` variables, and leave the others of each branch to `count_rest`."""
+    """Branch on the first `depth` variables, and leave the others of each branch to `count_rest`.
+
+    That gets the points of the branch, and the number of maps that each completion stands for.
+    """
     problem = oracle.problem
     stabiliser = Stabiliser(group.generators)
     path: list[_Branch] = []
-    solution: Solution | None = problem.identity
+    solution = problem.identity if problem.has_identity else (yield from patiently(oracle.find))
     covered: set[int] = set()
     total = 0
     while True:
@@ -55,7 +58,9 @@ def sum_over_orbits(
             stabiliser.hold(point)
             covered = set()
         if solution is not None and count_rest:
-            total += path[-1].multiplier * (yield from count_rest([branch.point for branch in path]))
+            total += path[-1].multiplier * (
+                yield from count_rest([branch.point for branch in path], path[-1].multiplier)
+            )
         elif solution is not None:
             total = yield from _add_one_by_one(oracle, path, solution, total)
         if not path:

@@ -20,7 +20,7 @@ class Possibilities:
         self.points: list[set[int]] = [set() for _ in oracle.problem.choices]
         self.settled = 0
         self.surprises: list[tuple[int, Solution]] = []  # maps that took a variable to a point not yet explained
-        if all(source == target for source, target in self._wiring):
+        if oracle.problem.has_identity and all(source == target for source, target in self._wiring):
             self._record(oracle.problem.identity)
 
     def complete(self) -> list[set[int]]:
@@ -37,6 +37,16 @@ class Possibilities:
                 self._record(solution)
                 self.surprises.append((variable, solution))
         return self.points
+
+    def at_most(self) -> list[list[int]]:
+        """With every choice for the variables that are not settled. It needs a whole wiring."""
+        problem = self._oracle.problem
+        domains = [[target] for _, target in self._wiring]
+        for head, target in self._wiring:
+            for variable in problem.cells.variables_of(head):
+                there = (point for point in problem.space.points_of(target) if point in problem.choices[variable])
+                domains.append(sorted(self.points[variable] if variable < self.settled else there))
+        return domains
 
     def _record(self, solution: Solution) -> None:
         for known, point in zip(self.points, solution.tolist(), strict=True):

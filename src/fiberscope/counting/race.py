@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from fiberscope.clock import check_time, limited_to
 from fiberscope.errors import OutOfReach, OutOfTime
@@ -17,27 +17,38 @@ Attempt: TypeAlias = Steps[int]
 TURN = 0.02
 
 
-def race(attempts: Sequence[tuple[float, Attempt]], on_lower_bound: Callable[[int], None]) -> int:
-    """The count of the first attempt to finish. Each starts once the others have had its delay, in seconds."""
-    spent = {attempt: delay for delay, attempt in attempts}
+class Entrant(NamedTuple):
+    attempt: Attempt
+    delay: float = 0.0  # the seconds after which it joins, unless all others have withdrawn
+    share: float = 1.0  # of the time, relative to the others
+    head_start: float = 0.0  # the seconds for which it then runs alone
+
+
+def race(entrants: Sequence[Entrant], on_lower_bound: Callable[[int], None]) -> int:
+    """The count of the first attempt to finish."""
+    waiting, begun = sorted(entrants, key=lambda entrant: -entrant.delay), time.monotonic()
+    spent: dict[Entrant, float] = {}
     best = 1
     with ExitStack() as cleanup:
-        for attempt in spent:
-            cleanup.enter_context(closing(attempt))
+        for entrant in entrants:
+            cleanup.enter_context(closing(entrant.attempt))
         try:
-            while spent:
-                attempt = min(spent, key=spent.__getitem__)
+            while spent or waiting:
                 start = time.monotonic()
+                while waiting and (not spent or waiting[-1].delay <= start - begun):
+                    joining = waiting.pop()
+                    spent[joining] = min(spent.values(), default=0) - joining.head_start
+                entrant = min(spent, key=spent.__getitem__)
                 try:
-                    while time.monotonic() < start + TURN and (bound := next(attempt)):
+                    while time.monotonic() < start + TURN and (bound := next(entrant.attempt)):
                         check_time()
                         best = max(best, bound)
                 except StopIteration as finished:
                     return int(finished.value)
                 except OutOfReach:
-                    del spent[attempt]
+                    del spent[entrant]
                 else:
-                    spent[attempt] += max(TURN, time.monotonic() - start)
+                    spent[entrant] += max(TURN, time.monotonic() - start) / entrant.share
                 check_time()
             raise OutOfReach
         finally:

@@ -32,6 +32,14 @@ class Step(Protocol):
     def expand(self, states: Array) -> Extension: ...
 
 
+class Plan(NamedTuple):
+    """The count is `factor` times the ways through the steps."""
+
+    steps: Sequence[Step]
+    start: Array
+    factor: int
+
+
 def sweep(steps: Sequence[Step], start: Array) -> Attempt:
     """The weighted number of ways through all the steps. A frontier that grows too large is taken in parts."""
     waiting = [(0, start, np.ones(1, dtype=np.int64))]
@@ -54,7 +62,7 @@ def sweep(steps: Sequence[Step], start: Array) -> Attempt:
         if done < len(states):
             waiting.append((level, states[done:], counts[done:]))
         if size:
-            waiting.append((level + 1, *_merged(np.concatenate(children), np.concatenate(child_counts))[:2]))
+            waiting.append((level + 1, *merged(np.concatenate(children), np.concatenate(child_counts))[:2]))
         if sum(held.nbytes + _BYTES_PER_COUNT * len(held) for _, held, _ in waiting) > _BYTES_WAITING:
             raise TooLarge
     return total
@@ -72,7 +80,7 @@ class Trail:
                 raise TooLarge
             following = step.expand(states)
             arriving = _times(counts[following.parents], following.weights)
-            states, counts, order, starts = _merged(following.states, arriving)
+            states, counts, order, starts = merged(following.states, arriving)
             ways_in = (following.parents[order], following.choices[order], arriving[order])
             self._levels.append((np.append(starts, len(order)), *ways_in))
             held += _BYTES_PER_COUNT * len(order)
@@ -94,7 +102,7 @@ def _times(counts: Array, weights: Array) -> Array:
     return np.asarray(counts.astype(dtype, copy=False) * weights.astype(dtype, copy=False))
 
 
-def _merged(states: Array, counts: Array) -> tuple[Array, Array, Array, Array]:
+def merged(states: Array, counts: Array) -> tuple[Array, Array, Array, Array]:
     """The distinct states, their counts, the order that groups the given ones, and where each group starts.
 
     Sorts by a hash, but merges only rows that are equal: a collision costs time, never exactness.

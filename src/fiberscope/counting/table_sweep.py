@@ -12,8 +12,8 @@ from itertools import product
 import numpy as np
 
 from fiberscope.arrays import Array, exact_dtype, words_of
-from fiberscope.counting.race import Attempt, patiently
-from fiberscope.counting.sweep import Extension, sweep
+from fiberscope.counting.race import Attempt, Steps, patiently
+from fiberscope.counting.sweep import Extension, Plan, sweep
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge.compiler import compile_diagram, variable_order
 from fiberscope.knowledge.diagram import Diagram
@@ -85,7 +85,13 @@ class _TableStep:
 
 
 def count_by_tables(problem: Problem) -> Attempt:
-    space, rows = problem.space, problem.cells.rows
+    plan = yield from plan_tables(problem)
+    return plan.factor * (yield from sweep(plan.steps, plan.start))
+
+
+def plan_tables(problem: Problem, most_rows: int | None = None) -> Steps[Plan]:
+    """With `most_rows`, the other rows demand nothing, which gives an upper bound."""
+    space, rows = problem.space, problem.cells.rows[:most_rows]
     words = -(-len(rows) // _WORD)
     if len(space.slots) > problem.heads or None in space.diagrams or not space.labels or problem.cells.can_collide:
         raise TooLarge
@@ -95,7 +101,7 @@ def count_by_tables(problem: Problem) -> Attempt:
     order = list(dict.fromkeys([*rank, *range(problem.heads)]))
     tables = []
     for position, target in enumerate(order):
-        tables.append(_tables(problem, target, order[:position]))
+        tables.append(_tables(problem, rows, target, order[:position]))
         yield 1
     classes = space.class_of_point[problem.identity][problem.cells.row_variables(rows)]
     diagrams, reachable = [], []
@@ -106,11 +112,10 @@ def count_by_tables(problem: Problem) -> Attempt:
         diagrams.append(diagram)
         reachable.append(reaches(diagram, words_of(diagram.evaluate(classes).accepted(diagram.values).T)))
     start = np.concatenate([np.zeros(1, np.uint64), *(masks[0][0] for masks in reachable if len(masks) > 1)])
-    steps = _steps(order, tables, diagrams, reachable)
-    return orders_of(problem.settled_blocks) * (yield from sweep(steps, start[None]))
+    return Plan(_steps(order, tables, diagrams, reachable), start[None], orders_of(problem.settled_blocks))
 
 
-def _tables(problem: Problem, target: int, filled: Sequence[int]) -> _Tables:
+def _tables(problem: Problem, observed: Array, target: int, filled: Sequence[int]) -> _Tables:
     space, cells = problem.space, problem.cells
     points = space.points_of(target)
     sources = [head for head in range(problem.heads) if target in problem.choices[head]]
@@ -121,7 +126,7 @@ def _tables(problem: Problem, target: int, filled: Sequence[int]) -> _Tables:
         options = [[p for p in points if p in problem.choices[variable]] for variable in cells.variables_of(source)]
         if len(rows) + math.prod(map(len, options)) > _MOST_TABLES:
             raise TooLarge
-        rows_of_cell = words_of(cells.rows[:, source] == np.arange(len(options))[:, None])
+        rows_of_cell = words_of(observed[:, source] == np.arange(len(options))[:, None])
         for table in product(*options):
             is_pooled = pooled and len(set(table)) == 1
             if is_pooled and source != sources[0]:
@@ -133,6 +138,8 @@ def _tables(problem: Problem, target: int, filled: Sequence[int]) -> _Tables:
             weights.append(
                 math.prod(problem.choices[v][p] for v, p in zip(cells.variables_of(source), table, strict=True))
             )
+    if not rows:  # a branch without maps
+        raise TooLarge
     return _Tables(
         rows=np.array(rows),
         sources=np.array(bits, dtype=np.uint64),

@@ -9,14 +9,15 @@ from itertools import islice
 import numpy as np
 
 from fiberscope.clock import best_effort, limited_to
-from fiberscope.counting.cell_sweep import count_by_cells
+from fiberscope.counting.cell_sweep import Plans, count_by_cells
 from fiberscope.counting.coset_sweep import count_by_cosets
 from fiberscope.counting.engine import Engine, Witness, wirings
 from fiberscope.counting.merges import Merges
 from fiberscope.counting.model_count import count_models
 from fiberscope.counting.orbits import count_by_orbits, identity_orbit_size
 from fiberscope.counting.possible import Possibilities
-from fiberscope.counting.race import Attempt, patiently, race
+from fiberscope.counting.probes import single_changes
+from fiberscope.counting.race import Attempt, Entrant, patiently, race
 from fiberscope.counting.table_maps import (
     collapses,
     from_solution,
@@ -28,18 +29,22 @@ from fiberscope.counting.table_maps import (
 from fiberscope.counting.table_sweep import count_by_tables
 from fiberscope.errors import OutOfReach, TooLarge
 from fiberscope.results.numbers import Count, Product
-from fiberscope.search.cells import Cells, Solution, touched_cells
+from fiberscope.search.cells import Cells, Solution, cells_of_classes, touched_cells
 from fiberscope.search.oracle import Oracle
 from fiberscope.search.problem import Problem
 from fiberscope.search.space import Space
+from fiberscope.search.spanning import spans_full_support
 from fiberscope.search.weights import Weights
 from fiberscope.symmetry.group import Group
 from fiberscope.symmetry.invariants import label_colours, refined
 from fiberscope.task.relabeling import Relabeling
+from fiberscope.task.support import Support
+from fiberscope.task.task import Task
 
 _SHORTCUTS_OF_A_KIND = 6
 _MERGES_TRIED = 200
-_DELAYS = {"cosets": 0.03, "tables": 0.03, "cells": 0.03, "models": 0.5}  # seconds: most tasks are done by then
+_DENSE = 5  # rows for each cell
+_SECONDS_PER_EDGE = 4e-6
 _HEAD_START = 0.2
 _GROUP_SECONDS = 1.0  # on a partial support the group only speeds up the search, so a subgroup will do
 
@@ -47,6 +52,11 @@ _GROUP_SECONDS = 1.0  # on a partial support the group only speeds up the search
 class TableEngine(Engine):
     _has_raced = False
     _surprises: Sequence[tuple[int, Solution]] = ()  # shortcuts that no symmetry explains, met with the confusions
+
+    def __init__(self, task: Task, support: Support, branch: Sequence[int] = ()) -> None:
+        """With `branch`, the points of the first variables, only `entrants` applies, and counts the maps with those."""
+        super().__init__(task, support)
+        self._branch = branch
 
     def free_cells(self) -> Count:
         heads = self.task.architecture.heads
@@ -76,7 +86,9 @@ class TableEngine(Engine):
         if not found and not surprises and (solution := self._any_shortcut()) is not None:
             surprises = [(int((solution != self.cells.identity).argmax()), solution)]
         for variable, solution in surprises[:_SHORTCUTS_OF_A_KIND]:
-            yield Witness(from_solution(shrink(solution, variable, self.oracle), self.cells, self.weights))
+            is_single = (solution != self.cells.identity).sum() == 1
+            smaller = solution if is_single else shrink(solution, variable, self.oracle)
+            yield Witness(from_solution(smaller, self.cells, self.weights))
 
     def count(self) -> None:
         cells, self._has_raced = self.cells, True
@@ -94,8 +106,23 @@ class TableEngine(Engine):
             narrow(Product.of(self.group.known_order) * self._own_weight)
             return
         self.at_least(Product.of(identity_orbit_size(cells.identity.tolist(), self.group)) * self._own_weight)
-        entrants = [(_DELAYS.get(name, 0.0), attempt) for name, attempt in self.attempts().items()]
-        self.exactly(Product.of(race(entrants, lambda bound: self.at_least(Product.of(bound)))))
+        self.exactly(Product.of(race(self.entrants(), lambda bound: self.at_least(Product.of(bound)))))
+
+    def entrants(self) -> list[Entrant]:
+        """Most tasks are done before the later methods join. Many rows favour the solver, and few the sweeps."""
+        cells = self.cells
+        is_dense = cells.is_listed and len(cells.rows) > _DENSE * (len(cells.identity) - cells.heads)
+        share = 0.2 if is_dense else 1.0
+        # The model counter runs on another core once it has its clauses, so it waits about as long as those take.
+        edges = sum(diagram.size for diagram in self.space.diagrams if diagram)
+        encoding = _SECONDS_PER_EDGE * edges * len(cells.rows)
+        schedule = {
+            "cosets": (0.03, 2.0),
+            "tables": (0.03, share),
+            "cells": (0.03, 1.0),
+            "models": (0.1 + encoding, 1.0, min(2 * encoding + 0.05, 1.0)),
+        }
+        return [Entrant(attempt, *schedule.get(name, ())) for name, attempt in self.attempts().items()]
 
     def find_confusions(self) -> None:
         own = [{point} for point in self.cells.identity.tolist()]
@@ -113,15 +140,18 @@ class TableEngine(Engine):
 
     def attempts(self) -> dict[str, Attempt]:
         """The ways of counting that apply. Each is exact alone."""
-        problem, oracle = self._problem, self.oracle
-        attempts = {"orbits": count_by_orbits(oracle, self.group), "cells": count_by_cells(oracle, self.group)}
-        if self.on_support.is_one is None:
+        problem, oracle = self.problem, self.oracle
+        attempts = {
+            "orbits": count_by_orbits(oracle, self.group),
+            "cells": count_by_cells(oracle, self.group, self.plans),
+        }
+        if self.on_support.is_one is None and not self._branch:
             attempts["verdict"] = self._decide()
         if self.cells.are_classes:
             attempts["cosets"] = count_by_cosets(problem, self.kept_colours)
-        if self.support.is_listed:
+        if self.cells.is_listed:
             attempts["tables"] = count_by_tables(problem)
-            attempts["models"] = count_models(problem)
+            attempts["models"] = count_models(oracle, modestly=bool(self._branch))
         return attempts
 
     @cached_property
@@ -146,8 +176,14 @@ class TableEngine(Engine):
 
     def _any_shortcut(self) -> Solution | None:
         """Before the race the solver gets only a head start, since a sweep may decide sooner."""
-        with limited_to(math.inf if self._has_raced else _HEAD_START):
-            return self._first_shortcut
+        try:
+            with limited_to(math.inf if self._has_raced else _HEAD_START):
+                return self._first_shortcut
+        except OutOfReach:
+            is_plain = self.cells.is_listed and self.space.labels and not self.cells.can_collide
+            if not is_plain or (solution := next(single_changes(self.cells, self.weights), None)) is None:
+                raise
+            return solution
 
     @cached_property
     def _first_shortcut(self) -> Solution | None:
@@ -165,7 +201,13 @@ class TableEngine(Engine):
 
     @cached_property
     def cells(self) -> Cells:
+        if self.support.is_listed and spans_full_support(self.space, self.space.slot_values(self.support.rows)):
+            return cells_of_classes(self.space)
         return touched_cells(self.space, self.support, self.task.one_to_one)
+
+    @cached_property
+    def plans(self) -> Plans:
+        return {}
 
     @cached_property
     def weights(self) -> Weights:
@@ -187,7 +229,8 @@ class TableEngine(Engine):
 
     @cached_property
     def _colours(self) -> list[int]:
-        return refined(self.space, self.label_colours, self.weights.colours())
+        held = [point if point in self._branch else -1 for point in range(len(self.label_colours))]
+        return refined(self.space, self.label_colours, self.weights.colours(), held)
 
     @cached_property
     def kept_colours(self) -> list[int]:
@@ -220,9 +263,9 @@ class TableEngine(Engine):
         return group
 
     @cached_property
-    def _problem(self) -> Problem:
+    def problem(self) -> Problem:
         colours = self.kept_colours if self.cells.are_classes else None
-        return Problem(self.cells, self.weights, colours, self.group.blocks)
+        return Problem(self.cells, self.weights, colours, self.group.blocks, self._branch)
 
     def every_map(self) -> Problem:
         """The engine's own problem leaves out maps that differ only by an exchange of heads."""
@@ -230,4 +273,4 @@ class TableEngine(Engine):
 
     @cached_property
     def oracle(self) -> Oracle:
-        return Oracle(self._problem)
+        return Oracle(self.problem)

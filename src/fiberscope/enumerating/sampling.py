@@ -111,7 +111,7 @@ def sampler_by_table(engine: TableEngine) -> Sampler:
 def _collect(
     engine: TableEngine, depth: int, extend: Callable[[list[int]], _Branch], found: list[_Branch], most: int
 ) -> None:
-    def record(path: list[int]) -> Attempt:
+    def record(path: list[int], _: int) -> Attempt:
         if len(found) == most:
             raise TooLarge
         found.append(extend(path))
@@ -122,14 +122,16 @@ def _collect(
 
 
 def _swept(engine: TableEngine, wiring: list[int]) -> _Branch:
-    plan = finish(plan_sweep(engine.oracle, engine.group, wiring))
+    cells = finish(plan_sweep(engine.oracle, engine.group, wiring, {}))
+    plan = cells.plan()
+    constrained = cells.constrained()
     trail, choices = Trail(plan.steps, plan.start), engine.oracle.problem.choices
 
     def complete(rng: Random) -> list[int]:
-        chosen = {step.variable: choice for step, choice in zip(plan.steps, trail.draw(rng), strict=True)}
+        chosen = dict(zip(constrained, trail.draw(rng), strict=True))
         return wiring + [
             points[chosen[variable] if variable in chosen else pick([choices[variable][p] for p in points], rng)]
-            for variable, points in list(enumerate(plan.domains))[len(wiring) :]
+            for variable, points in list(enumerate(cells.domains))[len(wiring) :]
         ]
 
     return _Branch(wiring, plan.factor * trail.total, complete)

@@ -135,6 +135,6 @@ def combine(op: Operator, left: Diagram, right: Diagram, rank: Mapping[int, int]
         stride = right.width(on_right)
         pairs, layer = renumber(lefts * stride + rights, left.width(on_left) * stride)
         layers.append(layer)
-    allowance.spend(len(pairs) * _ENTRIES_PER_VALUE)
+    allowance.spend(len(pairs) * (1 if ops.for_arrays(op, left.values, right.values) else _ENTRIES_PER_VALUE))
     codes, values = ops.outcomes(op, left.values, right.values, pairs)
     return reduced((*left.variables[:clean], *below), layers, codes, values, clean)

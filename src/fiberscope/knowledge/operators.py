@@ -13,6 +13,8 @@ from fiberscope.arrays import Array
 
 Value: TypeAlias = Any  # an int, a Fraction, a str, UNDEFINED or SKIPPED
 
+_FEW_PAIRS = 200
+
 UNDEFINED = None  # the result of a division by zero, and of anything computed from it
 SKIPPED = ...  # the branch of a conditional that was not taken
 
@@ -23,6 +25,7 @@ class Operator:
     function: Callable[[Value, Value], Value]
     associative: bool = False  # and commutative: it takes any number of operands, in any order
     parameters: tuple[Any, ...] = ()
+    on_arrays: Callable[[Array, Array], Array] | None = None  # for whole numbers
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,10 @@ def _when(condition: Value, value: Value) -> Value:
     return value if condition else SKIPPED
 
 
-SUM = Operator("sum", _strict(operator.add), associative=True)
-PRODUCT = Operator("product", _strict(operator.mul), associative=True)
-MIN = Operator("min", _strict(min), associative=True)
-MAX = Operator("max", _strict(max), associative=True)
+SUM = Operator("sum", _strict(operator.add), associative=True, on_arrays=np.add)
+PRODUCT = Operator("product", _strict(operator.mul), associative=True, on_arrays=np.multiply)
+MIN = Operator("min", _strict(min), associative=True, on_arrays=np.minimum)
+MAX = Operator("max", _strict(max), associative=True, on_arrays=np.maximum)
 ALL = Operator("all", operator.and_, associative=True)  # operands are always 0 or 1
 ANY = Operator("any", operator.or_, associative=True)
 BIT_AND = Operator("bits", _strict(operator.and_), associative=True)
@@ -81,10 +84,10 @@ FLOOR_DIVIDE = Operator("floor_divide", _strict(operator.floordiv))
 MODULO = Operator("modulo", _strict(operator.mod))
 POWER = Operator("power", _strict(lambda base, exponent: (Fraction(base) if exponent < 0 else base) ** exponent))
 DISTANCE = Operator("distance", _strict(lambda left, right: abs(left - right)))
-EQUAL = Operator("compare", _strict(operator.eq))
-UNEQUAL = Operator("compare", _strict(operator.ne))
-LESS = Operator("compare", _strict(operator.lt))
-AT_MOST = Operator("compare", _strict(operator.le))
+EQUAL = Operator("compare", _strict(operator.eq), on_arrays=np.equal)
+UNEQUAL = Operator("compare", _strict(operator.ne), on_arrays=np.not_equal)
+LESS = Operator("compare", _strict(operator.lt), on_arrays=np.less)
+AT_MOST = Operator("compare", _strict(operator.le), on_arrays=np.less_equal)
 DIFFERS = Operator("differs", lambda left, right: int(left != right))  # UNDEFINED counts as a value
 REJECTS = Operator("differs", lambda true, read: int(not keeps(true, read)))
 WHEN = Operator("when", _when)
@@ -95,14 +98,20 @@ PAIR = Operator("pair", lambda left, right: (left, right))
 @cache
 def sum_modulo(modulus: int) -> Operator:
     function = _strict(lambda left, right: (left + right) % modulus)
-    return Operator("sum_modulo", function, associative=True, parameters=(modulus,))
+    return Operator(
+        "sum_modulo", function, associative=True, parameters=(modulus,), on_arrays=lambda a, b: (a + b) % modulus
+    )
 
 
 @lru_cache(maxsize=4096)
 def clamped_sum(low: Value, high: Value, overflow: Value) -> Operator:
     """A sum that is `low` at the least, and `overflow` from `high` on."""
     function = _strict(lambda left, right: overflow if left + right >= high else max(left + right, low))
-    return Operator("clamped_sum", function, parameters=(low, high))
+
+    def on_arrays(left: Array, right: Array) -> Array:
+        return np.asarray(np.where(left + right >= high, overflow, np.maximum(left + right, low)))
+
+    return Operator("clamped_sum", function, parameters=(low, high), on_arrays=on_arrays)
 
 
 def lookup(table: Sequence[Sequence[Value]]) -> Operator:
@@ -116,11 +125,26 @@ def number_values(values: Iterable[Value]) -> tuple[Array, tuple[Value, ...]]:
     return np.array([codes.setdefault(value, len(codes)) for value in values], dtype=np.intp), tuple(codes)
 
 
+def for_arrays(op: Operator, lefts: Sequence[Value], rights: Sequence[Value]) -> Callable[[Array, Array], Array] | None:
+    """The operator on whole arrays, if it has such a form and these values cannot overflow it."""
+    if op.on_arrays is None or not all(
+        type(value) is int for values in (lefts, rights, op.parameters) for value in values
+    ):
+        return None
+    largest = max(map(abs, [*lefts, *rights, *op.parameters]))
+    return op.on_arrays if largest < (2**31 if op is PRODUCT else 2**61) else None
+
+
 def outcomes(
     op: Operator, lefts: Sequence[Value], rights: Sequence[Value], pairs: Array
 ) -> tuple[Array, tuple[Value, ...]]:
     """Apply `op` to the pairs of values numbered `left * len(rights) + right`."""
     function, width = op.function, len(rights)
+    if len(pairs) > _FEW_PAIRS and (on_arrays := for_arrays(op, lefts, rights)):
+        results = on_arrays(np.array(lefts)[pairs // width], np.array(rights)[pairs % width]).astype(np.int64)
+        distinct, first, codes = np.unique(results, return_index=True, return_inverse=True)
+        order = first.argsort()
+        return order.argsort()[codes], tuple(distinct[order].tolist())
     return number_values(function(lefts[pair // width], rights[pair % width]) for pair in pairs.tolist())
 
 

@@ -34,6 +34,7 @@ class Oracle:
         ]
         self._own_literals = [encoding.literal(*choice) for choice in enumerate(problem.identity.tolist())]
         self._is_shortcut = encoding.formula.any_of([-literal for literal in self._own_literals])
+        self._only_choices = np.array([next(iter(choices)) for choices in problem.choices])
         self._rounds = 0
 
     def find(
@@ -67,7 +68,7 @@ class Oracle:
 
     def _solve(self, assumptions: list[int]) -> Solution | None:
         while (model := self._solver.solve(assumptions)) is not None:
-            solution = np.array(self.problem.identity)
+            solution = self._only_choices.copy()
             for variable, points, literals in self._open:
                 solution[variable] = points[model.first_true(literals)]
             most = min(2 + self._rounds, _MOST_ROWS_PER_ROUND)

@@ -14,6 +14,8 @@ from fiberscope.solvers.formula import ALWAYS, Formula
 if TYPE_CHECKING:
     from subprocess import Popen
 
+_NICENESS = 10
+
 
 class RunningCount:
     def __init__(self, process: "Popen[bytes]", answer: IO[bytes]) -> None:
@@ -32,7 +34,7 @@ class RunningCount:
 
 
 @contextmanager
-def counting(formula: Formula, counted: Sequence[Sequence[int]]) -> Iterator[RunningCount]:
+def counting(formula: Formula, counted: Sequence[Sequence[int]], modestly: bool = False) -> Iterator[RunningCount]:
     """Start counting the assignments to the `counted` literals that extend to a model. There must be one."""
     import marshal
     import subprocess
@@ -48,7 +50,7 @@ def counting(formula: Formula, counted: Sequence[Sequence[int]]) -> Iterator[Run
         question.seek(0)
         # The worker ends when the pipe on its standard input closes, even if this process is killed outright.
         process = subprocess.Popen(
-            [*command, str(question.fileno())],
+            [*command, str(question.fileno()), str(_NICENESS * modestly)],
             stdin=subprocess.PIPE,
             stdout=answer,
             stderr=subprocess.DEVNULL,

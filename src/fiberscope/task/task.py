@@ -1,6 +1,5 @@
 """A task: concepts, knowledge, support, concept labels and architecture."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -99,7 +98,7 @@ class Task:
             with located("[model] heads"):
                 architecture = declare_heads(heads, declared)
             with located("[data] where"):
-                condition = None if where is None else takes(truth(scalar(rules.read(rules.where))), 1)
+                condition = _condition(rules)
             with located("[data]"):
                 rows = None if data is None else read_data(data, declared, read_labels)
             with located("[data] extra"):
@@ -214,9 +213,16 @@ class Task:
 
     def replaced(self, **fields: Any) -> "Task":
         """A copy with other fields, which are taken as they are. It is not part of the public interface."""
-        changed = copy.copy(self)
-        vars(changed).update(fields)
-        return changed
+        return _with_fields(vars(self) | fields)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Equal expressions must be one object, so another process reads the rules again."""
+        rules, data = self.rules, self.data
+        sources = rules.definitions, rules.where, rules.constraints, {label.name: label.source for label in self.labels}
+        plain = {name: value for name, value in vars(self).items() if name not in ("rules", "labels", "where")}
+        if data:
+            plain["data"] = replace(data, recorded=replace(data.recorded, origin=None))
+        return _unpickled, (plain, self.where is not None, *sources)
 
     def __repr__(self) -> str:
         support = (
@@ -225,3 +231,21 @@ class Task:
         title = f"{self.name!r}: " if self.name else ""
         labels = listing((label.name for label in self.labels), 4)
         return f"<Task {title}{len(self.concepts)} concepts -> {labels}; {support}; {self.architecture.name} heads>"
+
+
+def _condition(rules: Rules) -> Expr | None:
+    return None if rules.where is None else takes(truth(scalar(rules.read(rules.where))), 1)
+
+
+def _with_fields(fields: Mapping[str, Any]) -> Task:
+    task = object.__new__(Task)
+    vars(task).update(fields)
+    return task
+
+
+def _unpickled(
+    plain: dict[str, Any], has_where: bool, definitions: Any, where: Any, constraints: Any, labels: Any
+) -> Task:
+    rules = Rules(plain["concepts"], definitions, where if has_where else None, constraints)
+    read = tuple(rules.label(name, source) for name, source in labels.items())
+    return _with_fields(plain | {"rules": rules, "labels": read, "where": _condition(rules)})
