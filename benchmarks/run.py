@@ -117,23 +117,23 @@ def line(row: Row) -> str:
 
 
 def summary(rows: list[Row]) -> Iterator[str]:
-    exact = [row for row in rows if row.count["exact"]]
+    exact, finished = [row for row in rows if row.count["exact"]], [row for row in rows if row.fastest]
     slow = [row.fastest[1] / row.seconds for row in exact if row.fastest and row.fastest[1] > SLOW]
     extra = [row.seconds - row.fastest[1] for row in exact if row.fastest and row.fastest[1] <= SLOW]
     alone = [row.seconds for row in exact if not row.fastest]
-    yield f"fiberscope is exact on {len(exact)} of {len(rows)} tasks, and a peer finishes {sum(bool(r.fastest) for r in rows)}."
+    yield f"Of {len(rows)} tasks, fiberscope is exact on {len(exact)}, and a peer finishes {len(finished)}."
     if slow:
-        yield (
-            f"Where the fastest peer needs over a second: {statistics.geometric_mean(slow):.1f}x in the geometric mean; "
-            f"at least {LEAST_RATIO:.0f}x on {sum(r >= LEAST_RATIO for r in slow)} of {len(slow)}, {min(slow):.1f}x at worst."
-        )
+        mean, ahead = statistics.geometric_mean(slow), sum(ratio >= LEAST_RATIO for ratio in slow)
+        yield f"Where the fastest peer needs over a second: {mean:.1f}x in the geometric mean."
+        yield f"  At least {LEAST_RATIO:.0f}x on {ahead} of {len(slow)}, and {min(slow):.1f}x at worst."
     if extra:
         within = sum(seconds <= MOST_OVERHEAD for seconds in extra)
-        yield f"Where it needs less: within {MOST_OVERHEAD} s of it on {within} of {len(extra)}, {max(extra):.2f} s at worst."
+        yield f"Where it needs less: within {MOST_OVERHEAD} s on {within} of {len(extra)}, {max(extra):.2f} s at worst."
     if alone:
         yield f"Where no peer finishes: exact on {len(alone)}, in {statistics.median(alone):.2f} s at the median."
-    yield f"Finished by a peer but not by fiberscope: {sum(bool(r.fastest) and not r.count['exact'] for r in rows)}."
-    yield f"Undecided: {sum(row.verdict is None for row in rows)}. Most memory: {max(r.megabytes for r in rows):.0f} MB."
+    yield f"Finished by a peer but not by fiberscope: {sum(not row.count['exact'] for row in finished)}."
+    yield f"Undecided: {sum(row.verdict is None for row in rows)}."
+    yield f"Most memory: {max(row.megabytes for row in rows):.0f} MB."
 
 
 def main() -> None:

@@ -94,7 +94,7 @@ def test_audit_without_diagrams(seed, no_diagrams):
 def test_audit_when_samples_miss_and_no_clauses_fit(seed, monkeypatch):
     monkeypatch.setattr(cells, "_RANDOM_ROWS", 1)
     monkeypatch.setattr(cells, "_ROWS_PER_LABEL", 1)
-    monkeypatch.setattr(Space, "circuit", lambda *_: None)
+    monkeypatch.setattr(Space, "circuit", lambda *_, exactly: None)
     check_audit(random_task(seed + 5000))
 
 
@@ -141,6 +141,7 @@ def count_with(method, arguments):
 def test_each_method_alone(method, support, architectures, cases, tiny_frontiers, monkeypatch):
     if tiny_frontiers:
         monkeypatch.setattr(sweep, "_BYTES_PER_PIECE", 1)
+        monkeypatch.setattr("fiberscope.counting.cell_sweep._SEARCH_DELAY", -1)
         monkeypatch.setattr(sweep, "_BYTES_PER_FRONTIER", 100)
     counted = 0
     for seed in seeds(cases // 2):

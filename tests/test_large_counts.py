@@ -13,7 +13,7 @@ from random_tasks import ARCHITECTURES, random_sum, random_task, seeds, with_lab
 import fiberscope
 from fiberscope.counting import approximate, thinned
 from fiberscope.counting.branches import _numbering, count_branch, split
-from fiberscope.counting.cell_sweep import plan_sweep
+from fiberscope.counting.cell_sweep import gather_demands
 from fiberscope.counting.probes import single_changes
 from fiberscope.counting.race import finish, race
 from fiberscope.counting.tables import TableEngine
@@ -89,7 +89,10 @@ def test_the_interval_holds_the_count_as_often_as_it_claims():
     for seed in seeds(24):
         task = sparse_task(random.Random(seed))
         engine, truth = TableEngine(task, observe(task)), fiberscope.count(task).admissible_on_support.log2
-        plan, draws = finish(plan_sweep(engine.oracle, engine.group, [0, 1, 2], {})).plan(), np.random.default_rng(seed)
+        plan, draws = (
+            finish(finish(gather_demands(engine.oracle, engine.group, [0, 1, 2], {})).greedily()).plan(),
+            np.random.default_rng(seed),
+        )
         for width in (4, 8, 16, 32):
             runs = [thinned.thinned_sweep(plan.steps, plan.start, width, draws) for _ in range(thinned.RUNS)]
             shift = math.log2(plan.factor)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fiberscope.clock import best_effort
-from fiberscope.counting.cell_sweep import CellSweep, plan_sweep
+from fiberscope.counting.cell_sweep import CellSweep, gather_demands
 from fiberscope.counting.orbits import sum_over_orbits
 from fiberscope.counting.race import Attempt, finish
 from fiberscope.counting.sweep import Plan, sweep
@@ -66,9 +66,11 @@ def _by_cells(engine: TableEngine) -> _Sweeps:
     def record(wiring: list[int], multiplier: int) -> Attempt:
         if len(parts) == _MOST_WIRINGS:
             raise TooLarge
-        parts.append(
-            (multiplier, (yield from plan_sweep(engine.oracle, engine.group, wiring, engine.plans, hasty=True)))
-        )
+        demands = yield from gather_demands(engine.oracle, engine.group, wiring, engine.demands, hasty=True)
+        try:
+            parts.append((multiplier, (yield from demands.by_search())))
+        except TooLarge:
+            parts.append((multiplier, (yield from demands.greedily())))
         return 1
 
     finish(sum_over_orbits(engine.oracle, engine.group, engine.cells.heads, record))

@@ -1,7 +1,7 @@
 """A sweep over single cells, for sparse rows: a state is what each unfinished row still demands."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -11,9 +11,10 @@ import numpy as np
 
 from fiberscope.arrays import Array, distinct_rows, exact_dtype
 from fiberscope.clock import best_effort
+from fiberscope.counting.cell_order import searched_order
 from fiberscope.counting.orbits import sum_over_orbits
 from fiberscope.counting.possible import Possibilities
-from fiberscope.counting.race import Attempt, Steps, patiently
+from fiberscope.counting.race import Attempt, Entrant, Steps, by_turns, patiently
 from fiberscope.counting.sweep import Extension, Plan, sweep
 from fiberscope.errors import TooLarge
 from fiberscope.knowledge.algebra import accepts, conjuncts, substitute
@@ -27,6 +28,7 @@ from fiberscope.symmetry.group import Group
 
 _MOST_CONSTRAINTS = 20_000
 _MOST_ENTRIES = 20_000_000
+_SEARCH_DELAY = 0.04
 
 
 class CellSweep(NamedTuple):
@@ -56,21 +58,62 @@ class CellSweep(NamedTuple):
         return Plan(steps, np.zeros((1, 0), dtype=np.uint8), factor)
 
 
-Plans: TypeAlias = dict[tuple[int, ...], CellSweep]
+class Demands(NamedTuple):
+    """What the rows demand under one wiring."""
+
+    problem: Problem
+    domains: list[list[int]]
+    constraints: list[Expr]
+
+    def greedily(self) -> Steps[CellSweep]:
+        """In an order that is quick to find, and good where the constraints are tight."""
+        return self._arranged(lambda: closing_order(*self._graph))
+
+    def by_search(self) -> Steps[CellSweep]:
+        """In an order that is far better where they are loose. Raises TooLarge if they are many."""
+        variables, groups = self._graph
+        return self._arranged(lambda: searched_order(variables, list(map(len, self.domains)), groups))
+
+    @property
+    def _graph(self) -> tuple[range, list[list[int]]]:
+        return range(self.problem.heads, len(self.domains)), [part.variables for part in self.constraints]
+
+    def _arranged(self, choose: Callable[[], list[int]]) -> Steps[CellSweep]:
+        order = yield from patiently(choose)
+        rank = {variable: position for position, variable in enumerate(order)}
+        diagrams, entries = [], 0
+        for constraint in self.constraints:
+            diagrams.append((yield from patiently(partial(compile_diagram, constraint, rank=rank))))
+            entries += diagrams[-1].size
+            if entries > _MOST_ENTRIES:
+                raise TooLarge
+            yield 1
+        weights = {v: [self.problem.choices[v][point] for point in self.domains[v]] for v in order}
+        return CellSweep(self.domains, weights, diagrams)
 
 
-def count_by_cells(oracle: Oracle, group: Group, plans: Plans) -> Attempt:
-    def count_wired_so(wiring: list[int], _: int) -> Attempt:
-        plan = (yield from plan_sweep(oracle, group, wiring, plans)).plan()
+Known: TypeAlias = dict[tuple[int, ...], Demands]  # of the latest wiring
+
+
+def count_by_cells(oracle: Oracle, group: Group, known: Known) -> Attempt:
+    def swept(arranging: Steps[CellSweep]) -> Attempt:
+        plan = (yield from arranging).plan()
         return plan.factor * (yield from sweep(plan.steps, plan.start))
+
+    def count_wired_so(wiring: list[int], _: int) -> Attempt:
+        demands = yield from gather_demands(oracle, group, wiring, known)
+        entrants = [Entrant(swept(demands.greedily())), Entrant(swept(demands.by_search()), _SEARCH_DELAY, share=2)]
+        return (yield from by_turns(entrants))
 
     return sum_over_orbits(oracle, group, oracle.problem.heads, count_wired_so)
 
 
-def plan_sweep(oracle: Oracle, group: Group, wiring: list[int], plans: Plans, hasty: bool = False) -> Steps[CellSweep]:
-    """`plans` keeps the latest result. If `hasty`, it does not wait to learn which points each variable can take."""
-    if tuple(wiring) in plans:
-        return plans[tuple(wiring)]
+def gather_demands(
+    oracle: Oracle, group: Group, wiring: list[int], known: Known, hasty: bool = False
+) -> Steps[Demands]:
+    """If `hasty`, it does not wait to learn which points each variable can take."""
+    if tuple(wiring) in known:
+        return known[tuple(wiring)]
     problem = oracle.problem
     if problem.cells.can_collide:
         raise TooLarge
@@ -90,20 +133,8 @@ def plan_sweep(oracle: Oracle, group: Group, wiring: list[int], plans: Plans, ha
         if len(constraints) > _MOST_CONSTRAINTS:
             raise TooLarge
         yield 1
-    variables = range(problem.heads, len(domains))
-    order = yield from patiently(partial(closing_order, variables, [part.variables for part in constraints]))
-    rank = {variable: position for position, variable in enumerate(order)}
-    diagrams, entries = [], 0
-    for constraint in constraints:
-        diagrams.append((yield from patiently(partial(compile_diagram, constraint, rank=rank))))
-        entries += diagrams[-1].size
-        if entries > _MOST_ENTRIES:
-            raise TooLarge
-        yield 1
-    weights = {variable: [problem.choices[variable][point] for point in domains[variable]] for variable in order}
-    plans.clear()
-    plans[tuple(wiring)] = CellSweep(domains, weights, diagrams)
-    return plans[tuple(wiring)]
+    known.clear()
+    return known.setdefault(tuple(wiring), Demands(problem, domains, list(constraints)))
 
 
 def _constraints(problem: Problem, wiring: Sequence[int], domains: list[list[int]]) -> Iterator[Expr]:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from fiberscope.counting.race import Attempt, patiently
+from fiberscope.counting.race import END_TURN, Attempt, patiently
 from fiberscope.errors import TooLarge
 from fiberscope.search.checker import Checker
 from fiberscope.search.encoding import Encoding
@@ -14,7 +14,6 @@ from fiberscope.solvers.ganak import counting
 
 _MOST_CLAUSES = 1_000_000
 _WAIT = 0.002
-_END_TURN = 0
 
 
 def count_models(oracle: Oracle, modestly: bool) -> Attempt:
@@ -44,7 +43,7 @@ def count_models(oracle: Oracle, modestly: bool) -> Attempt:
     with counting(encoding.formula, counted, modestly) as running:
         del encoding
         while (models := running.result(_WAIT)) is None:
-            yield _END_TURN
+            yield END_TURN
         return factor * models
 
 

@@ -8,13 +8,16 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 
 from fiberscope.clock import check_time
-from fiberscope.counting.race import Attempt, patiently
+from fiberscope.counting.race import END_TURN, Attempt, patiently
 from fiberscope.search.cells import Cells, Solution
 from fiberscope.search.oracle import Oracle
 from fiberscope.symmetry.group import Group
 from fiberscope.symmetry.stabiliser import Stabiliser
+
+_FEW_MAPS, _MAPS_PER_TURN = 200, 5
 
 
 @dataclass
@@ -79,7 +82,11 @@ def _add_one_by_one(oracle: Oracle, path: list[_Branch], first: Solution, total:
     """With no symmetry left, a question for each completion is cheaper than one for each level above it."""
     choices, prefix, listed = oracle.problem.choices, _as_choices(path), oracle.new_list()
     solution: Solution | None = first
-    while solution is not None:
+    for number in count(1):
+        if solution is None:
+            break
+        if number > _FEW_MAPS and number % _MAPS_PER_TURN == 0:
+            yield END_TURN  # a long list seldom ends before a sweep does
         rest = list(enumerate(solution.tolist()))[len(path) :]
         total += path[-1].multiplier * math.prod(choices[variable][point] for variable, point in rest)
         yield total

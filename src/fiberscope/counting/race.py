@@ -10,11 +10,12 @@ from fiberscope.errors import OutOfReach, OutOfTime
 
 T = TypeVar("T")
 
-# Works a little between yields, each a proven lower bound, or 0 to end its turn. Raises OutOfReach to withdraw.
+# Works a little between yields, each a proven lower bound, or END_TURN. Raises OutOfReach to withdraw.
 Steps: TypeAlias = Generator[int, None, T]
 Attempt: TypeAlias = Steps[int]
 
 TURN = 0.02
+END_TURN = 0
 
 
 class Entrant(NamedTuple):
@@ -26,33 +27,44 @@ class Entrant(NamedTuple):
 
 def race(entrants: Sequence[Entrant], on_lower_bound: Callable[[int], None]) -> int:
     """The count of the first attempt to finish."""
-    waiting, begun = sorted(entrants, key=lambda entrant: -entrant.delay), time.monotonic()
-    spent: dict[Entrant, float] = {}
     best = 1
+    with closing(by_turns(entrants)) as steps:
+        try:
+            while True:
+                best = max(best, next(steps))
+                check_time()
+        except StopIteration as finished:
+            return int(finished.value)
+        finally:
+            on_lower_bound(best)
+
+
+def by_turns(entrants: Sequence[Entrant]) -> Attempt:
+    """Several attempts as one. Only the time spent inside it counts, so it can take turns itself."""
+    waiting, elapsed = sorted(entrants, key=lambda entrant: -entrant.delay), 0.0
+    spent: dict[Entrant, float] = {}
     with ExitStack() as cleanup:
         for entrant in entrants:
             cleanup.enter_context(closing(entrant.attempt))
-        try:
-            while spent or waiting:
+        while spent or waiting:
+            while waiting and (not spent or waiting[-1].delay <= elapsed):
+                joining = waiting.pop()
+                spent[joining] = min(spent.values(), default=0) - joining.head_start
+            entrant, used, bound = min(spent, key=spent.__getitem__), 0.0, 1
+            while bound and used < TURN and entrant in spent:
                 start = time.monotonic()
-                while waiting and (not spent or waiting[-1].delay <= start - begun):
-                    joining = waiting.pop()
-                    spent[joining] = min(spent.values(), default=0) - joining.head_start
-                entrant = min(spent, key=spent.__getitem__)
                 try:
-                    while time.monotonic() < start + TURN and (bound := next(entrant.attempt)):
-                        check_time()
-                        best = max(best, bound)
+                    bound = next(entrant.attempt)
                 except StopIteration as finished:
                     return int(finished.value)
                 except OutOfReach:
                     del spent[entrant]
-                else:
-                    spent[entrant] += max(TURN, time.monotonic() - start) / entrant.share
-                check_time()
-            raise OutOfReach
-        finally:
-            on_lower_bound(best)
+                used += time.monotonic() - start
+                yield bound or 1
+            elapsed += used
+            if entrant in spent:
+                spent[entrant] += max(TURN, used) / entrant.share
+        raise OutOfReach
 
 
 def patiently(work: Callable[[], T]) -> Steps[T]:

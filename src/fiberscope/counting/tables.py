@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from fiberscope.clock import best_effort, limited_to
-from fiberscope.counting.cell_sweep import Plans, count_by_cells
+from fiberscope.counting.cell_sweep import Known, count_by_cells
 from fiberscope.counting.coset_sweep import count_by_cosets
 from fiberscope.counting.engine import Engine, Witness, wirings
 from fiberscope.counting.merges import Merges
@@ -119,7 +119,8 @@ class TableEngine(Engine):
         schedule = {
             "cosets": (0.03, 2.0),
             "tables": (0.03, share),
-            "cells": (0.03, 1.0),
+            "verdict": (0.0, 0.5),
+            "cells": (0.03, share if self.problem.is_wired else 1 + share),
             "models": (0.1 + encoding, 1.0, min(2 * encoding + 0.05, 1.0)),
         }
         return [Entrant(attempt, *schedule.get(name, ())) for name, attempt in self.attempts().items()]
@@ -143,7 +144,7 @@ class TableEngine(Engine):
         problem, oracle = self.problem, self.oracle
         attempts = {
             "orbits": count_by_orbits(oracle, self.group),
-            "cells": count_by_cells(oracle, self.group, self.plans),
+            "cells": count_by_cells(oracle, self.group, self.demands),
         }
         if self.on_support.is_one is None and not self._branch:
             attempts["verdict"] = self._decide()
@@ -206,7 +207,7 @@ class TableEngine(Engine):
         return touched_cells(self.space, self.support, self.task.one_to_one)
 
     @cached_property
-    def plans(self) -> Plans:
+    def demands(self) -> Known:
         return {}
 
     @cached_property

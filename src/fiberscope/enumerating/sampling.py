@@ -10,7 +10,7 @@ import numpy as np
 
 from fiberscope.arrays import pick
 from fiberscope.clock import best_effort, check_time
-from fiberscope.counting.cell_sweep import plan_sweep
+from fiberscope.counting.cell_sweep import gather_demands
 from fiberscope.counting.joint import WholeStateEngine
 from fiberscope.counting.joint_separated import SeparatedEngine
 from fiberscope.counting.orbits import sum_over_orbits
@@ -122,7 +122,7 @@ def _collect(
 
 
 def _swept(engine: TableEngine, wiring: list[int]) -> _Branch:
-    cells = finish(plan_sweep(engine.oracle, engine.group, wiring, {}))
+    cells = finish(finish(gather_demands(engine.oracle, engine.group, wiring, engine.demands)).greedily())
     plan = cells.plan()
     constrained = cells.constrained()
     trail, choices = Trail(plan.steps, plan.start), engine.oracle.problem.choices
