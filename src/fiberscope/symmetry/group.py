@@ -42,6 +42,7 @@ class Group:
         self._held = len(self.base)
         self.orbit_sizes: dict[int, int] = {}  # of each point, once the points before it are fixed
         self._has_blocks = False
+        self._unpaired: Permutation = {}
         self._head_of_point = np.array(space.head_of_point)
         # Refinement costs a pass over the diagrams for each question, which is too much for very long ones.
         self.searches = [self._by_refinement, self._by_solver][:: 1 if len(space.slots) < _MANY_SLOTS else -1]
@@ -101,12 +102,19 @@ class Group:
             check_time()
             orbit = self._chain.orbit(point)
             others = sorted((p for p in candidates if p not in orbit), key=self.rank.__getitem__)
-            if others and not is_head and self._adopt({point: others[0], others[0]: point}):
+            if others and not is_head and self._guess({point: others[0], others[0]: point}):
                 continue
             generator = self._search(self.base[: self._held - 1], point, others) if others else None
             if generator is None:
                 return len(orbit)
             self._chain.add(generator)
+
+    def _guess(self, exchange: Permutation) -> bool:
+        """An exchange that is no symmetry may be one together with the last such, as two negations are for parity."""
+        if self._adopt(exchange):
+            return True
+        partner, self._unpaired = self._unpaired, exchange
+        return bool(partner) and partner.keys().isdisjoint(exchange) and self._adopt(partner | exchange)
 
     def _search(self, fixed: list[int], point: int, images: list[int]) -> Permutation | None:
         """Two complete searches take turns. The solver is the better on parity, refinement on most else."""
