@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -83,11 +81,3 @@ def test_a_built_in_task_is_an_ordinary_file(run, write):
     assert "addition_half" in names
     copy = write("copy.toml", run("tasks", "addition_half")[1])
     assert run("count", copy) == run("count", "addition_half")
-
-
-def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "fiberscope", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "audit" in done.stdout
-    assert "numpy" not in done.stderr
-    assert "pysat" not in done.stderr

@@ -30,8 +30,12 @@ if TYPE_CHECKING:
     from fiberscope.learn.likelihood import Likelihood as Likelihood
     from fiberscope.learn.twins import twins as twins
     from fiberscope.maps.map import Map as Map
+    from fiberscope.pictures.plot import Plot as Plot
     from fiberscope.planning.verb import Plan as Plan
     from fiberscope.planning.verb import plan as plan
+    from fiberscope.presenting.verbs import plots as plots
+    from fiberscope.presenting.verbs import save_html as save_html
+    from fiberscope.presenting.verbs import to_html as to_html
     from fiberscope.readers.drafting import draft as draft
     from fiberscope.readers.loading import load as load
     from fiberscope.readers.loading import tasks as tasks
@@ -45,6 +49,9 @@ if TYPE_CHECKING:
     from fiberscope.results.numbers import Count as Count
     from fiberscope.tables.table import TableSource as TableSource
     from fiberscope.task.task import Task as Task
+    from fiberscope.testing import assert_identifiable as assert_identifiable
+
+__version__ = "0.2.0"
 
 # Names are imported on first use, so that the command line starts without NumPy.
 _HOMES = {
@@ -59,10 +66,12 @@ _HOMES = {
     "ModuleRule": "adapters.modules",
     "OutOfReach": "errors",
     "Plan": "planning.verb",
+    "Plot": "pictures.plot",
     "Shortcut": "results.findings",
     "TableSource": "tables.table",
     "Task": "task.task",
     "TaskError": "errors",
+    "assert_identifiable": "testing",
     "audit": "auditing.verbs",
     "check_map": "enumerating.verbs",
     "compare_runs": "diagnosing.runs",
@@ -74,12 +83,15 @@ _HOMES = {
     "list_shortcuts": "enumerating.verbs",
     "load": "readers.loading",
     "plan": "planning.verb",
+    "plots": "presenting.verbs",
     "realign": "diagnosing.realigning",
     "sample_shortcuts": "enumerating.verbs",
     "save": "readers.task_writer",
+    "save_html": "presenting.verbs",
     "shortcuts": "enumerating.verbs",
     "tasks": "readers.loading",
     "to_dimacs": "exporting.dimacs",
+    "to_html": "presenting.verbs",
     "to_json": "report.json_report",
     "to_text": "report.rendering",
     "twins": "learn.twins",

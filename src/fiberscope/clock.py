@@ -10,6 +10,7 @@ from numbers import Real
 from fiberscope.errors import OutOfReach, OutOfTime, TaskError
 
 DEFAULT_TIME_LIMIT = 60.0
+SHARE_FOR_PICTURES = 0.1  # of a command's time, if it draws any
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 

@@ -3,7 +3,6 @@
 import csv
 import io
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,7 +33,10 @@ def check_writable(target: FilePath, overwrite: bool) -> None:
 def write_file(target: FilePath, content: str | bytes, overwrite: bool) -> None:
     path = Path(target)
     with _draft_of(path, overwrite) as draft:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        with draft.open("wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fsync(stream.fileno())  # a full disk may show only now, and the old file is still there
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path.resolve())
@@ -47,7 +49,9 @@ def _draft_of(path: Path, overwrite: bool) -> Iterator[Path]:
             raise TaskError(f"cannot write {path}: it is not a plain file")
         if path.exists() and not overwrite:
             raise TaskError(f"{path} exists; choose another name, or pass --force (in Python, overwrite=True)")
-        draft = path.resolve().with_name(f".{secrets.token_hex(8)}.part")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise TaskError(f"cannot write {path}: it is read-only")
+        draft = path.resolve().with_name(f".{os.urandom(8).hex()}.part")
         draft.touch(exist_ok=False)
         try:
             yield draft

@@ -16,8 +16,10 @@ from fiberscope.counting.near_tables import NearEngine
 from fiberscope.describing.shortcuts import choose_shortcuts, describe
 from fiberscope.errors import TaskError
 from fiberscope.planning.verb import cheapest_fix
+from fiberscope.progress import announce
 from fiberscope.readers.loading import TaskSource, as_task
 from fiberscope.results.audits import AuditResult, LabelCheck
+from fiberscope.results.display import Origin
 from fiberscope.results.findings import Fix
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.task import Heads
@@ -42,12 +44,16 @@ def audit(
     shortcuts, others, margin, freedom = [], {}, None, None
     fixes: tuple[Fix | None, Fix | None] = None, None
     with until(end):
+        announce("looking for a shortcut")
         analysis.decide()
+        announce("counting")
         _count(analysis)
+        announce("finding what can be confused")
         with best_effort(share=0.5):
             analysis.find_confusions()
         shortcuts = choose_shortcuts(analysis)
         if engine := analysis.engine:
+            announce("finding the margin")
             with best_effort(share=0.3, seconds=_SECONDS_FOR_THE_MARGIN[analysis.witness is None or tolerance > 0]):
                 margin = find_margin(
                     engine.exact if isinstance(engine, NearEngine) else engine, Weighting(task, engine.support)
@@ -58,6 +64,7 @@ def audit(
             with best_effort(share=0.4):
                 if recorded and label_check and label_check.disagreeing_rows:
                     label_check = _with_fits(label_check, recorded, Weighting(task, engine.support))
+        announce("finding the cheapest fix")
         with best_effort(share=0.5, seconds=_SECONDS_FOR_THE_FIX):
             fixes = cheapest_fix(analysis) if analysis.witness and not tolerance else fixes
         others = _analyse_other_architectures(analysis)
@@ -72,6 +79,7 @@ def audit(
         plan_command="fiberscope.plan(task)",
         margin=margin,
         freedom=freedom,
+        _origin=Origin(task),
     )
 
 
@@ -103,6 +111,7 @@ def _analyse_other_architectures(main: Analysis) -> dict[str, Analysis]:
     variants = task.with_other_heads()
     others = {}
     for position, variant in enumerate(variants):
+        announce(f"counting with {variant.architecture.name} heads")
         analysis = Analysis(variant, support)
         with suppress(TaskError):
             with best_effort(share=1 / (len(variants) - position), seconds=_SECONDS_PER_OTHER_ARCHITECTURE):

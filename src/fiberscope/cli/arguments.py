@@ -2,6 +2,7 @@
 
 import argparse
 
+import fiberscope
 from fiberscope.cli.commands import auditing, diagnose, files, group, plan, shortcuts, tasks
 
 
@@ -11,6 +12,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Can a model get every label right while its concepts mean the wrong thing?",
         epilog="example: fiberscope audit addition_half",
     )
+    parser.add_argument("--version", action="version", version=f"fiberscope {fiberscope.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for module in (auditing, plan, group, shortcuts, diagnose, tasks, files):
         module.register(commands)

@@ -1,13 +1,16 @@
 """What the commands share: their options, the time limit and the form of the output."""
 
 import argparse
+import os
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import fiberscope
 from fiberscope.cli.task_options import add_task_options
-from fiberscope.clock import DEFAULT_TIME_LIMIT
+from fiberscope.clock import DEFAULT_TIME_LIMIT, SHARE_FOR_PICTURES
+from fiberscope.errors import TaskError
+from fiberscope.progress import announce
 
 if TYPE_CHECKING:
     from fiberscope.results.symmetries import Result
@@ -18,6 +21,8 @@ Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 class Answer(NamedTuple):
     text: str
     status: int = 0
+    notes: tuple[str, ...] = ()  # for stderr
+    is_report: bool = False  # in words, so that its verdicts may be coloured
 
 
 Run: TypeAlias = Callable[[argparse.Namespace], Answer]
@@ -49,6 +54,23 @@ def add_tolerance(command: argparse.ArgumentParser) -> None:
     command.add_argument("--tolerance", type=float, default=0.0, metavar="E", help=what)
 
 
+def add_html(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--html", metavar="FILE", help="also write the report as one page, with pictures")
+    command.add_argument("--force", action="store_true", help="overwrite output files")
+
+
+def check_outputs(options: argparse.Namespace, *flags: str) -> None:
+    """Before the work starts, so that none is lost."""
+    taken: dict[str, str] = {}
+    for flag in flags:
+        if (path := getattr(options, flag.removeprefix("--").replace("-", "_"), None)) is not None:
+            from fiberscope.files import check_writable
+
+            check_writable(path, options.force)
+            if (other := taken.setdefault(os.path.normcase(os.path.realpath(path)), flag)) != flag:
+                raise TaskError(f"{other} and {flag} name the same file")
+
+
 def task_arguments(options: argparse.Namespace) -> list[str]:
     """The arguments that read the same task in another command."""
     reader = argparse.ArgumentParser(add_help=False)
@@ -64,10 +86,18 @@ def task_arguments(options: argparse.Namespace) -> list[str]:
 
 
 def seconds_left(options: argparse.Namespace) -> float:
-    """Start-up and reading count against the limit. A limit that is not positive is left for the verb to refuse."""
+    """Start-up, reading and pictures count against the limit. One that is not positive is for the verb to refuse."""
     limit: float = options.time_limit
+    if getattr(options, "html", None) is not None and limit > 0:
+        limit *= 1 - SHARE_FOR_PICTURES
     return max(limit - (time.monotonic() - float(options.started)), 1e-9) if limit > 0 else limit
 
 
-def answer(result: "Result", options: argparse.Namespace, status: int = 0) -> Answer:
-    return Answer(fiberscope.to_json(result) if options.json else fiberscope.to_text(result), status)
+def answer(result: "Result", options: argparse.Namespace, status: int = 0, notes: tuple[str, ...] = ()) -> Answer:
+    if getattr(options, "html", None) is not None:
+        announce("drawing the pictures")
+        seconds = SHARE_FOR_PICTURES * options.time_limit
+        fiberscope.save_html(result, options.html, overwrite=options.force, time_limit=seconds)
+        notes += (f"Wrote {options.html}.",)
+    text = fiberscope.to_json(result) if options.json else fiberscope.to_text(result)
+    return Answer(text, status, notes, is_report=not options.json)

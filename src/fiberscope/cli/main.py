@@ -1,5 +1,6 @@
 """The entry point, and the exit status for each way of failing."""
 
+import errno
 import io
 import os
 import sys
@@ -7,7 +8,9 @@ import time
 from collections.abc import Sequence
 
 from fiberscope.cli.arguments import build_parser
+from fiberscope.cli.colour import coloured
 from fiberscope.errors import TaskError, printable
+from fiberscope.progress import displayed
 
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
 
@@ -17,27 +20,45 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = build_parser().parse_args(arguments)
         options.started = started
-        output, status = options.run(options)
-        print(output, flush=True)
+        with displayed(getattr(options, "time_limit", None)):
+            answer = options.run(options)
+        if not _print(coloured(answer.text) if answer.is_report else answer.text):
+            return PIPE_CLOSED
+        for note in answer.notes:
+            print(printable(note), file=sys.stderr)
     except TaskError as error:
         print(f"fiberscope: {printable(str(error))}", file=sys.stderr)
         return BAD_INPUT
+    except SystemExit:  # after --help, which is still in the buffer
+        if _print("", end=""):
+            raise
+        return PIPE_CLOSED
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains when it flushes at exit
-        return PIPE_CLOSED
     except Exception:
         import traceback
 
         traceback.print_exc()
         print("fiberscope: internal error; please report it with the text above", file=sys.stderr)
         return INTERNAL_ERROR
-    return int(status)
+    return int(answer.status)
+
+
+def _print(text: str, end: str = "\n") -> bool:
+    """False if nobody reads the output any more."""
+    try:
+        print(text, end=end, flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains when it flushes at exit
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports a closed pipe as the second
+            raise TaskError(f"cannot write the output: {error.strerror}") from None
+        return False
+    return True
 
 
 def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs the threads, and they slow the start
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # A task file that is redirected must be UTF-8, which on Windows it would not be.
+        sys.stdout.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
     sys.exit(main())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import fiberscope
 from fiberscope.errors import TaskError
+from fiberscope.progress import announce
 
 if TYPE_CHECKING:
     from fiberscope.task.task import Task
@@ -24,6 +25,7 @@ def add_task_options(command: argparse.ArgumentParser) -> None:
     )
     command.add_argument("--heads", help="joint, factorized, shared, objects or permuted, instead of the file's")
     command.add_argument("--data", metavar="FILE", help="a CSV file of observed rows, instead of the file's [data]")
+    command.add_argument("--annotations", metavar="FILE", help="a CSV file of concept labels, such as a filled sheet")
     command.add_argument(
         "--label-layer", choices=["fixed", "learned"], help="whether the model applies the rules or learns its own"
     )
@@ -77,7 +79,14 @@ def table_options(options: argparse.Namespace) -> dict[str, Any]:
 def load_task(options: argparse.Namespace) -> "Task":
     given = {key: getattr(options, key) for key in _PASSED_ON}
     given["supervise"] = options.supervise and [name.strip() for name in ",".join(options.supervise).split(",")]
-    return fiberscope.load(options.task, **given, **table_options(options), sizes=_sizes(options.sizes))
+    announce("reading the task")
+    task = fiberscope.load(options.task, **given, **table_options(options), sizes=_sizes(options.sizes))
+    if options.annotations is not None:
+        from fiberscope.planning.sheet import with_sheet
+
+        task = with_sheet(task, fiberscope.TableSource(options.annotations, missing=options.missing or ()))
+    announce(f"running {options.command}")
+    return task
 
 
 def _sizes(text: str | None) -> list[int] | None:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 from random import Random
 from typing import Any
 
@@ -29,6 +30,7 @@ from fiberscope.task.support import observe
 
 _SHORTLIST = 24
 _DRAWS = 64
+_MOST_SAMPLED = 16
 _SECONDS_PER_COUNT = 2.0
 
 Step = tuple[list[Act], Count]  # the actions on one state make one step
@@ -124,6 +126,16 @@ def follow(setting: Setting, order: list[list[Act]], steps: list[Step]) -> None:
             steps += [(acts, after(end)) for acts in order[start:end]]
         else:
             stretches += [((start + end) // 2, end), (start, (start + end) // 2)]
+
+
+def sample_counts(setting: Setting, acts: Sequence[Act], counts: dict[int, Count]) -> None:
+    """Add the counts after some of the actions. The widest gap is halved each time, so a time-out leaves a spread."""
+    counted(setting, [], share=0.2)
+    while len(counts) <= min(len(acts), _MOST_SAMPLED):
+        check_time()
+        start, end = max(pairwise(sorted(counts)), key=lambda gap: gap[1] - gap[0])
+        middle = (start + end) // 2
+        counts[middle] = counted(setting, acts[:middle], share=0.3).on_support
 
 
 def read_order(setting: Setting, source: Any) -> list[list[Act]]:

@@ -1,7 +1,7 @@
 """`plan`, and what can be done with its result."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -17,11 +17,13 @@ from fiberscope.planning.models import compare_heads
 from fiberscope.planning.outcome import Outcome
 from fiberscope.planning.prices import UNIT, Prices, as_number
 from fiberscope.planning.setting import Setting
-from fiberscope.planning.sheet import require_rows, sheet_text
+from fiberscope.planning.sheet import naming_columns, sheet_text
 from fiberscope.planning.steps import Step as CountedStep
 from fiberscope.planning.steps import counted, follow, read_order, spend
 from fiberscope.planning.wording import actions_of, concept_labels, fix_of, in_order, summary_of, unobserved_values
+from fiberscope.progress import announce
 from fiberscope.readers.loading import TaskSource, as_task
+from fiberscope.results.display import Origin
 from fiberscope.results.findings import Fix
 from fiberscope.results.numbers import Count, Product
 from fiberscope.results.plans import ArchitectureFinding, PlanResult, Step
@@ -41,11 +43,15 @@ class Plan(PlanResult):
         self._require_actions()
         return apply(self._setting.task, self._acts)
 
-    def write_sheet(self, path: FilePath, *, overwrite: bool = False) -> None:
-        """Write the rows to annotate as a CSV file, to be filled in and given back as `[supervision] file`."""
-        require_rows(self._setting.task)
+    def write_sheet(self, path: FilePath, *, columns: Sequence[str] | None = None, overwrite: bool = False) -> None:
+        """Write the rows to annotate as a CSV file, to be filled in and given back as `[supervision] file`.
+
+        `columns` of the data file are copied, so that annotators can find each example. By default they are those
+        that differ from row to row, such as a case number or the name of an image.
+        """
+        naming = naming_columns(self._setting.task, columns)
         self._require_actions()
-        write_file(path, sheet_text(self._setting, self._acts), overwrite)
+        write_file(path, sheet_text(self._setting, self._acts, naming), overwrite)
 
     def _require_actions(self) -> None:
         if self.cost is None or self.unlisted_actions:
@@ -94,14 +100,17 @@ def plan(
     architectures: tuple[ArchitectureFinding, ...] = ()
     steps: list[CountedStep] = []
     with until(end):
+        announce("counting")
         with best_effort(share=0.5):
             setting.base.decide()
         for label in offered or ():
             refuse_undefined(task, setting.support, label)
         given = None if order is None else read_order(setting, order)
         counted(setting, [], share=0.1)
+        announce("looking for the cheapest plan")
         with best_effort(share=0.3 if stepwise else 0.85):
             best, alone = compare_levers(setting, levers, _SHARE_FOR_PROOFS * time_left())
+        announce("counting after each step" if stepwise else "comparing architectures")
         with best_effort(share=0.95):
             if given is not None:
                 follow(setting, given, steps)
@@ -143,6 +152,7 @@ def plan(
         budget=budget,
         steps=_steps(fix, steps, before) if stepwise else None,
         timed_out=timed_out and stepwise,
+        _origin=Origin(task),
         _setting=setting,
         _acts=acts,
     )

@@ -5,7 +5,7 @@ from fiberscope.phrases import names_text, plural
 from fiberscope.report.concept_text import concept_lines
 from fiberscope.report.conditions_text import freedom_lines, label_check_lines, margin_lines, renaming_lines
 from fiberscope.report.fix_text import caveats, cost_text
-from fiberscope.report.layout import amount, paragraphs, wrapped
+from fiberscope.report.layout import amount, brief, paragraphs, wrapped
 from fiberscope.report.shortcut_text import shortcut_lines
 from fiberscope.results.audits import AuditResult
 from fiberscope.results.findings import Assumptions, CountResult
@@ -17,6 +17,7 @@ _HEADS = {
     "objects": "one head sees all the attributes of one object, and serves every object",
     "permuted": "each head sees one concept alone, and its output can land on any concept of the same size",
 }
+_CHECK_THE_HEADS = "check that your model really has these heads"
 
 
 def audit_text(result: CountResult) -> str:
@@ -24,21 +25,30 @@ def audit_text(result: CountResult) -> str:
     sections = [wrapped(result.task)]
     if isinstance(result, AuditResult) and result.label_check:
         sections.append(label_check_lines(result.label_check, result.heads))
-    for name, value in result.assumptions.constant_labels.items():
-        sections.append(wrapped(f"CONSTANT LABEL: {name} is {value} on every state, so it teaches nothing."))
-    sections.append(_verdict(result) + wrapped(_assumptions(result.assumptions), "  "))
+    sections += [constant_label_lines(result.assumptions), verdict_lines(result) + assumption_lines(result.assumptions)]
     if isinstance(result, AuditResult):
         sections.append([f"Concepts{', on the observed states' * partial}", *concept_lines(result.concepts.values())])
         sections.append(freedom_lines(result.freedom, result) if result.freedom else [])
         shortcuts = [shortcut_lines(found, f"  {n}. ", partial) for n, found in enumerate(result.shortcuts, 1)]
         sections.append(["Shortcuts", *(line for lines in shortcuts for line in lines)] if shortcuts else [])
-        sections += [margin_lines(result), _other_architectures(result), _next_step(result)]
+        sections += [margin_lines(result), _other_architectures(result), next_step_lines(result)]
     elif result.witness:
         sections.append(["A shortcut", *shortcut_lines(result.witness, "  ", partial)])
     return paragraphs(sections)
 
 
-def _verdict(result: CountResult) -> list[str]:
+def constant_label_lines(assumed: Assumptions) -> list[str]:
+    if len(assumed.constant_labels) > 1:
+        names = names_text(assumed.constant_labels)
+        return wrapped(f"CONSTANT LABELS: {names} each have one value on every state, so they teach nothing.")
+    return [
+        line
+        for name, value in assumed.constant_labels.items()
+        for line in wrapped(f"CONSTANT LABEL: {name} is {value} on every state, so it teaches nothing.")
+    ]
+
+
+def verdict_lines(result: CountResult) -> list[str]:
     every, on_support = result.admissible, result.admissible_on_support
     if result.identifiable:
         headline = "IDENTIFIABLE: a model that gets every label right has the intended concepts."
@@ -65,7 +75,7 @@ def _verdict(result: CountResult) -> list[str]:
     return lines
 
 
-def _assumptions(assumed: Assumptions) -> str:
+def assumption_lines(assumed: Assumptions) -> list[str]:
     heads = f"{assumed.heads} heads: {_HEADS[assumed.heads]}" if isinstance(assumed.heads, str) else "the listed heads"
     if assumed.support == "full":
         support = f"All {assumed.states} states are observed"
@@ -83,28 +93,27 @@ def _assumptions(assumed: Assumptions) -> str:
         model += f" A map may change the label on up to {100 * assumed.tolerance:g}% of the data."
     if assumed.label_layer == "learned":
         model += " The label layer is learned and assumed unrestricted: it can be any function of the concepts."
-    return f"Assumes {heads}. {support}, with {supervision}.{model}"
+    return wrapped(f"Assumes {heads}. {support}, with {supervision}.{model}", "  ")
+
+
+def maps_on_support_text(result: CountResult) -> str:
+    if result.identifiable_on_support:
+        return "1 (identifiable)" if result.identifiable else "1 (identifiable on the observed states)"
+    return brief(result.admissible_on_support)
 
 
 def _other_architectures(result: AuditResult) -> list[str]:
-    def summary(other: CountResult) -> str:
-        count = other.admissible_on_support
-        if count.is_one is None:
-            return "undecided"
-        if count.is_one:
-            return "1 (identifiable)" if other.identifiable else "1 (identifiable on the observed states)"
-        return str(count) if count.exact else f"at least {count.lower}"
-
     if not result.other_architectures:
         return []
     scope = "" if result.assumptions.support == "full" else " on the observed states"
-    others = "; ".join(f"{name} {summary(other)}" for name, other in result.other_architectures.items())
+    others = "; ".join(f"{name} {maps_on_support_text(other)}" for name, other in result.other_architectures.items())
     return wrapped(f"Admissible maps{scope} with other heads: {others}.")
 
 
-def _next_step(result: AuditResult) -> list[str]:
+def next_step_lines(result: AuditResult) -> list[str]:
     if result.identifiable:
-        return [] if result.heads == "joint" else ["Next: check that your model really has these heads."]
+        step = "keep it so, with --check in your build" if result.heads == "joint" else _CHECK_THE_HEADS
+        return [f"Next: {step}."]
     if result.identifiable_on_support is None:
         return ["Next: raise --time-limit."]
     if result.identifiable_on_support:

@@ -11,14 +11,15 @@ _MOST_LINES = 12
 _MOST_CLAUSES = 6
 
 
-def concept_lines(findings: Iterable[ConceptFinding]) -> list[str]:
+def concept_lines(findings: Iterable[ConceptFinding], most: int = _MOST_LINES) -> list[str]:
     groups: dict[tuple[bool, frozenset[str], str], list[ConceptFinding]] = {}
     for finding in findings:
         partners = frozenset([finding.name, *finding.reported_as] if finding.reported_as else [])
         groups.setdefault((finding.guaranteed, partners, _values_clause(finding)), []).append(finding)
-    ordered = sorted(groups.items(), key=lambda group: group[0][0])  # what is safe comes last
+    # What is safe comes last, and of the rest the commonest findings first.
+    ordered = sorted(groups.items(), key=lambda group: (group[0][0], -len(group[1]) * (len(groups) > most)))
     lines = []
-    for (_, partners, clause), members in ordered[:_MOST_LINES]:
+    for (_, partners, clause), members in ordered[:most]:
         names = [member.name for member in members]
         clauses = [clause] if clause else []
         if partners == set(names):
@@ -29,8 +30,9 @@ def concept_lines(findings: Iterable[ConceptFinding]) -> list[str]:
         lines += wrapped(
             f"{names_text(names, 24 if len(''.join(names)) < 400 else 5)}: {'; '.join(clauses)}", "  ", "    "
         )
-    if left_out := sum(len(members) for _, members in ordered[_MOST_LINES:]):
-        lines.append(f"  ... and {plural(left_out, 'more concept')}; --json lists them all")
+    if left_out := [member for _, members in ordered[most:] for member in members]:
+        safe = f"{sum(member.guaranteed for member in left_out) or 'none'} of them guaranteed"
+        lines += wrapped(f"... and {plural(len(left_out), 'more concept')}, {safe}; --html and --json list all", "  ")
     return lines
 
 

@@ -81,7 +81,7 @@ def label_check_lines(check: LabelCheck, heads: object) -> list[str]:
         )
     notes += [
         f"CHECK THE COLUMNS: the rule for {name} fits the column {column} far better."
-        for name, column in check.better_columns.items()
+        for name, column in list(check.better_columns.items())[:6]
     ]
     if fit := check.reordering:
         is_large = 1 - fit.accuracy < (1 - right) / 2

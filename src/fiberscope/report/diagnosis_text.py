@@ -1,12 +1,12 @@
 """A diagnosis in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fiberscope.errors import listing, printable
 from fiberscope.phrases import plural, tuple_text
 from fiberscope.report.layout import amount, heads_text, paragraphs, wrapped
 from fiberscope.report.shortcut_text import example_text, sentence, wrong_label_text
-from fiberscope.results.diagnoses import Cell, CellEvidence, Diagnosis, Scores, WrongLabels
+from fiberscope.results.diagnoses import Cell, CellEvidence, Diagnosis, Scores
 
 _MOST_CELLS = 12
 _MOST_CONCEPTS = 12
@@ -16,10 +16,28 @@ _MOST_WRONG_LABELS = 3
 
 
 def diagnosis_text(result: Diagnosis) -> str:
-    sections = [wrapped(result.task), _verdict(result), _scores(result), _evidence(result), *_confusions(result)]
-    if result.wrong_labels and result.verdict != "not_optimal":
-        sections.append(_wrong_labels(result.wrong_labels))
-    return paragraphs(sections)
+    sections = [
+        wrapped(result.task),
+        verdict_lines(result),
+        _scores(result),
+        evidence_lines(result),
+        *_confusions(result),
+    ]
+    return paragraphs([*sections, wrong_label_lines(result), next_step_lines(result)])
+
+
+def next_step_lines(result: Diagnosis) -> list[str]:
+    can_be_undone = result.map and result.map.kind == "permutation"
+    heads = f"--heads {result.map_heads}" if isinstance(result.map_heads, str) else "heads that can express this"
+    step = {
+        "intended": "trust the concepts on the states that training sees, as long as the model has these heads",
+        "shortcut": "undo the map with `fiberscope realign`, or " * bool(can_be_undone)
+        + "annotate what `fiberscope plan` names and train again",
+        "not_optimal": "train until the model gets its labels right, then diagnose it again",
+        "outside_architecture": f"audit the task again with {heads}",
+        "undetermined": "give more rows with true concepts" if result.complete else "raise --time-limit",
+    }[result.verdict]
+    return wrapped(f"Next: {step}.")
 
 
 def headline(verdict: str, reason: str) -> list[str]:
@@ -45,7 +63,7 @@ def and_more(left_out: int) -> list[str]:
     return [f"  and {left_out:,} more"] * (left_out > 0)
 
 
-def _verdict(result: Diagnosis) -> list[str]:
+def verdict_lines(result: Diagnosis) -> list[str]:
     lines = headline(result.verdict, result.reason)
     if result.map and result.map.size:
         other = f" with {heads_text(result.map_heads)}" * (result.map_heads != result.heads)
@@ -59,7 +77,9 @@ def _verdict(result: Diagnosis) -> list[str]:
     return lines + wrapped("Time ran out, so this report is incomplete." * (not result.complete), "  ")
 
 
-def _scores(result: Diagnosis) -> list[str]:
+def score_rows(result: Diagnosis, most: int) -> list[tuple[object, ...]]:
+    """A header, the totals and the `most` worst concepts; nothing if there are no scores."""
+
     def row(name: str, scores: Scores) -> tuple[object, ...]:
         return name, scores.accuracy, scores.macro_f1, scores.collapse, scores.calibration_error
 
@@ -69,16 +89,24 @@ def _scores(result: Diagnosis) -> list[str]:
         rows.append(("labels", result.label_accuracy, only and only.macro_f1, None, None))
     if result.concepts:
         rows.append(("concepts", result.concept_accuracy, result.macro_f1, result.collapse, result.calibration_error))
-        worst = sorted(result.concepts.items(), key=lambda item: item[1].accuracy)[:_MOST_CONCEPTS]
-        rows += [row(f"  {name}", scores) for name, scores in result.concepts.items() if (name, scores) in worst]
+        worst = dict(worst_first(result.concepts)[:most])
+        rows += [row(f"  {name}", scores) for name, scores in result.concepts.items() if name in worst]
     if not rows:
         return []
     table = [("", "accuracy", "macro F1", "collapse", "calibration error"), *rows]
-    lines = aligned([own[: 4 if result.calibration_error is None else 5] for own in table])
-    return ["Scores", *lines, *and_more(len(result.concepts) - _MOST_CONCEPTS)]
+    return [own[: 4 if result.calibration_error is None else 5] for own in table]
 
 
-def _evidence(result: Diagnosis) -> list[str]:
+def worst_first(scores: Mapping[str, Scores]) -> list[tuple[str, Scores]]:
+    return sorted(scores.items(), key=lambda item: item[1].accuracy)
+
+
+def _scores(result: Diagnosis) -> list[str]:
+    rows = score_rows(result, _MOST_CONCEPTS)
+    return ["Scores", *aligned(rows), *and_more(len(result.concepts) - _MOST_CONCEPTS)] if rows else []
+
+
+def evidence_lines(result: Diagnosis) -> list[str]:
     if result.cells_needed is None:
         return []
     title = f"Cells: {result.cells_known:,} of the {amount(result.cells_needed)} that training sees have enough rows"
@@ -103,7 +131,7 @@ def _cell_line(cell: CellEvidence) -> str:
 
 def _confusions(result: Diagnosis) -> list[list[str]]:
     sections = []
-    for name, scores in sorted(result.concepts.items(), key=lambda item: item[1].accuracy)[:_MOST_MATRICES]:
+    for name, scores in worst_first(result.concepts)[:_MOST_MATRICES]:
         if scores.accuracy < 1 and scores.values and scores.confusion and len(scores.values) <= _WIDEST_MATRIX:
             rows = [(value, *row) for value, row in zip(scores.values, scores.confusion, strict=True) if any(row)]
             sections.append(
@@ -112,8 +140,10 @@ def _confusions(result: Diagnosis) -> list[list[str]]:
     return sections
 
 
-def _wrong_labels(wrong: WrongLabels) -> list[str]:
-    lines = []
+def wrong_label_lines(result: Diagnosis) -> list[str]:
+    wrong, lines = result.wrong_labels, []
+    if wrong is None or result.verdict == "not_optimal":
+        return []
     if wrong.count != 0:
         number = f"{wrong.count:,}" if wrong.count is not None else f"at least {len(wrong.examples):,}"
         lines += wrapped(f"Unobserved states that will get a wrong label: {number}")

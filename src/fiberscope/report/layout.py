@@ -1,7 +1,11 @@
 """Lines that fit a terminal, and numbers that fit a line."""
 
 import shutil
+import sys
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from fiberscope.errors import printable
 from fiberscope.results.numbers import Count
@@ -9,9 +13,21 @@ from fiberscope.results.numbers import Count
 _WIDEST = 110
 _LONGEST_EXPRESSION = 40
 
+_fixed_width: ContextVar[int | None] = ContextVar("width", default=None)
+
+
+@contextmanager
+def unwrapped() -> Iterator[None]:
+    """Each paragraph is one line, for a reader that wraps text itself."""
+    token = _fixed_width.set(sys.maxsize)
+    try:
+        yield
+    finally:
+        _fixed_width.reset(token)
+
 
 def wrapped(text: str, indent: str = "", hanging: str = "  ") -> list[str]:
-    width = max(60, min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST))
+    width = _fixed_width.get() or max(60, min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST))
     return textwrap.wrap(
         printable(text),
         width,
@@ -28,6 +44,11 @@ def amount(count: Count) -> str:
         return str(count)
     expression = count.lower.expression
     return f"{expression} (about {count})" if len(expression) <= _LONGEST_EXPRESSION else f"about {count}"
+
+
+def brief(count: Count) -> str:
+    """The upper bound is left out, since it is seldom close."""
+    return str(count) if count.exact else "undecided" if count.is_one is None else f"at least {count.lower}"
 
 
 def paragraphs(sections: list[list[str]]) -> str:

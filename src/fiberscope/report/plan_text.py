@@ -13,27 +13,52 @@ _MOST_LINES = 25
 
 
 def plan_text(plan: PlanResult) -> str:
-    summary = wrapped(f"Admissible maps on the observed states with {heads_text(plan.heads)}: {amount(plan.before)}.")
+    body = [_table(plan), architecture_lines(plan.architectures), action_lines(plan), unobserved_lines(plan)]
+    return paragraphs([wrapped(plan.task), before_lines(plan), *body, next_step_lines(plan)])
+
+
+def before_lines(plan: PlanResult) -> list[str]:
+    return wrapped(f"Admissible maps on the observed states with {heads_text(plan.heads)}: {amount(plan.before)}.")
+
+
+def action_lines(plan: PlanResult) -> list[str]:
     if plan.before.is_one and not plan.actions:
-        body = [wrapped("Nothing to do: the task has no shortcut on its observed states.")]
+        return wrapped("Nothing to do: the task has no shortcut on its observed states.")
+    main = _steps(plan) if plan.steps is not None else _cheapest(plan)
+    return main + [line for text in caveats(plan) for line in wrapped(text, "  ")]
+
+
+def next_step_lines(plan: PlanResult) -> list[str]:
+    if plan.before.is_one:
+        return []
+    if plan.possible is False:
+        step = "allow further levers with --using, or lower a price of inf"
+    elif plan.remaining.is_one is None or plan.cost is None:
+        step = "raise --time-limit"
+    elif not plan.remaining.is_one:
+        step = "shortcuts are left, so plan again without --budget or --order to see a whole fix"
+    elif plan.actions and all(action.data_row and action.lever != "data" for action in plan.actions):
+        step = "fill in the file that --sheet writes, and audit the task with it as --annotations"
     else:
-        main = _steps(plan) if plan.steps is not None else _cheapest(plan)
-        body = [
-            _table(plan),
-            _architectures(plan.architectures),
-            main + [line for text in caveats(plan) for line in wrapped(text, "  ")],
-        ]
-    return paragraphs([wrapped(plan.task), summary, *body, _unobserved(plan)])
+        step = "carry this out, and audit the task again; --write-task writes it as it will be"
+    return wrapped(f"Next: {step}.")
 
 
-def _table(plan: PlanResult) -> list[str]:
-    if not plan.levers or plan.steps is not None:
+def lever_rows(plan: PlanResult) -> list[tuple[str, str, str, str]]:
+    """A header and a row for each lever; nothing if there is no comparison to show."""
+    if not plan.levers or plan.steps is not None or plan.before.is_one:
         return []
     rows = [("lever", "cost", "concept labels", "")]
     for lever, fix in plan.levers.items():
         cost = "" if fix.cost is None else price_text(fix.cost)
         cost = cost if fix.optimal or not cost else f"{price_text(fix.lower_bound)} to {cost}"
         rows.append((lever, cost, "" if fix.cost is None else price_text(fix.concept_labels), _what(fix)))
+    return rows
+
+
+def _table(plan: PlanResult) -> list[str]:
+    if not (rows := lever_rows(plan)):
+        return []
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
     lines = []
     for lever, cost, labels, what in rows:
@@ -53,7 +78,7 @@ def _what(fix: Fix) -> str:
     return "cannot do it" + (f"; this survives: {fix.survivor.map.name}" if fix.survivor else "")
 
 
-def _architectures(findings: tuple[ArchitectureFinding, ...]) -> list[str]:
+def architecture_lines(findings: tuple[ArchitectureFinding, ...]) -> list[str]:
     lines = []
     for finding in findings:
         example = f", such as: {finding.removes[0].map.name}" if finding.removes else ""
@@ -120,7 +145,7 @@ def _more(lines: int) -> list[str]:
     return [f"  ... and {lines - _MOST_LINES:,} more; --json lists them all"] if lines > _MOST_LINES else []
 
 
-def _unobserved(plan: PlanResult) -> list[str]:
+def unobserved_lines(plan: PlanResult) -> list[str]:
     by_values: dict[str, list[str]] = {}
     for name, values in plan.unobserved_values.items():
         by_values.setdefault(values_text(values), []).append(name)

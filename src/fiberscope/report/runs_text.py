@@ -29,30 +29,26 @@ def comparison_text(result: Comparison) -> str:
     pairs = sorted(result.pairs, key=lambda pair: -pair.disputed_rows)[:_MOST_LINES]
     rows = [("{} and {}".format(*p.runs), p.label_agreement, p.concept_agreement, p.disputed_rows) for p in pairs]
     table = aligned([("runs", "same labels", "same concepts", "disputed rows"), *rows])
-    annotate = (
-        wrapped("Annotate these rows, and of any two runs in dispute at least one is ruled out")
-        if result.annotate
-        else []
-    )
+    table += and_more(len(result.pairs) - _MOST_LINES)
+    return paragraphs([wrapped(result.task), verdict_lines(result), table, annotate_lines(result), run_lines(result)])
+
+
+def verdict_lines(result: Comparison) -> list[str]:
+    late = "Time ran out before every pair of runs was compared." * (not result.complete)
+    return headline(result.verdict, result.reason) + wrapped(late, "  ")
+
+
+def annotate_lines(result: Comparison) -> list[str]:
+    lines = wrapped("Annotate these rows, and of any two runs in dispute at least one is ruled out")
     for entry in result.annotate[:_MOST_LINES]:
         readings = "; or ".join(list(dict.fromkeys(map(state_text, entry.readings)))[:_MOST_READINGS])
-        annotate += wrapped(f"row {entry.row:,}: read as {readings}", "  ")
-    runs = [
-        line
-        for number, diagnosis in enumerate(result.diagnoses, 1)
-        if diagnosis.annotated_rows
-        for line in wrapped(f"Run {number}: {_summary(diagnosis)}")
-    ]
-    return paragraphs(
-        [
-            wrapped(result.task),
-            headline(result.verdict, result.reason),
-            wrapped("Time ran out before every pair of runs was compared." * (not result.complete)),
-            table + and_more(len(result.pairs) - _MOST_LINES),
-            annotate + and_more(len(result.annotate) - _MOST_LINES),
-            runs,
-        ]
-    )
+        lines += wrapped(f"row {entry.row:,}: read as {readings}", "  ")
+    return lines + and_more(len(result.annotate) - _MOST_LINES) if result.annotate else []
+
+
+def run_lines(result: Comparison) -> list[str]:
+    annotated = [(number, own) for number, own in enumerate(result.diagnoses, 1) if own.annotated_rows]
+    return [line for number, own in annotated for line in wrapped(f"Run {number}: {_summary(own)}")]
 
 
 def sweep_text(result: Sweep) -> str:

@@ -1,10 +1,11 @@
 """What `audit` returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from fiberscope.maps.map import Map, Shown
+from fiberscope.results.display import Origin
 from fiberscope.results.findings import CountResult, Example, Fix, Shortcut
 
 
@@ -116,3 +117,4 @@ class AuditResult(CountResult):
     plan_command: str
     margin: Margin | None
     freedom: Freedom | None  # under a learned layer
+    _origin: Origin = field(compare=False)

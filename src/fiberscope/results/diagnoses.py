@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from fiberscope.maps.map import Map, Shown
+from fiberscope.results.display import Displayed
 from fiberscope.results.findings import DeclaredHeads, Example
 from fiberscope.results.numbers import Count
 
@@ -53,7 +54,7 @@ class WrongLabels:
 
 
 @dataclass(frozen=True, repr=False)
-class Diagnosis:
+class Diagnosis(Displayed):
     """A score of None needs true concepts, or probabilities."""
 
     task: str
@@ -102,7 +103,7 @@ class RowToAnnotate:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Displayed):
     """`shortcut` says that at least one run has one. Agreement alone leaves the verdict `undetermined`."""
 
     task: str
@@ -132,7 +133,7 @@ class Merge:
 
 
 @dataclass(frozen=True, repr=False)
-class RealignmentResult:
+class RealignmentResult(Displayed):
     task: str
     heads: DeclaredHeads
     annotated_rows: int
@@ -176,7 +177,7 @@ class ValueConfidence:
 
 
 @dataclass(frozen=True, repr=False)
-class Uncertainty:
+class Uncertainty(Displayed):
     task: str
     heads: DeclaredHeads
     method: Literal["exact", "sampled", "sampled_unevenly", "out_of_reach"]
@@ -211,7 +212,7 @@ class Run:
 
 
 @dataclass(frozen=True, repr=False)
-class Sweep:
+class Sweep(Displayed):
     task: str
     heads: DeclaredHeads
     runs: tuple[Run, ...]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from fiberscope.maps.map import Map, Shown
+from fiberscope.results.display import Displayed
 from fiberscope.results.numbers import Count
 
 DeclaredHeads = str | list[list[list[str]]]
@@ -58,7 +59,7 @@ class Assumptions:
 
 
 @dataclass(frozen=True, repr=False)
-class CountResult:
+class CountResult(Displayed):
     """Both counts include the identity. A verdict of None is undecided."""
 
     task: str

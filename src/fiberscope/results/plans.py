@@ -1,9 +1,10 @@
 """What `plan` returns, besides what it shares with `audit`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fiberscope.maps.map import Shown
+from fiberscope.results.display import Displayed, Origin
 from fiberscope.results.findings import Action, DeclaredHeads, Fix, Shortcut
 from fiberscope.results.numbers import Count
 
@@ -28,7 +29,7 @@ class ArchitectureFinding:
 
 
 @dataclass(frozen=True, repr=False)
-class PlanResult(Fix):
+class PlanResult(Fix, Displayed):
     task: str
     heads: DeclaredHeads
     using: tuple[str, ...]
@@ -40,6 +41,7 @@ class PlanResult(Fix):
     budget: float | None
     steps: tuple[Step, ...] | None  # with a budget or an order
     timed_out: bool  # the steps stop early for that reason
+    _origin: Origin = field(compare=False)
 
     @property
     def identifiable_on_support(self) -> bool | None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from fiberscope.maps.map import Map
 from fiberscope.results.diagnoses import AfterTraining
+from fiberscope.results.display import Displayed
 from fiberscope.results.findings import CountResult, DeclaredHeads, Example, Shortcut
 from fiberscope.results.numbers import Count
 from fiberscope.results.plans import PlanResult
@@ -47,7 +48,7 @@ class Causes:
 
 
 @dataclass(frozen=True, repr=False)
-class GroupResult:
+class GroupResult(Displayed):
     task: str
     heads: DeclaredHeads
     order: Count
@@ -64,7 +65,7 @@ class GroupResult:
 
 
 @dataclass(frozen=True, repr=False)
-class ShortcutList:
+class ShortcutList(Displayed):
     """The simplest shortcuts on the observed states. `timed_out` says that more were asked for, and may exist."""
 
     task: str
@@ -84,7 +85,7 @@ class ShortcutSample(ShortcutList):
 
 
 @dataclass(frozen=True, repr=False)
-class MapCheck:
+class MapCheck(Displayed):
     """A verdict of None was not reached in time."""
 
     task: str
@@ -115,7 +116,7 @@ class ModelScores:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Twins:
+class Twins(Displayed):
     predictions: Any  # the twin's
     largest_difference: float  # in the probability of any label, on any example
     model: ModelScores

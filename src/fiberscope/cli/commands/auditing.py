@@ -4,8 +4,19 @@ import argparse
 import shlex
 
 import fiberscope
-from fiberscope.cli.common import Answer, Commands, add_analysis, add_tolerance, answer, seconds_left, task_arguments
+from fiberscope.cli.common import (
+    Answer,
+    Commands,
+    add_analysis,
+    add_html,
+    add_tolerance,
+    answer,
+    check_outputs,
+    seconds_left,
+    task_arguments,
+)
 from fiberscope.cli.task_options import load_task
+from fiberscope.errors import TaskError
 
 _SUMMARIES = {
     "audit": "everything to know before training: verdict, count, confusions, example shortcuts",
@@ -18,12 +29,23 @@ def register(commands: Commands) -> None:
     for name, summary in _SUMMARIES.items():
         command = add_analysis(commands, name, run, summary, f"{name} xor --heads factorized")
         add_tolerance(command)
-        command.add_argument("--check", action="store_true", help="exit 1 if not identifiable, 3 if undecided")
+        if name == "audit":
+            add_html(command)
+        gate = command.add_argument_group("as a gate in a build")
+        gate.add_argument("--check", action="store_true", help="exit 1 if not identifiable, 3 if undecided")
+        gate.add_argument("--on-support", action="store_true", help="judge the observed states only")
+        gate.add_argument("--max-shortcuts", type=int, default=0, metavar="N", help="let N shortcuts pass")
 
 
 def run(options: argparse.Namespace) -> Answer:
     from dataclasses import replace
 
+    from fiberscope.results.gate import Gate
+
+    gate = Gate(options.on_support, options.max_shortcuts)
+    if gate != Gate() and not options.check:
+        raise TaskError("--on-support and --max-shortcuts say what --check demands; give it too")
+    check_outputs(options, "--html")
     task = load_task(options)
     if options.command == "count":
         result = fiberscope.count(task, tolerance=options.tolerance, time_limit=seconds_left(options))
@@ -32,4 +54,6 @@ def run(options: argparse.Namespace) -> Answer:
         result = replace(
             fiberscope.audit(task, tolerance=options.tolerance, time_limit=seconds_left(options)), plan_command=command
         )
-    return answer(result, options, _CHECK_STATUS[result.identifiable] if options.check else 0)
+    if options.check:
+        return answer(result, options, _CHECK_STATUS[gate.passes(result)], (gate.outcome(result),))
+    return answer(result, options)

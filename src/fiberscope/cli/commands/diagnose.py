@@ -3,10 +3,9 @@
 import argparse
 
 import fiberscope
-from fiberscope.cli.common import Answer, Commands, add_analysis, answer, seconds_left
+from fiberscope.cli.common import Answer, Commands, add_analysis, add_html, answer, check_outputs, seconds_left
 from fiberscope.cli.task_options import load_task
 from fiberscope.errors import TaskError
-from fiberscope.files import check_writable
 
 _FILE = "a CSV or .npz file with the true value of each concept c under c, and its prediction under pred_c"
 _CHECK_STATUS = {"intended": 0, "undetermined": 3}
@@ -20,6 +19,7 @@ def register(commands: Commands) -> None:
         "--noise", type=float, metavar="SHARE", help="of a cell's predictions, at most (default: 0.1)"
     )
     diagnose.add_argument("--check", action="store_true", help="exit 3 if undetermined, else 1 unless intended")
+    add_html(diagnose)
 
     summary = "identify a model's map from a few annotated rows, and undo it"
     realign = add_analysis(commands, "realign", _realign, summary, "realign sum_parity predictions.csv -o fixed.csv")
@@ -44,6 +44,7 @@ def register(commands: Commands) -> None:
 
 
 def _diagnose(options: argparse.Namespace) -> Answer:
+    check_outputs(options, "--html")
     task, runs = load_task(options), options.predictions
     settings = {"holds": options.holds, **({} if options.noise is None else {"noise": options.noise})}
     verb = fiberscope.diagnose if len(runs) == 1 else fiberscope.compare_runs
@@ -52,11 +53,10 @@ def _diagnose(options: argparse.Namespace) -> Answer:
 
 
 def _realign(options: argparse.Namespace) -> Answer:
-    task = load_task(options)
-    if options.output is not None:
-        check_writable(options.output, options.force)
-    elif options.partial:
+    check_outputs(options, "--output")
+    if options.partial and options.output is None:
         raise TaskError("--partial is about the file that --output writes; give one")
+    task = load_task(options)
     result = fiberscope.realign(task, options.predictions, holds=options.holds, time_limit=seconds_left(options))
     if options.output is not None:
         result.save(options.output, partial=options.partial, overwrite=options.force)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import fiberscope
-from fiberscope.cli.common import Answer, Commands, add_command
+from fiberscope.cli.common import Answer, Commands, add_command, check_outputs
 from fiberscope.cli.task_options import (
     add_column_options,
     add_table_options,
@@ -14,7 +14,6 @@ from fiberscope.cli.task_options import (
     table_options,
 )
 from fiberscope.errors import printable
-from fiberscope.files import check_writable, write_file
 
 
 def register(commands: Commands) -> None:
@@ -64,6 +63,8 @@ def _deliver(options: argparse.Namespace, text_for: Callable[[Path], str]) -> An
     """`text_for` takes the folder that paths in the text start from."""
     if options.output is None:
         return Answer(text_for(Path()).removesuffix("\n"))
-    check_writable(options.output, options.force)
+    from fiberscope.files import write_file
+
+    check_outputs(options, "--output")
     write_file(options.output, text_for(Path(options.output).parent), options.force)
     return Answer(f"Wrote {printable(options.output)}.")

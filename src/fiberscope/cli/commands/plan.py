@@ -1,14 +1,11 @@
 """`fiberscope plan`."""
 
 import argparse
-import sys
-from pathlib import Path
 
 import fiberscope
-from fiberscope.cli.common import Answer, Commands, add_analysis, answer, seconds_left
+from fiberscope.cli.common import Answer, Commands, add_analysis, add_html, answer, check_outputs, seconds_left
 from fiberscope.cli.task_options import load_task
-from fiberscope.errors import TaskError, printable
-from fiberscope.files import check_writable
+from fiberscope.errors import TaskError
 
 
 def register(commands: Commands) -> None:
@@ -33,22 +30,25 @@ def register(commands: Commands) -> None:
     mode = command.add_mutually_exclusive_group()
     mode.add_argument("--budget", type=float, metavar="N", help="spend at most N on what removes most, step by step")
     mode.add_argument("--order", metavar="FILE", help="evaluate your own annotations: a table of states or data_row")
-    add("--sheet", metavar="FILE", help="write the rows to annotate, to be given back as [supervision] file")
+    add("--sheet", metavar="FILE", help="write the rows to annotate, to be given back with --annotations")
+    add(
+        "--sheet-column",
+        action="append",
+        metavar="COLUMN",
+        help="one of the data to copy into the sheet; repeatable (default: those that differ from row to row)",
+    )
     add("--write-task", metavar="FILE", help="write the repaired task file")
-    add("--force", action="store_true", help="overwrite output files")
+    add_html(command)
 
 
 def run(options: argparse.Namespace) -> Answer:
-    from fiberscope.planning.sheet import require_rows
+    from fiberscope.planning.sheet import naming_columns
 
-    outputs = [path for path in (options.sheet, options.write_task) if path is not None]
-    if len({Path(path).resolve() for path in outputs}) < len(outputs):
-        raise TaskError("--sheet and --write-task name the same file")
-    for path in outputs:
-        check_writable(path, options.force)
+    check_outputs(options, "--sheet", "--write-task", "--html")
+    if options.sheet_column and options.sheet is None:
+        raise TaskError("--sheet-column is about the file that --sheet writes; give one")
     task = load_task(options)
-    if options.sheet is not None:
-        require_rows(task)
+    columns = [] if options.sheet is None else list(naming_columns(task, options.sheet_column))
     plan = fiberscope.plan(
         task,
         options.using,
@@ -60,18 +60,21 @@ def run(options: argparse.Namespace) -> Answer:
         time_limit=seconds_left(options),
     )
     notes = []
-    if outputs and (plan.cost is None or plan.unlisted_actions):
-        notes.append(f"Nothing was written: there is no {'plan' if plan.cost is None else 'list of actions'}.")
-    elif outputs:
+    if plan.cost is None or plan.unlisted_actions:
+        lacking = "plan" if plan.cost is None else "list of actions"
+        notes += [
+            f"{path} was not written: there is no {lacking}." for path in (options.sheet, options.write_task) if path
+        ]
+    else:
         if options.sheet is not None:
-            plan.write_sheet(options.sheet, overwrite=options.force)
-            notes.append(f"Wrote {options.sheet}. Fill it in, then give it back as `file` under [supervision].")
+            plan.write_sheet(options.sheet, columns=columns, overwrite=options.force)
+            notes.append(f"Wrote {options.sheet}, which names each row by {', '.join(['data_row', *columns])}.")
+            if any(action.lever not in ("labels", "cells") for action in plan.actions):
+                notes.append("The sheet is not the whole plan. For one that is, add --using labels.")
         if options.write_task is not None:
             fiberscope.save(plan.repaired, options.write_task, overwrite=options.force)
             notes.append(f"Wrote {options.write_task}, the task as it will be once the plan is carried out.")
-    for note in notes:
-        print(printable(note), file=sys.stderr)
-    return answer(plan, options)
+    return answer(plan, options, notes=tuple(notes))
 
 
 def _price(text: str) -> tuple[str, str]:

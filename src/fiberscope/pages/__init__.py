@@ -1,0 +1,1 @@
+"""Results as HTML: which words and pictures each one gets, and the page around them."""

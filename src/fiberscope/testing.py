@@ -1,0 +1,31 @@
+"""The assertion for a test suite."""
+
+from fiberscope.auditing.counting import count
+from fiberscope.clock import DEFAULT_TIME_LIMIT
+from fiberscope.readers.loading import TaskSource
+from fiberscope.results.findings import CountResult
+from fiberscope.results.gate import Gate
+from fiberscope.task.task import Heads
+
+
+def assert_identifiable(
+    task: TaskSource,
+    *,
+    on_support: bool = False,
+    max_shortcuts: int = 0,
+    heads: Heads | None = None,
+    tolerance: float = 0,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+) -> CountResult:
+    """Raise AssertionError, with the report, unless the task is proven to have no shortcut. Undecided fails too.
+
+    Args:
+        on_support: judge the observed states only.
+        max_shortcuts: let this many pass, to hold a task at the number that it has today.
+    """
+    __tracebackhide__ = True  # pytest then points at the caller's line
+    gate = Gate(on_support, max_shortcuts)
+    result = count(task, heads=heads, tolerance=tolerance, time_limit=time_limit)
+    if gate.passes(result) is not True:
+        raise AssertionError(f"{gate.outcome(result)}\n\n{result}")
+    return result
