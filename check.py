@@ -14,7 +14,7 @@ STEPS = [
     ["ruff", "check", "."],
     ["ruff", "format", "--check", "."],
     ["mypy"],
-    ["pytest", "--quiet", *sys.argv[1:]],
+    ["pytest", "--quiet", "--numprocesses", "auto", *sys.argv[1:]],
 ]
 
 if not PYTHON.exists():
