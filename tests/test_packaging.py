@@ -19,9 +19,10 @@ pytestmark = pytest.mark.packaging
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 PIP = [sys.executable, "-m", "pip", "--quiet"]
+GLIBCS = ["_2_34", "_2_28", "_2_24", "2014"]
 PLATFORMS = {
-    ("linux", "x86_64"): ["manylinux_2_28_x86_64", "manylinux_2_24_x86_64", "manylinux2014_x86_64"],
-    ("linux", "aarch64"): ["manylinux_2_28_aarch64", "manylinux_2_24_aarch64", "manylinux2014_aarch64"],
+    ("linux", "x86_64"): [f"manylinux{glibc}_x86_64" for glibc in GLIBCS],
+    ("linux", "aarch64"): [f"manylinux{glibc}_aarch64" for glibc in GLIBCS],
     ("darwin", "arm64"): ["macosx_14_0_arm64"],
     ("darwin", "x86_64"): ["macosx_14_0_x86_64"],
     ("win32", "AMD64"): ["win_amd64"],

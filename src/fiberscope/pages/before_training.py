@@ -54,13 +54,13 @@ def plan_outline(plan: PlanResult, background: Background) -> Outline:
     if plan.steps is not None:
         counts = dict(enumerate([plan.before, *(step.remaining for step in plan.steps)]))
         levers = frozenset(action.lever for action in plan.actions)
+    table = plan_text.lever_rows(plan)
     others = [(finding.heads, finding.remaining) for finding in plan.architectures]
     bets = [line.removeprefix("  ") for line in plan_text.architecture_lines(plan.architectures)[1:]]
     plots = {"architectures": architecture_plot(plan.heads, [(plan.heads, plan.before), *others])} if others else {}
     sections = [
-        Section("The task as it stands", plan_text.before_lines(plan)),
+        Section("Before the plan" + ", and each lever alone" * bool(table), plan_text.before_lines(plan), table=table),
         ambiguity_section(counts, levers),
-        Section("Each lever alone", table=plan_text.lever_rows(plan)),
         Section("Architectures side by side", bets, plots),
         shortcut_section([plan.survivor] if plan.survivor else [], False, "A shortcut that survives"),
     ]

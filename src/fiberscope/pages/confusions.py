@@ -53,10 +53,11 @@ def _value_map(group: Sequence[ConceptFinding]) -> Plot:
     by_risk = sorted(enumerate(finding.values), key=lambda item: item[1].status not in ("confusable", "undecided"))
     shown = [value for _, value in sorted(by_risk[:MOST_ROWS], key=lambda item: item[0])]
     cells = [[_mark(true, other, finding.complete) for other in shown] for true in shown]
+    each = f", for each of these {len(group):,} concepts" * (len(group) > 1)
+    apart = ", apart from trading places" * any(member.reported_as for member in group)
     return _heat_map(
         names_text((member.name for member in group), 3),
-        f"The same for each of these {len(group):,} concepts." * (len(group) > 1)
-        + " Apart from trading places." * any(member.reported_as for member in group),
+        f"On the observed states{each}{apart}",
         [str(value.value) for value in shown],
         cells,
         f"{len(shown)} of the {len(finding.values):,} values are shown." * (len(shown) < len(finding.values)),

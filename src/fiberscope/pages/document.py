@@ -77,7 +77,7 @@ def _add_lines(parent: Element, lines: Iterable[str]) -> None:
 
 
 def _add_section(parent: Element, section: Section) -> None:
-    is_wide = len(section.plots) > 1 or (section.table and not section.plots)
+    is_wide = len(section.plots) != 1
     element = _add(parent, "section", style="" if is_wide else "narrow")
     _add(element, "h2", section.title)
     parts = _add(element, "div", style="parts")

@@ -9,6 +9,7 @@ from fiberscope.report.shortcut_text import example_text, sentence, wrong_label_
 from fiberscope.results.diagnoses import Cell, CellEvidence, Diagnosis, Scores
 
 _MOST_CELLS = 12
+_WIDEST_CELL = 24  # in concepts; of a wider one only the changes are given
 _MOST_CONCEPTS = 12
 _MOST_MATRICES = 2
 _WIDEST_MATRIX = 12
@@ -124,8 +125,14 @@ def _cell_line(cell: CellEvidence) -> str:
     if cell.read_as is None:
         return f"{cell_text(cell)}: no rows"
     notes = ["too few to tell"] * (cell.status == "too_few_rows") + ["unobserved in training"] * (not cell.observed)
-    notes += [f"also as {tuple_text(cell.also_read_as)}"] if cell.also_read_as else []
+    is_wide = len(cell.concepts) > _WIDEST_CELL
+    if cell.also_read_as:
+        notes.append("also otherwise" if is_wide else f"also as {tuple_text(cell.also_read_as)}")
     votes = f"{cell.agreeing:,} of {plural(cell.votes, 'time')}"
+    if is_wide:
+        changes = zip(cell.concepts, cell.values, cell.read_as, strict=True)
+        reading = listing((f"{name} = {true} as {read}" for name, true, read in changes if true != read), 3)
+        return f"in one state it reads {reading or 'all correctly'}: {listing([votes, *notes])}"
     return f"{cell_text(cell)} is read as {tuple_text(cell.read_as)}: {listing([votes, *notes])}"
 
 
