@@ -122,6 +122,12 @@ def test_the_confusion_matrix():
     assert filled == {(0, 0): "20", (1, 1): "20", (3, 1): "20", (4, 2): "20"}
 
 
+def test_a_wide_diagnosis_under_a_learned_layer():
+    text = " ".join(str(shown("112 diagnosed")).split())
+    assert "still giving class = Bird of kind" in text
+    assert "in one state it reads" in text
+
+
 def test_values_without_evidence_are_not_drawn_as_correct():
     predicted, true = runs([0, 1, 4, 1, 2])
     assert "stroke-dasharray" in fs.plots(shown("diagnosis"))["map"].svg

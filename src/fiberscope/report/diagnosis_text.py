@@ -70,7 +70,8 @@ def verdict_lines(result: Diagnosis) -> list[str]:
         other = f" with {heads_text(result.map_heads)}" * (result.map_heads != result.heads)
         lines += wrapped(f"Map{other}: {sentence(result.map.name)} ({result.map.kind}).", "  ")
     if example := result.example:
-        text = example_text(example) if example.labels == example.labels_read else wrong_label_text(example)
+        breaks_a_label = result.verdict == "not_optimal" and example.labels != example.labels_read
+        text = wrong_label_text(example) if breaks_a_label else example_text(example)
         lines += wrapped(f"Example: {text}.", "  ")
     annotated = f", {result.annotated_rows:,} with true concepts" * (result.annotated_rows < result.rows)
     premise = f"Assumes {heads_text(result.heads)} and at most {100 * result.noise:g}% noise in a cell"
