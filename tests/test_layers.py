@@ -45,5 +45,7 @@ def test_imports_go_one_way():
     root = Path(fiberscope.__file__).parent
     for path in root.rglob("*.py"):
         layer = path.relative_to(root).parts[0].removesuffix(".py")
-        for imported in re.findall(r"from fiberscope\.(\w+)", path.read_text("utf-8")) if not layer.startswith("__") else ():
+        for imported in (
+            re.findall(r"from fiberscope\.(\w+)", path.read_text("utf-8")) if not layer.startswith("__") else ()
+        ):
             assert LAYERS.index(imported) >= LAYERS.index(layer), f"{path} imports {imported}"
