@@ -80,7 +80,7 @@ def test_training_finds_shortcuts_and_concept_labels_remove_them(capsys):
     result = sweep("xor", POINTS, STATES, seeds=4, steps=100)
     assert result.outcomes["shortcut"] + result.outcomes["intended"] == 4 > result.outcomes["intended"]
     assert all(fiberscope.check_map("xor", run.diagnosis.map).admissible for run in result.runs)
-    assert "4/4  seed 3" in capsys.readouterr().err
+    assert capsys.readouterr().err == ""  # progress is for a terminal
     assert json.loads(fiberscope.to_json(result))["outcomes"] == result.outcomes
     options = {"seeds": 2, "steps": 150, "progress": False}
     assert sweep("xor", POINTS, STATES, annotated=np.arange(120) < 12, **options).outcomes["intended"] == 2

@@ -1,9 +1,9 @@
 """`sweep`: train once for each seed, and diagnose each run."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, as_completed
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, get_args
 
@@ -16,6 +16,7 @@ from fiberscope.diagnosing.sample import same_labels
 from fiberscope.diagnosing.verb import diagnose
 from fiberscope.errors import TaskError, located
 from fiberscope.knowledge.evaluate import evaluate
+from fiberscope.progress import announce, displayed
 from fiberscope.readers.loading import TaskSource, as_task
 from fiberscope.results.diagnoses import Run, Sweep, Verdict
 from fiberscope.task.concepts import BLANK
@@ -55,7 +56,7 @@ def sweep(
         seeds: their number, or the seeds.
         converged_at: the share of its training labels, and of its concept labels, that a converged run gets right.
         executor: any `concurrent.futures.Executor`; without one the runs take turns here.
-        progress: whether to print a line to stderr for each run, or a function to call with it.
+        progress: whether to show progress on a terminal, or a function to call with each run.
     """
     task = as_task(task, heads)
     if task.distinguished:
@@ -80,19 +81,19 @@ def sweep(
         factory, loss, examples, np.column_stack(labels), concepts, test_examples, steps, batch_size, learning_rate
     )
     runs: dict[int, Run] = {}
-    for seed, (final_loss, predicted, logits) in _trained(trainer, chosen, executor):
-        accuracy, converged, diagnosis = 0.0, False, None
-        if predicted is not None:
-            accuracy = float(same_labels(task.label_parts, true, predicted).mean())
-            fitted = (predicted == true)[is_annotated].mean() if is_annotated.any() and concept_weight else 1
-            converged = bool(min(accuracy, fitted) >= converged_at)
-            diagnosis = diagnose(task, logits, test_states, holds="logits", noise=noise)
-        runs[seed] = run = Run(seed, final_loss, accuracy, converged, diagnosis, logits)
-        if callable(progress):
-            progress(run)
-        elif progress:
-            line = f"{len(runs)}/{len(chosen)}  seed {seed}: {_outcome(run)}, label accuracy {accuracy:.3f}"
-            print(line, file=sys.stderr, flush=True)
+    with displayed() if progress and not callable(progress) else nullcontext():
+        announce(f"0 of {len(chosen)} runs done")
+        for seed, (final_loss, predicted, logits) in _trained(trainer, chosen, executor):
+            accuracy, converged, diagnosis = 0.0, False, None
+            if predicted is not None:
+                accuracy = float(same_labels(task.label_parts, true, predicted).mean())
+                fitted = (predicted == true)[is_annotated].mean() if is_annotated.any() and concept_weight else 1
+                converged = bool(min(accuracy, fitted) >= converged_at)
+                diagnosis = diagnose(task, logits, test_states, holds="logits", noise=noise)
+            runs[seed] = run = Run(seed, final_loss, accuracy, converged, diagnosis, logits)
+            if callable(progress):
+                progress(run)
+            announce(f"{len(runs)} of {len(chosen)} runs done; seed {seed}: {_outcome(run)}")
     tally = Counter(map(_outcome, runs.values()))
     outcomes = {name: tally[name] for name in (*get_args(Verdict), "not_converged")}
     return Sweep(task.name, task.architecture.declaration(task.concepts), tuple(runs[s] for s in chosen), outcomes)
