@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fiberscope.enumerating.verbs import shortcuts as shortcuts
     from fiberscope.errors import OutOfReach as OutOfReach
     from fiberscope.errors import TaskError as TaskError
+    from fiberscope.errors import WorkerError as WorkerError
     from fiberscope.exporting.dimacs import to_dimacs as to_dimacs
     from fiberscope.groups.verb import Group as Group
     from fiberscope.groups.verb import group as group
@@ -71,6 +72,7 @@ _HOMES = {
     "TableSource": "tables.table",
     "Task": "task.task",
     "TaskError": "errors",
+    "WorkerError": "errors",
     "assert_identifiable": "testing",
     "audit": "auditing.verbs",
     "check_map": "enumerating.verbs",

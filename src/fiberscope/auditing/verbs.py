@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from fiberscope.auditing.concepts import concept_findings
 from fiberscope.auditing.constant import with_constant_labels
@@ -20,10 +21,15 @@ from fiberscope.progress import announce
 from fiberscope.readers.loading import TaskSource, as_task
 from fiberscope.results.audits import AuditResult, LabelCheck
 from fiberscope.results.display import Origin
-from fiberscope.results.findings import Fix
+from fiberscope.results.findings import CountResult, Fix
 from fiberscope.task.concepts import BLANK
-from fiberscope.task.task import Heads
+from fiberscope.task.support import Support
+from fiberscope.task.task import Heads, Task
 from fiberscope.task.weighting import Weighting, with_tolerance
+from fiberscope.workers import as_finished, job_count, using
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 _SECONDS_FOR_A_ROUGH_COUNT = 2.0
 _CLOSE_ENOUGH = 1.05  # bounds whose logarithms are within this ratio
@@ -34,7 +40,13 @@ _SECONDS_PER_OTHER_ARCHITECTURE = 2.0
 
 
 def audit(
-    task: TaskSource, *, heads: Heads | None = None, tolerance: float = 0, time_limit: float = DEFAULT_TIME_LIMIT
+    task: TaskSource,
+    *,
+    heads: Heads | None = None,
+    tolerance: float = 0,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+    jobs: int = 1,
+    executor: "Executor | None" = None,
 ) -> AuditResult:
     """Everything that `count` gives, and what can be confused, example shortcuts, the margin and the cheapest fix."""
     end = deadline(time_limit)
@@ -43,7 +55,7 @@ def audit(
     label_check = recorded.check() if recorded else None
     shortcuts, others, margin, freedom = [], {}, None, None
     fixes: tuple[Fix | None, Fix | None] = None, None
-    with until(end):
+    with using(jobs, executor), until(end):
         announce("looking for a shortcut")
         analysis.decide()
         announce("counting")
@@ -73,7 +85,7 @@ def audit(
         label_check=label_check,
         concepts=concept_findings(analysis),
         shortcuts=tuple(describe(task, found) for found in shortcuts or filter(None, [analysis.witness])),
-        other_architectures={name: summarise(other) for name, other in others.items()},
+        other_architectures=others,
         fix=fixes[0],
         fix_by_labels=fixes[1],
         plan_command="fiberscope.plan(task)",
@@ -104,18 +116,29 @@ def _with_fits(check: LabelCheck, recorded: Recorded, weighting: Weighting) -> L
     return check
 
 
-def _analyse_other_architectures(main: Analysis) -> dict[str, Analysis]:
+def _analyse_other_architectures(main: Analysis) -> dict[str, CountResult]:
     task = main.task
+    variants, found = task.with_other_heads(), dict[int, CountResult | None]()
+    if job_count() > 1:
+        announce("counting with other heads")
+        with best_effort():
+            for position, result in as_finished(_counted, [(variant, None, 1.0) for variant in variants]):
+                found[position] = result
     # Which state a row with empty cells stands for depends on the architecture.
     support = None if any(BLANK in entry.state for entry in task.annotations) else main.support
-    variants = task.with_other_heads()
-    others = {}
     for position, variant in enumerate(variants):
-        announce(f"counting with {variant.architecture.name} heads")
-        analysis = Analysis(variant, support)
-        with suppress(TaskError):
-            with best_effort(share=1 / (len(variants) - position), seconds=_SECONDS_PER_OTHER_ARCHITECTURE):
-                analysis.decide()
-                analysis.count()
-            others[variant.architecture.name] = analysis
-    return others
+        if position not in found:
+            announce(f"counting with {variant.architecture.name} heads")
+            found[position] = _counted(variant, support, 1 / (len(variants) - position))
+    return {variant.architecture.name: result for n, variant in enumerate(variants) if (result := found[n]) is not None}
+
+
+def _counted(task: Task, support: Support | None, share: float) -> CountResult | None:
+    """None if the annotations do not fit these heads."""
+    analysis = Analysis(task, support)
+    with suppress(TaskError):
+        with using(1, None), best_effort(share, seconds=_SECONDS_PER_OTHER_ARCHITECTURE):
+            analysis.decide()
+            analysis.count()
+        return summarise(analysis)
+    return None

@@ -1,6 +1,7 @@
 """The entry point, and the exit status for each way of failing."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -9,10 +10,10 @@ from collections.abc import Sequence
 
 from fiberscope.cli.arguments import build_parser
 from fiberscope.cli.colour import coloured
-from fiberscope.errors import TaskError, printable
+from fiberscope.errors import TaskError, WorkerError, printable
 from fiberscope.progress import displayed
 
-BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
+BAD_INPUT, WORKER_FAILED, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 69, 70, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,6 +30,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except TaskError as error:
         print(f"fiberscope: {printable(str(error))}", file=sys.stderr)
         return BAD_INPUT
+    except WorkerError as error:
+        print(f"fiberscope: {printable(str(error))}", file=sys.stderr)
+        return WORKER_FAILED
     except SystemExit:  # after --help, which is still in the buffer
         if _print("", end=""):
             raise
@@ -61,4 +65,7 @@ def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A task file that is redirected must be UTF-8, which on Windows it would not be.
         sys.stdout.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
-    sys.exit(main())
+    gc.set_threshold(100_000)  # imports and clauses make many objects, and hardly any cycles
+    status = main()
+    gc.freeze()  # or the interpreter searches them all once more as it ends
+    sys.exit(status)

@@ -44,12 +44,21 @@ class Analysis:
 
     @property
     def on_support(self) -> Count:
-        return self.engine.on_support if self.engine else Count(Product(), every_map(self.task.architecture))
+        if self.engine is None:
+            return Count(Product(), every_map(self.task.architecture))
+        count, estimate = self.engine.on_support, self.engine.estimate
+        is_of_use = (
+            estimate
+            and not count.exact
+            and count.lower_log2 <= estimate.upper_log2
+            and estimate.lower_log2 <= count.upper_log2
+        )
+        return replace(count, estimate=estimate) if is_of_use else count
 
     @property
     def admissible(self) -> Count:
         count, ceiling = self.on_support * self._free, every_map(self.task.architecture)
-        return count if count.exact or count.upper_log2 < ceiling.log2 else Count(count.lower, ceiling)
+        return count if count.exact or count.upper_log2 < ceiling.log2 else replace(count, upper=ceiling)
 
     def decide(self) -> None:
         """Look for a witness, in part of the time left."""

@@ -83,4 +83,5 @@ def _meetings(exact: TableEngine, weighting: Weighting, values: Array) -> Iterat
             tables: dict[int, dict[int, int]] = {}
             for head, value, image in zip(space.head_of_slot, values[row].tolist(), rival, strict=True):
                 tables.setdefault(head, {})[value] = image
-            yield relabeling_of(space, range(len(space.heads)), tables)
+            if (meeting := relabeling_of(space, range(len(space.heads)), tables)).size:
+                yield meeting

@@ -72,6 +72,13 @@ def verdict_lines(result: CountResult) -> list[str]:
     lines += renaming_lines(result)
     if not (every.exact and on_support.exact):
         lines += wrapped("The count was out of reach within the time limit. These bounds are proven.", "  ")
+    if estimate := on_support.estimate:
+        middle, low, high = map(_power_of_two, (estimate.log2, estimate.lower_log2, estimate.upper_log2))
+        scope = "" if every == on_support else " on the observed states"
+        lines += wrapped(
+            f"Estimate{scope}, not proven: {middle}, from {low} to {high} with {estimate.confidence:.0%} confidence.",
+            "  ",
+        )
     return lines
 
 

@@ -5,24 +5,26 @@ import math
 import sys
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fiberscope.maps.map import Map
-from fiberscope.results.findings import CountResult
 from fiberscope.results.numbers import Count, digits_of
-from fiberscope.results.plans import PlanResult
-from fiberscope.results.symmetries import Fiber, MapCheck, Orbit, Result
+
+if TYPE_CHECKING:
+    from fiberscope.results.symmetries import Result
 
 SCHEMA = 1
 
+# By the name of a class, so that a command need not load the results of all the others.
 _DERIVED = {
-    CountResult: ["heads", "identifiable", "identifiable_on_support"],
-    MapCheck: ["is_symmetry"],
-    PlanResult: ["identifiable_on_support"],
+    "CountResult": ["heads", "identifiable", "identifiable_on_support"],
+    "MapCheck": ["is_symmetry"],
+    "PlanResult": ["identifiable_on_support"],
 }
+_WITH_LARGE_SIZES = ("Fiber", "Orbit")
 
 
-def to_json(result: Result) -> str:
+def to_json(result: "Result") -> str:
     return json.dumps({"schema": SCHEMA, **_plain(result)}, allow_nan=False)
 
 
@@ -32,10 +34,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Map):
         return {name: _plain(getattr(value, name)) for name in ("name", "kind", "notation", "tables", "wiring")}
     if is_dataclass(value):
-        derived = [name for kind, names in _DERIVED.items() if isinstance(value, kind) for name in names]
+        derived = [name for kind in type(value).__mro__ for name in _DERIVED.get(kind.__name__, ())]
         stored = [field.name for field in fields(value) if not field.name.startswith("_")]
         entries = {name: _plain(getattr(value, name)) for name in derived + stored if name != "predictions"}
-        return entries | ({"size": digits_of(value.size)} if isinstance(value, Fiber | Orbit) else {})
+        return entries | ({"size": digits_of(entries["size"])} if type(value).__name__ in _WITH_LARGE_SIZES else {})
     if isinstance(value, float) and not math.isfinite(value):
         return None
     if isinstance(value, Mapping):
@@ -55,4 +57,4 @@ def _count(count: Count) -> dict[str, Any]:
         "lower_log2": min(count.lower_log2, sys.float_info.max),
         "upper_log2": upper,
         "expression": count.expression,
-    }
+    } | ({"estimate": _plain(count.estimate)} if count.estimate else {})

@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import TypeVar
+
+from fiberscope.results.estimates import Estimate
 
 Key = TypeVar("Key", int, tuple[int, int])
 
@@ -149,13 +151,15 @@ class Count:
 
     lower: Product
     upper: Product
+    estimate: Estimate | None = field(default=None, compare=False)
 
     @staticmethod
     def exactly(number: Product) -> "Count":
         return Count(number, number)
 
     def __mul__(self, other: "Count") -> "Count":
-        return Count(self.lower * other.lower, self.upper * other.upper)
+        estimate = self.estimate.shifted(other.lower_log2) if self.estimate and other.exact else None
+        return Count(self.lower * other.lower, self.upper * other.upper, estimate)
 
     @property
     def exact(self) -> bool:

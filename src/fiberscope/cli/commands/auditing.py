@@ -15,6 +15,7 @@ from fiberscope.cli.common import (
     seconds_left,
     task_arguments,
 )
+from fiberscope.cli.parallel import add_parallel, parallel
 from fiberscope.cli.task_options import load_task
 from fiberscope.errors import TaskError
 
@@ -31,6 +32,7 @@ def register(commands: Commands) -> None:
         add_tolerance(command)
         if name == "audit":
             add_html(command)
+        add_parallel(command)
         gate = command.add_argument_group("as a gate in a build")
         gate.add_argument("--check", action="store_true", help="exit 1 if not identifiable, 3 if undecided")
         gate.add_argument("--on-support", action="store_true", help="judge the observed states only")
@@ -47,13 +49,12 @@ def run(options: argparse.Namespace) -> Answer:
         raise TaskError("--on-support and --max-shortcuts say what --check demands; give it too")
     check_outputs(options, "--html")
     task = load_task(options)
-    if options.command == "count":
-        result = fiberscope.count(task, tolerance=options.tolerance, time_limit=seconds_left(options))
-    else:
-        command = shlex.join(["fiberscope", "plan", *task_arguments(options)])
-        result = replace(
-            fiberscope.audit(task, tolerance=options.tolerance, time_limit=seconds_left(options)), plan_command=command
-        )
+    with parallel(options) as workers:
+        if options.command == "count":
+            result = fiberscope.count(task, tolerance=options.tolerance, time_limit=seconds_left(options), **workers)
+        else:
+            found = fiberscope.audit(task, tolerance=options.tolerance, time_limit=seconds_left(options), **workers)
+            result = replace(found, plan_command=shlex.join(["fiberscope", "plan", *task_arguments(options)]))
     if options.check:
         return answer(result, options, _CHECK_STATUS[gate.passes(result)], (gate.outcome(result),))
     return answer(result, options)
