@@ -53,6 +53,7 @@ def diagnose_outputs(task: Task, outputs: Outputs, noise: float, end: float) -> 
         fit = finding.fit
         has_map = any(known.any() for known in fit.known) and not fit.wiring_is_in_doubt
         cells, left_out = cell_evidence(fit)
+        fewest, most = fit.needed_bounds
         result = replace(
             result,
             verdict=finding.verdict,
@@ -63,7 +64,7 @@ def diagnose_outputs(task: Task, outputs: Outputs, noise: float, end: float) -> 
             cells=cells,
             cells_left_out=left_out,
             cells_known=fit.known_count,
-            cells_needed=Count(*map(Product.of, fit.needed_bounds)),
+            cells_needed=Count(Product.of(fewest), Product.of(most)),
         )
         return replace(
             result,

@@ -1,5 +1,7 @@
 """A count or an audit in words."""
 
+from decimal import Decimal
+
 from fiberscope.errors import printable
 from fiberscope.phrases import names_text, plural
 from fiberscope.report.concept_text import concept_lines
@@ -80,6 +82,10 @@ def verdict_lines(result: CountResult) -> list[str]:
             "  ",
         )
     return lines
+
+
+def _power_of_two(exponent: float) -> str:
+    return f"{Decimal(2) ** Decimal(exponent):.2e}".replace("+", "")
 
 
 def assumption_lines(assumed: Assumptions) -> list[str]:
