@@ -12,6 +12,7 @@ class Formula:
     def __init__(self) -> None:
         self.variables = ALWAYS
         self.clauses: list[list[int]] = []
+        self.shared: dict[tuple[object, ...], list[int]] = {}  # gates that are defined once and used by many
 
     def new_variables(self, count: int) -> list[int]:
         self.variables += count
