@@ -44,7 +44,7 @@ def test_importing_and_help_load_nothing_heavy(arguments):
 
 def test_a_text_report_loads_nothing_for_pictures():
     modules = imported(*PROGRAM[1:], "audit", "xor")
-    assert "fiberscope.report.audit_text" in modules
+    assert "fiberscope.report.concept_text" in modules
     assert not [name for name in modules if re.match(r"fiberscope\.(pages|pictures|groups)|xml|tqdm", name)]
 
 

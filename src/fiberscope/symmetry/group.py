@@ -127,7 +127,7 @@ class Group:
             seconds *= 1.5
 
     def _by_refinement(self, fixed: list[int], point: int, images: list[int]) -> Permutation | None:
-        return Matcher(self.space, self.colours, self._is_symmetry).find(fixed, point, images)
+        return Matcher(self.space, self.colours, self._is_symmetry).find(fixed, point, images, self.generators)
 
     def _by_solver(self, fixed: list[int], point: int, images: list[int]) -> Permutation | None:
         unwanted = self._oracle.problem.choices[point].keys() - images

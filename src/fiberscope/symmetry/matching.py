@@ -7,7 +7,7 @@ import numpy as np
 from fiberscope.arrays import Array
 from fiberscope.search.space import Space
 from fiberscope.symmetry.invariants import Refiner, mix
-from fiberscope.symmetry.stabiliser import Permutation
+from fiberscope.symmetry.stabiliser import Permutation, Stabiliser
 
 
 class Matcher:
@@ -15,8 +15,13 @@ class Matcher:
         self._space, self._colours, self._is_symmetry = space, np.array(colours), is_symmetry
         self._refiner = Refiner(space)
 
-    def find(self, fixed: Sequence[int], point: int, images: Iterable[int]) -> Permutation | None:
-        """A symmetry that keeps the colours and the fixed points, and takes `point` to one of `images`."""
+    def find(
+        self, fixed: Sequence[int], point: int, images: Iterable[int], known: Sequence[Permutation]
+    ) -> Permutation | None:
+        """A symmetry that keeps the colours and the fixed points, and takes `point` to one of `images`.
+
+        Choices that `known` symmetries exchange succeed or fail together, so one of them is tried.
+        """
         colours = self._colours.copy()
         colours[list(fixed)] = len(colours) + np.arange(len(fixed))
         colours = self._refiner.stable(colours)
@@ -25,32 +30,45 @@ class Matcher:
             return point in permutation and permutation[point] in wanted and permutation.keys().isdisjoint(fixed)
 
         wanted = [image for image in images if colours[image] == colours[point]]
-        stack = [(self._marked(colours, point), colours, point, wanted[::-1])] if wanted else []
+        held = {*fixed, point}
+        known = [symmetry for symmetry in known if held.isdisjoint(symmetry)]
+        stack = [(self._marked(colours, point), colours, point, wanted[::-1], known)] if wanted else []
         while stack:
-            left, before, marked, options = stack[-1]
+            left, before, marked, options, known = stack[-1]
             if not options:
                 stack.pop()
                 continue
-            right = self._marked(before, options.pop())
+            right = self._marked(before, chosen := options.pop())
+            if known:
+                alike = Stabiliser(known).orbit(chosen)
+                options[:] = [option for option in options if option not in alike]
             if (np.sort(left) != np.sort(right)).any():
                 continue
             guess = _pair_up(left, right)
             if is_wanted(guess) and self._is_symmetry(guess):
                 return guess
-            if (following := self._undecided(left, marked)) is not None:
+            if (following := self._undecided(left, marked, len(np.unique(before)))) is not None:
                 options = np.flatnonzero(right == left[following])[::-1].tolist()
-                stack.append((self._marked(left, following), right, following, options))
+                left_over = [symmetry for symmetry in known if chosen not in symmetry]
+                stack.append((self._marked(left, following), right, following, options, left_over))
         return None
 
     def _marked(self, colours: Array, point: int) -> Array:
         return self._refiner.stable(mix(colours, np.arange(len(colours)) == point))
 
-    def _undecided(self, colours: Array, near: int) -> int | None:
-        """A point that shares its colour, if possible a class of the head last worked on."""
+    def _undecided(self, colours: Array, near: int, colours_before: int) -> int | None:
+        """A point that shares its colour: of the head last worked on, or if that told nothing, of one least known.
+
+        In a Latin square nothing follows until several heads each have a marked point.
+        """
         _, cell, sizes = np.unique(colours, return_inverse=True, return_counts=True)
-        shared = np.flatnonzero(sizes[cell] > 1).tolist()
-        nearby = self._space.points_of(self._space.head_of_point[near])
-        return min(shared, key=lambda point: (point not in nearby, point < len(self._space.heads)), default=None)
+        space, is_shared = self._space, sizes[cell] > 1
+        shared, heads = np.flatnonzero(is_shared).tolist(), len(space.heads)
+        if near >= heads and len(sizes) <= colours_before + 1:
+            known = np.bincount(space.head_of_point, ~is_shared).tolist()
+            return min(shared, key=lambda point: (point < heads, known[space.head_of_point[point]]), default=None)
+        nearby = space.points_of(space.head_of_point[near])
+        return min(shared, key=lambda point: (point not in nearby, point < heads), default=None)
 
 
 def _pair_up(left: Array, right: Array) -> Permutation:
