@@ -112,6 +112,6 @@ def test_9x9_sudoku_boards():
 
 @pytest.mark.parametrize(("modulus", "units"), [(5, 4), (11, 10), (21, 12)])
 def test_a_product_in_a_modular_sum_can_be_scaled_and_its_terms_shifted(modulus, units):
-    task = fs.Task({"x": {"values": range(modulus), "count": 4}}, f"(x[0] * x[1] + x[2] + x[3]) % {modulus}")
-    assert fs.count(task, heads="factorized").admissible.value == units * modulus
-    assert fs.count(task, heads="permuted").admissible.value == 4 * units * modulus
+    task = Task({"x": {"values": range(modulus), "count": 4}}, f"(x[0] * x[1] + x[2] + x[3]) % {modulus}")
+    assert fiberscope.count(task, heads="factorized").admissible.value == units * modulus
+    assert fiberscope.count(task, heads="permuted").admissible.value == 4 * units * modulus
