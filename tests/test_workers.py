@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import pytest
 
@@ -31,7 +31,8 @@ main()
 
 
 @pytest.fixture(autouse=True)
-def _split_at_once(monkeypatch):
+def _leave_it_to_the_workers(monkeypatch):
+    monkeypatch.setattr(branches, "_unsplit", lambda engine: [])
     monkeypatch.setattr(branches, "_SECONDS_ALONE", 0)
 
 
@@ -51,6 +52,19 @@ def expected(task):
 
 def test_jobs(task, expected):
     assert fiberscope.count(task, jobs=2).admissible.value == expected
+
+
+def test_the_whole_count_goes_on_while_the_workers_are_stuck(task, expected, monkeypatch):
+    class Stuck(Executor):
+        def submit(self, *arguments):
+            waiting.append(Future())
+            return waiting[-1]
+
+    waiting = []
+    monkeypatch.setattr(branches, "_unsplit", lambda engine: engine.entrants())
+    assert fiberscope.count(task, executor=Stuck()).admissible.value == expected
+    assert waiting
+    assert all(future.cancelled() for future in waiting)
 
 
 def test_an_audit_on_an_executor(task, expected):

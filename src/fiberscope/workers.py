@@ -1,7 +1,7 @@
 """Independent pieces of work, on other processes or machines. Like a time limit, the choice holds for a block."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from numbers import Integral
@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 MAX_JOBS = 1024
 _USUAL_JOBS = 4  # assumed of an executor whose size is not given
-_POLL = 0.05
+_POLL = 0.005
 
 
 class _Pool(NamedTuple):
@@ -50,8 +50,10 @@ def job_count() -> int:
     return pool.jobs if (pool := _pool.get()) else 1
 
 
-def as_finished(work: Callable[..., T], pieces: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, T]]:
-    """The position and the result of each piece. A piece that raises OutOfReach gives none.
+def as_finished(
+    work: Callable[..., T], pieces: Sequence[tuple[Any, ...]]
+) -> Generator[list[tuple[int, T]], None, None]:
+    """After each short wait, the position and result of each piece that ended, unless it raised OutOfReach.
 
     Workers stop a little before the time limit, so that what they have still arrives.
     """
@@ -65,9 +67,9 @@ def as_finished(work: Callable[..., T], pieces: Sequence[tuple[Any, ...]]) -> It
             waiting[pool.executor.submit(_in_time, work, arguments, seconds, time.time() + seconds)] = position
         while waiting:
             check_time()
-            for future in wait(waiting, _POLL, FIRST_COMPLETED).done:
-                position = waiting.pop(future)
-                yield from ((position, result) for result in _result(future))
+            ended = wait(waiting, _POLL, FIRST_COMPLETED).done
+            positions = {future: waiting.pop(future) for future in ended}
+            yield [(position, result) for future, position in positions.items() for result in _result(future)]
     finally:
         for future in waiting:
             future.cancel()

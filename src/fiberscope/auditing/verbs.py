@@ -122,8 +122,8 @@ def _analyse_other_architectures(main: Analysis) -> dict[str, CountResult]:
     if job_count() > 1:
         announce("counting with other heads")
         with best_effort():
-            for position, result in as_finished(_counted, [(variant, None, 1.0) for variant in variants]):
-                found[position] = result
+            for results in as_finished(_counted, [(variant, None, 1.0) for variant in variants]):
+                found.update(results)
     # Which state a row with empty cells stands for depends on the architecture.
     support = None if any(BLANK in entry.state for entry in task.annotations) else main.support
     for position, variant in enumerate(variants):

@@ -1,10 +1,10 @@
 """Splits a count into independent ones, by fixing the first few variables."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from fiberscope.clock import best_effort, check_time
-from fiberscope.counting.race import race
+from fiberscope.counting.race import END_TURN, TURN, Attempt, Entrant, race
 from fiberscope.counting.tables import TableEngine
 from fiberscope.errors import OutOfReach
 from fiberscope.results.numbers import Product
@@ -30,17 +30,27 @@ def count_in_branches(engine: TableEngine) -> None:
     if not engine.cells.is_listed or engine.cells.can_collide:
         engine.count()
         return
+    entrants = [Entrant(_by_workers(engine), head_start=TURN), *_unsplit(engine)]
+    engine.exactly(Product.of(race(entrants, lambda bound: engine.at_least(Product.of(bound)))))
+
+
+def _unsplit(engine: TableEngine) -> list[Entrant]:
+    """Branches share no work, and each can be as hard as the whole. So this process goes on with the whole."""
+    return engine.entrants()
+
+
+def _by_workers(engine: TableEngine) -> Attempt:
     branches, total, finished = split(engine, _BRANCHES_PER_JOB * job_count()), 0, 0
-    try:
-        pieces = [(engine.task, _numbering(engine), branch.points) for branch in branches]
-        for position, (count, is_exact) in as_finished(count_branch, pieces):
-            total += branches[position].multiplier * count
-            finished += is_exact
-    finally:
-        engine.at_least(Product.of(max(total, 1)))
+    pieces = [(engine.task, _numbering(engine), branch.points) for branch in branches]
+    with closing(as_finished(count_branch, pieces)) as arriving:
+        for results in arriving:
+            for position, (count, is_exact) in results:
+                total += branches[position].multiplier * count
+                finished += is_exact
+            yield total if results else END_TURN
     if finished < len(branches):
         raise OutOfReach
-    engine.exactly(Product.of(total))
+    return total
 
 
 def split(engine: TableEngine, wanted: int) -> list[Branch]:
