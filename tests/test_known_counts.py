@@ -110,7 +110,7 @@ def test_9x9_sudoku_boards():
     assert fiberscope.count(task).admissible.value == factorial(9)
 
 
-@pytest.mark.parametrize(("modulus", "units"), [(5, 4), (11, 10), (21, 12)])
+@pytest.mark.parametrize(("modulus", "units"), [(5, 4), (11, 10), (9, 6)])
 def test_a_product_in_a_modular_sum_can_be_scaled_and_its_terms_shifted(modulus, units):
     task = Task({"x": {"values": range(modulus), "count": 4}}, f"(x[0] * x[1] + x[2] + x[3]) % {modulus}")
     assert fiberscope.count(task, heads="factorized").admissible.value == units * modulus
