@@ -15,7 +15,9 @@ import fiberscope
 from fiberscope import workers
 from fiberscope.cli.main import main
 from fiberscope.counting import branches
+from fiberscope.counting.tables import TableEngine
 from fiberscope.errors import WorkerError
+from fiberscope.task.support import observe
 
 PATIENCE = 60
 # Dask looks for a machine's address by opening a socket to a public one, unless it is told. Here that is an error.
@@ -28,6 +30,15 @@ distributed.utils._get_ip = loopback
 from dask.__main__ import main
 main()
 """
+
+
+class Stuck(Executor):
+    def __init__(self):
+        self.waiting = []
+
+    def submit(self, *arguments):
+        self.waiting.append(Future())
+        return self.waiting[-1]
 
 
 @pytest.fixture(autouse=True)
@@ -55,16 +66,20 @@ def test_jobs(task, expected):
 
 
 def test_the_whole_count_goes_on_while_the_workers_are_stuck(task, expected, monkeypatch):
-    class Stuck(Executor):
-        def submit(self, *arguments):
-            waiting.append(Future())
-            return waiting[-1]
-
-    waiting = []
+    executor = Stuck()
     monkeypatch.setattr(branches, "_unsplit", lambda engine: engine.entrants())
-    assert fiberscope.count(task, executor=Stuck()).admissible.value == expected
-    assert waiting
-    assert all(future.cancelled() for future in waiting)
+    assert fiberscope.count(task, executor=executor).admissible.value == expected
+    assert executor.waiting
+    assert all(future.cancelled() for future in executor.waiting)
+
+
+def test_merged_values_count_although_every_earlier_step_ran_out_of_time(monkeypatch):
+    task = fiberscope.Task({"a": "0..2", "b": "0..1"}, "2 * (a > 0) + b", data=[[0, 0], [1, 1]], heads="factorized")
+    engine = TableEngine(task, observe(task))
+    monkeypatch.setattr(branches, "_unsplit", lambda engine: engine.entrants())
+    with workers.using(2, Stuck()):
+        branches.count_in_branches(engine)
+    assert engine.on_support.value == 2  # a = 1 can be read as 2
 
 
 def test_an_audit_on_an_executor(task, expected):

@@ -7,7 +7,6 @@ from fiberscope.clock import best_effort, check_time
 from fiberscope.counting.race import END_TURN, TURN, Attempt, Entrant, race
 from fiberscope.counting.tables import TableEngine
 from fiberscope.errors import OutOfReach
-from fiberscope.results.numbers import Product
 from fiberscope.symmetry.stabiliser import Stabiliser
 from fiberscope.task.support import observe
 from fiberscope.task.task import Task
@@ -27,11 +26,10 @@ def count_in_branches(engine: TableEngine) -> None:
         engine.count()
     if engine.on_support.exact:
         return
-    if not engine.cells.is_listed or engine.cells.can_collide:
+    if engine.cells.is_listed and not engine.cells.can_collide:
+        engine.count(lambda: [Entrant(_by_workers(engine), head_start=TURN), *_unsplit(engine)])
+    else:
         engine.count()
-        return
-    entrants = [Entrant(_by_workers(engine), head_start=TURN), *_unsplit(engine)]
-    engine.exactly(Product.of(race(entrants, lambda bound: engine.at_least(Product.of(bound)))))
 
 
 def _unsplit(engine: TableEngine) -> list[Entrant]:

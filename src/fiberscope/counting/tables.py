@@ -1,7 +1,7 @@
 """The engine for every architecture with more than one slot."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -90,7 +90,8 @@ class TableEngine(Engine):
             smaller = solution if is_single else shrink(solution, variable, self.oracle)
             yield Witness(from_solution(smaller, self.cells, self.weights))
 
-    def count(self) -> None:
+    def count(self, entrants: Callable[[], list[Entrant]] | None = None) -> None:
+        """`entrants` replaces the engine's own. They rely on the bounds that are set here first."""
         cells, self._has_raced = self.cells, True
         if self._merges:
             with suppress(TooLarge):
@@ -106,7 +107,7 @@ class TableEngine(Engine):
             narrow(Product.of(self.group.known_order) * self._own_weight)
             return
         self.at_least(Product.of(identity_orbit_size(cells.identity.tolist(), self.group)) * self._own_weight)
-        self.exactly(Product.of(race(self.entrants(), lambda bound: self.at_least(Product.of(bound)))))
+        self.exactly(Product.of(race((entrants or self.entrants)(), lambda bound: self.at_least(Product.of(bound)))))
 
     def entrants(self) -> list[Entrant]:
         """Most tasks are done before the later methods join. Many rows favour the solver, and few the sweeps."""
