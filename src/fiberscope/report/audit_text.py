@@ -11,6 +11,7 @@ from fiberscope.report.layout import amount, brief, paragraphs, wrapped
 from fiberscope.report.shortcut_text import shortcut_lines
 from fiberscope.results.audits import AuditResult
 from fiberscope.results.findings import Assumptions, CountResult
+from fiberscope.results.numbers import power_of_ten_text
 
 _HEADS = {
     "joint": "the model sees the whole input, so it can map any state to any state",
@@ -75,17 +76,14 @@ def verdict_lines(result: CountResult) -> list[str]:
     if not (every.exact and on_support.exact):
         lines += wrapped("The count was out of reach within the time limit. These bounds are proven.", "  ")
     if estimate := on_support.estimate:
-        middle, low, high = map(_power_of_two, (estimate.log2, estimate.lower_log2, estimate.upper_log2))
+        bits = estimate.log2, estimate.lower_log2, estimate.upper_log2
+        middle, low, high = (power_of_ten_text(Decimal(max(own, 0)) * Decimal(2).log10()) for own in bits)
         scope = "" if every == on_support else " on the observed states"
         lines += wrapped(
             f"Estimate{scope}, not proven: {middle}, from {low} to {high} with {estimate.confidence:.0%} confidence.",
             "  ",
         )
     return lines
-
-
-def _power_of_two(exponent: float) -> str:
-    return f"{Decimal(2) ** Decimal(exponent):.2e}".replace("+", "")
 
 
 def assumption_lines(assumed: Assumptions) -> list[str]:

@@ -113,10 +113,14 @@ class Product:
             return f"{self.value:,}"
         terms = [times * Decimal(math.log10(base)) for base, times in self.powers]
         log10 = sum(terms + [times * _log_of_choices(*ends) / Decimal(10).ln() for ends, times in self.factorials])
-        if log10 < 10**9:
-            mantissa, carry = f"{10 ** float(log10 % 1):.2e}".split("e")
-            return f"{mantissa}e{int(log10) + int(carry)}"
-        return f"10^({log10:.3e})".replace("+", "")
+        return power_of_ten_text(Decimal(log10))
+
+
+def power_of_ten_text(exponent: Decimal) -> str:
+    if exponent < 10**9:
+        mantissa, carry = f"{10 ** float(exponent % 1):.2e}".split("e")
+        return f"{mantissa}e{int(exponent) + int(carry)}"
+    return f"10^({exponent:.3e})".replace("+", "")
 
 
 def _collect(pairs: Iterable[tuple[Key, int]]) -> tuple[tuple[Key, int], ...]:
