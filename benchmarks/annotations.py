@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import fiberscope
 from fiberscope import Task
-from fiberscope.counting.analysis import Analysis
-from fiberscope.counting.engine import Witness
+from fiberscope.engines.analysis import Analysis
+from fiberscope.engines.engine import Witness
 from fiberscope.task.data import Annotation
 from fiberscope.task.support import observe
 

@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fiberscope import Task
-from fiberscope.errors import TooLarge
-from fiberscope.exporting.dimacs import MapFormula
-from fiberscope.knowledge.compiler import compile_diagram
-from fiberscope.knowledge.diagram import Diagram
-from fiberscope.knowledge.expression import Expr
-from fiberscope.knowledge.paths import reaches
-from fiberscope.solvers.formula import ALWAYS, Formula
+from fiberscope.formats.dimacs.writer import MapFormula
+from fiberscope.logic.diagrams.compiler import compile_diagram
+from fiberscope.logic.diagrams.diagram import Diagram
+from fiberscope.logic.diagrams.paths import reaches
+from fiberscope.logic.expressions.expression import Expr
+from fiberscope.logic.solvers.formula import ALWAYS, Formula
 from fiberscope.task.support import observe
+from fiberscope.util.errors import TooLarge
 
 
 class Paths:

@@ -1,8 +1,8 @@
 import pytest
 
-from fiberscope.errors import TooLarge
-from fiberscope.knowledge import compiler, diagram
+from fiberscope.logic.diagrams import compiler, diagram
 from fiberscope.task import support
+from fiberscope.util.errors import TooLarge
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 """The assertion for a test suite."""
 
-from fiberscope.auditing.counting import count
-from fiberscope.clock import DEFAULT_TIME_LIMIT
-from fiberscope.readers.loading import TaskSource
+from fiberscope.analysis.auditing.count import count
+from fiberscope.formats.loading import TaskSource
 from fiberscope.results.findings import CountResult
 from fiberscope.results.gate import Gate
 from fiberscope.task.task import Heads
+from fiberscope.util.clock import DEFAULT_TIME_LIMIT
 
 
 def assert_identifiable(

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import fiberscope
 from fiberscope.cli.task_options import add_task_options
-from fiberscope.clock import DEFAULT_TIME_LIMIT, SHARE_FOR_PICTURES
-from fiberscope.errors import TaskError
-from fiberscope.progress import announce
+from fiberscope.util.clock import DEFAULT_TIME_LIMIT, SHARE_FOR_PICTURES
+from fiberscope.util.errors import TaskError
+from fiberscope.util.progress import announce
 
 if TYPE_CHECKING:
     from fiberscope.results.symmetries import Result
@@ -64,7 +64,7 @@ def check_outputs(options: argparse.Namespace, *flags: str) -> None:
     taken: dict[str, str] = {}
     for flag in flags:
         if (path := getattr(options, flag.removeprefix("--").replace("-", "_"), None)) is not None:
-            from fiberscope.files import check_writable
+            from fiberscope.util.files import check_writable
 
             check_writable(path, options.force)
             if (other := taken.setdefault(os.path.normcase(os.path.realpath(path)), flag)) != flag:

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 from fiberscope.cli.arguments import build_parser
 from fiberscope.cli.colour import coloured
-from fiberscope.errors import TaskError, WorkerError, printable
-from fiberscope.progress import displayed
+from fiberscope.util.errors import TaskError, WorkerError, printable
+from fiberscope.util.progress import displayed
 
 BAD_INPUT, WORKER_FAILED, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 69, 70, 130, 141
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from fiberscope.errors import TaskError, WorkerError
+from fiberscope.util.errors import TaskError, WorkerError
 
 _SECONDS_TO_CONNECT = 10
 

@@ -6,8 +6,8 @@ import re
 from typing import TYPE_CHECKING, Any
 
 import fiberscope
-from fiberscope.errors import TaskError
-from fiberscope.progress import announce
+from fiberscope.util.errors import TaskError
+from fiberscope.util.progress import announce
 
 if TYPE_CHECKING:
     from fiberscope.task.task import Task
@@ -82,7 +82,7 @@ def load_task(options: argparse.Namespace) -> "Task":
     announce("reading the task")
     task = fiberscope.load(options.task, **given, **table_options(options), sizes=_sizes(options.sizes))
     if options.annotations is not None:
-        from fiberscope.planning.sheet import with_sheet
+        from fiberscope.analysis.planning.sheet import with_sheet
 
         task = with_sheet(task, fiberscope.TableSource(options.annotations, missing=options.missing or ()))
     announce(f"running {options.command}")

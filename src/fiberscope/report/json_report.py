@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING, Any
 
-from fiberscope.maps.map import Map
 from fiberscope.results.numbers import Count, digits_of
+from fiberscope.task.maps.map import Map
 
 if TYPE_CHECKING:
     from fiberscope.results.symmetries import Result

@@ -27,5 +27,5 @@ def to_text(result: "Result") -> str:
     for kind in type(result).__mro__:
         if kind.__name__ in _WRITERS:
             module, writer = _WRITERS[kind.__name__]
-            return str(getattr(import_module(f"fiberscope.report.{module}"), writer)(result))
+            return str(getattr(import_module(f"fiberscope.report.text.{module}"), writer)(result))
     raise TypeError(f"expected a result of fiberscope, got {type(result).__name__}")

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from fiberscope.maps.map import Map, Shown
 from fiberscope.results.display import Origin
 from fiberscope.results.findings import CountResult, Example, Fix, Shortcut
+from fiberscope.task.maps.map import Map, Shown
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from fiberscope.maps.map import Map, Shown
 from fiberscope.results.display import Displayed
 from fiberscope.results.findings import DeclaredHeads, Example
 from fiberscope.results.numbers import Count
+from fiberscope.task.maps.map import Map, Shown
 
 Verdict: TypeAlias = Literal["intended", "shortcut", "not_optimal", "outside_architecture", "undetermined"]
 CellStatus: TypeAlias = Literal["settled", "split", "too_few_rows", "no_rows"]

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from fiberscope.maps.map import Map, Shown
 from fiberscope.results.display import Displayed
 from fiberscope.results.numbers import Count
+from fiberscope.task.maps.map import Map, Shown
 
 DeclaredHeads = str | list[list[list[str]]]
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from fiberscope.errors import TaskError
-from fiberscope.phrases import plural
 from fiberscope.results.findings import CountResult
+from fiberscope.util.errors import TaskError
+from fiberscope.util.phrases import plural
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from fiberscope.maps.map import Shown
 from fiberscope.results.display import Displayed, Origin
 from fiberscope.results.findings import Action, DeclaredHeads, Fix, Shortcut
 from fiberscope.results.numbers import Count
+from fiberscope.task.maps.map import Shown
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from fiberscope.maps.map import Map
 from fiberscope.results.diagnoses import AfterTraining
 from fiberscope.results.display import Displayed
 from fiberscope.results.findings import CountResult, DeclaredHeads, Example, Shortcut
 from fiberscope.results.numbers import Count
 from fiberscope.results.plans import PlanResult
+from fiberscope.task.maps.map import Map
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from fiberscope.adapters.objects import comes_from
-from fiberscope.arrays import Array
-from fiberscope.errors import TaskError, listing, located, suggestion
-from fiberscope.knowledge.expression import Expr, leaf
-from fiberscope.knowledge.operators import Value
-from fiberscope.knowledge.sequences import Term, list_of
-from fiberscope.knowledge.tabulate import exact_value
-from fiberscope.tables.sources import as_table
-from fiberscope.tables.spelling import declaring_missing, may_mark_missing
-from fiberscope.tables.table import Table
+from fiberscope.logic.expressions.expression import Expr, leaf
+from fiberscope.logic.expressions.operators import Value
+from fiberscope.logic.expressions.sequences import Term, list_of
+from fiberscope.logic.expressions.tabulate import exact_value
+from fiberscope.task.adapters.objects import comes_from
+from fiberscope.task.tables.sources import as_table
+from fiberscope.task.tables.spelling import declaring_missing, may_mark_missing
+from fiberscope.task.tables.table import Table
 from fiberscope.task.values import Spellings, is_blank, shown
+from fiberscope.util.arrays import Array
+from fiberscope.util.errors import TaskError, listing, located, suggestion
 
 MAX_CONCEPTS = 5_000
 MAX_VALUES = 5_000
@@ -135,7 +135,7 @@ def _encode_column(table: Table, concept: Concept, spellings: Spellings, blanks:
 
 def declare_concepts(declarations: Any) -> Concepts:
     if comes_from("torch_concepts", declarations):
-        from fiberscope.adapters.annotations import concepts_from_annotations
+        from fiberscope.task.adapters.annotations import concepts_from_annotations
 
         declarations = concepts_from_annotations(declarations)
     if not isinstance(declarations, Mapping) or not declarations:
@@ -147,7 +147,7 @@ def declare_concepts(declarations: Any) -> Concepts:
         with located(f"[concepts] {name}"):
             check_name(name)
             if comes_from("cpmpy", declaration):
-                from fiberscope.adapters.cpmpy_rules import declare
+                from fiberscope.task.adapters.cpmpy_rules import declare
 
                 declaration, variables = declare(declaration)
                 aliases |= {variable: len(members) + place for place, variable in enumerate(variables)}

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fiberscope.arrays import Array, group_rows
-from fiberscope.errors import TaskError, listing, located
-from fiberscope.knowledge.evaluate import evaluate, holds
-from fiberscope.tables.sources import as_table
-from fiberscope.tables.table import Table
+from fiberscope.logic.expressions.evaluate import evaluate, holds
 from fiberscope.task.concepts import BLANK, Concepts, check_keys
 from fiberscope.task.rules import Label
+from fiberscope.task.tables.sources import as_table
+from fiberscope.task.tables.table import Table
 from fiberscope.task.values import is_blank, meaning
+from fiberscope.util.arrays import Array, group_rows
+from fiberscope.util.errors import TaskError, listing, located
 
 DATA_ROW = "data_row"
 

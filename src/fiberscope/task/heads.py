@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from fiberscope.arrays import Array, all_states, state_numbers, strides
-from fiberscope.errors import TaskError, listing, located, suggestion
 from fiberscope.task.concepts import Concepts
+from fiberscope.util.arrays import Array, all_states, state_numbers, strides
+from fiberscope.util.errors import TaskError, listing, located, suggestion
 
 NAMED = ("joint", "factorized", "shared", "objects", "permuted")
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from fiberscope.errors import TaskError
-from fiberscope.knowledge.operators import Value
-from fiberscope.tables.spelling import TRUTH_WORDS, declaring_missing, header_key, identifier, may_mark_missing
-from fiberscope.tables.table import Cells, Table
+from fiberscope.logic.expressions.operators import Value
 from fiberscope.task.concepts import MAX_VALUES
+from fiberscope.task.tables.spelling import TRUTH_WORDS, declaring_missing, header_key, identifier, may_mark_missing
+from fiberscope.task.tables.table import Cells, Table
 from fiberscope.task.values import is_blank, meaning
+from fiberscope.util.errors import TaskError
 
 _CODE = re.compile(r"0\d+")
 _MEMBER = re.compile(r"(.*[^\W_])[\W_]+(\d{1,4})\]?")

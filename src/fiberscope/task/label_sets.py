@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from fiberscope.errors import TaskError, TooLarge, located, suggestion
-from fiberscope.knowledge import operators as ops
-from fiberscope.knowledge.algebra import apply, truth
-from fiberscope.knowledge.compiler import GENEROUS, combine_all, compile_diagram, variable_order
-from fiberscope.knowledge.diagram import Allowance, Diagram
-from fiberscope.knowledge.expression import constant
-from fiberscope.knowledge.operators import LabelSet, Operator, Value
-from fiberscope.knowledge.sequences import Items, Term, condition, only_if, scalar, sequence
+from fiberscope.logic.diagrams.compiler import GENEROUS, combine_all, compile_diagram, variable_order
+from fiberscope.logic.diagrams.diagram import Allowance, Diagram
+from fiberscope.logic.expressions import operators as ops
+from fiberscope.logic.expressions.algebra import apply, truth
+from fiberscope.logic.expressions.expression import constant
+from fiberscope.logic.expressions.operators import LabelSet, Operator, Value
+from fiberscope.logic.expressions.sequences import Items, Term, condition, only_if, scalar, sequence
 from fiberscope.task.concepts import check_keys
+from fiberscope.util.errors import TaskError, TooLarge, located, suggestion
 
 ALLOWS = "allows"
 _SEEN = ("some", "all")

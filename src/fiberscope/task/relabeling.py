@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fiberscope.arrays import Array, as_rows, clashing_pairs, group_rows
-from fiberscope.knowledge.algebra import differs, every, has_values, rejects, some
-from fiberscope.knowledge.evaluate import any_rejects, group_by, holds
-from fiberscope.knowledge.expression import Expr, leaf
-from fiberscope.knowledge.region import Region, find_twins
+from fiberscope.logic.expressions.algebra import differs, every, has_values, rejects, some
+from fiberscope.logic.expressions.evaluate import any_rejects, group_by, holds
+from fiberscope.logic.expressions.expression import Expr, leaf
+from fiberscope.logic.region import Region, find_twins
 from fiberscope.task.heads import Architecture
 from fiberscope.task.slots import Slots
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
+from fiberscope.util.arrays import Array, as_rows, clashing_pairs, group_rows
 
 Values = tuple[int, ...]
 

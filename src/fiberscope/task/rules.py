@@ -4,21 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fiberscope.adapters.objects import plain_rule
-from fiberscope.arrays import as_rows
-from fiberscope.errors import TaskError, located
-from fiberscope.knowledge.algebra import every, takes
-from fiberscope.knowledge.compiler import GENEROUS, compile_diagram
-from fiberscope.knowledge.diagram import Diagram
-from fiberscope.knowledge.evaluate import evaluate
-from fiberscope.knowledge.expression import Expr
-from fiberscope.knowledge.parser import parse
-from fiberscope.knowledge.sequences import Items, Term, condition, flatten, only_if, scalar
-from fiberscope.knowledge.tabulate import as_term
+from fiberscope.logic.diagrams.compiler import GENEROUS, compile_diagram
+from fiberscope.logic.diagrams.diagram import Diagram
+from fiberscope.logic.expressions.algebra import every, takes
+from fiberscope.logic.expressions.evaluate import evaluate
+from fiberscope.logic.expressions.expression import Expr
+from fiberscope.logic.expressions.parser import parse
+from fiberscope.logic.expressions.sequences import Items, Term, condition, flatten, only_if, scalar
+from fiberscope.logic.expressions.tabulate import as_term
+from fiberscope.task.adapters.objects import plain_rule
 from fiberscope.task.concepts import Concepts, check_name
 from fiberscope.task.label_sets import ALLOWS, read_label_sets
 from fiberscope.task.tabulated import read_tabulated
 from fiberscope.task.values import shown
+from fiberscope.util.arrays import as_rows
+from fiberscope.util.errors import TaskError, located
 
 
 @dataclass(frozen=True, eq=False)

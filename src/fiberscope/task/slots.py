@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fiberscope.arrays import Array
-from fiberscope.knowledge.algebra import substitute
-from fiberscope.knowledge.expression import Expr
+from fiberscope.logic.expressions.algebra import substitute
+from fiberscope.logic.expressions.expression import Expr
 from fiberscope.task.heads import Architecture
+from fiberscope.util.arrays import Array
 
 
 class Slots:

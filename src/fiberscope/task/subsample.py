@@ -6,12 +6,12 @@ from numbers import Real
 
 import numpy as np
 
-from fiberscope.arrays import Array, distinct_rows, numbered_states, positions_in
-from fiberscope.errors import TaskError
-from fiberscope.tables.table import Table
 from fiberscope.task.data import Annotation, Data
 from fiberscope.task.support import observe
+from fiberscope.task.tables.table import Table
 from fiberscope.task.task import Task
+from fiberscope.util.arrays import Array, distinct_rows, numbered_states, positions_in
+from fiberscope.util.errors import TaskError
 
 MAX_SAMPLED = 1 << 20
 

@@ -8,16 +8,16 @@ from itertools import chain
 
 import numpy as np
 
-from fiberscope.arrays import Array, as_rows, distinct_rows
-from fiberscope.clock import best_effort
-from fiberscope.errors import TaskError, located
-from fiberscope.knowledge.algebra import every, has_values, negation, some
-from fiberscope.knowledge.evaluate import holds
-from fiberscope.knowledge.expression import FALSE, TRUE, Expr
-from fiberscope.knowledge.region import Region, State
+from fiberscope.logic.expressions.algebra import every, has_values, negation, some
+from fiberscope.logic.expressions.evaluate import holds
+from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr
+from fiberscope.logic.region import Region, State
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.data import Annotation
 from fiberscope.task.task import Task
+from fiberscope.util.arrays import Array, as_rows, distinct_rows
+from fiberscope.util.clock import best_effort
+from fiberscope.util.errors import TaskError, located
 
 _MOST_LISTED = 50_000
 _SAMPLED = 256

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fiberscope.arrays import Array
-from fiberscope.errors import TaskError, located
-from fiberscope.knowledge.diagram import Diagram
-from fiberscope.knowledge.operators import UNDEFINED, Value, normal
-from fiberscope.knowledge.tabulate import exact_value
+from fiberscope.logic.diagrams.diagram import Diagram
+from fiberscope.logic.expressions.operators import UNDEFINED, Value, normal
+from fiberscope.logic.expressions.tabulate import exact_value
 from fiberscope.task.concepts import Concepts, check_keys
+from fiberscope.util.arrays import Array
+from fiberscope.util.errors import TaskError, located
 
 _KEYS = ["reads", "steps", "values"]
 _NO_LABEL = {"undefined": True}

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from fiberscope.errors import TaskError, listing, located, suggestion
-from fiberscope.knowledge.algebra import every, is_defined, takes, truth
-from fiberscope.knowledge.expression import TRUE, Expr, leaf
-from fiberscope.knowledge.sequences import only_if, scalar
+from fiberscope.logic.expressions.algebra import every, is_defined, takes, truth
+from fiberscope.logic.expressions.expression import TRUE, Expr, leaf
+from fiberscope.logic.expressions.sequences import only_if, scalar
 from fiberscope.task.concepts import Concepts, declare_concepts
 from fiberscope.task.data import Annotation, Data, read_annotated_cells, read_annotated_rows, read_data
 from fiberscope.task.heads import NAMED, Architecture, declare_heads
 from fiberscope.task.rules import Label, Rules
+from fiberscope.util.errors import TaskError, listing, located, suggestion
 
 LABEL_LAYERS = ("fixed", "learned")
 

@@ -5,9 +5,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from fiberscope.knowledge.operators import UNDEFINED, LabelSet, Value
-from fiberscope.tables.spelling import is_blank as is_blank
-from fiberscope.tables.spelling import meaning as meaning
+from fiberscope.logic.expressions.operators import UNDEFINED, LabelSet, Value
+from fiberscope.task.tables.spelling import is_blank as is_blank
+from fiberscope.task.tables.spelling import meaning as meaning
 
 
 class Spellings:

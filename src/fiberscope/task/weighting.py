@@ -7,15 +7,15 @@ from numbers import Real
 
 import numpy as np
 
-from fiberscope.arrays import Array, group_rows, positions_in
-from fiberscope.errors import TaskError, TooLarge
-from fiberscope.knowledge.algebra import every, rejects, some
-from fiberscope.knowledge.evaluate import any_rejects, group_by
-from fiberscope.knowledge.region import Region
+from fiberscope.logic.expressions.algebra import every, rejects, some
+from fiberscope.logic.expressions.evaluate import any_rejects, group_by
+from fiberscope.logic.region import Region
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.slots import Slots
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
+from fiberscope.util.arrays import Array, group_rows, positions_in
+from fiberscope.util.errors import TaskError, TooLarge
 
 MOST_LISTED = 1 << 16
 

@@ -17,7 +17,7 @@ from fiberscope.cli.common import (
 )
 from fiberscope.cli.parallel import add_parallel, parallel
 from fiberscope.cli.task_options import load_task
-from fiberscope.errors import TaskError
+from fiberscope.util.errors import TaskError
 
 _SUMMARIES = {
     "audit": "everything to know before training: verdict, count, confusions, example shortcuts",

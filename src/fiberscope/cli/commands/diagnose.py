@@ -5,7 +5,7 @@ import argparse
 import fiberscope
 from fiberscope.cli.common import Answer, Commands, add_analysis, add_html, answer, check_outputs, seconds_left
 from fiberscope.cli.task_options import load_task
-from fiberscope.errors import TaskError
+from fiberscope.util.errors import TaskError
 
 _FILE = "a CSV or .npz file with the true value of each concept c under c, and its prediction under pred_c"
 _CHECK_STATUS = {"intended": 0, "undetermined": 3}

@@ -13,7 +13,7 @@ from fiberscope.cli.task_options import (
     load_task,
     table_options,
 )
-from fiberscope.errors import printable
+from fiberscope.util.errors import printable
 
 
 def register(commands: Commands) -> None:
@@ -37,13 +37,13 @@ def register(commands: Commands) -> None:
 
 
 def convert(options: argparse.Namespace) -> Answer:
-    from fiberscope.readers.task_writer import task_text
+    from fiberscope.formats.task_files.writer import task_text
 
     return _deliver(options, lambda folder: task_text(load_task(options), folder))
 
 
 def init(options: argparse.Namespace) -> Answer:
-    from fiberscope.tables.sources import described
+    from fiberscope.task.tables.sources import described
 
     table = described(options.table, **table_options(options))
     columns = {"labels": options.label, "ignore": options.ignore, "keep": options.keep or ()}
@@ -63,7 +63,7 @@ def _deliver(options: argparse.Namespace, text_for: Callable[[Path], str]) -> An
     """`text_for` takes the folder that paths in the text start from."""
     if options.output is None:
         return Answer(text_for(Path()).removesuffix("\n"))
-    from fiberscope.files import write_file
+    from fiberscope.util.files import write_file
 
     check_outputs(options, "--output")
     write_file(options.output, text_for(Path(options.output).parent), options.force)

@@ -5,7 +5,7 @@ import argparse
 import fiberscope
 from fiberscope.cli.common import Answer, Commands, add_analysis, add_html, answer, check_outputs, seconds_left
 from fiberscope.cli.task_options import load_task
-from fiberscope.errors import TaskError
+from fiberscope.util.errors import TaskError
 
 
 def register(commands: Commands) -> None:
@@ -42,7 +42,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> Answer:
-    from fiberscope.planning.sheet import naming_columns
+    from fiberscope.analysis.planning.sheet import naming_columns
 
     check_outputs(options, "--sheet", "--write-task", "--html")
     if options.sheet_column and options.sheet is None:

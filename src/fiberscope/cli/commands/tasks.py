@@ -4,9 +4,9 @@ import argparse
 import json
 
 import fiberscope
-from fiberscope.catalog import task_files
 from fiberscope.cli.common import Answer, Commands, add_command
-from fiberscope.errors import TaskError, suggestion
+from fiberscope.formats.catalog import task_files
+from fiberscope.util.errors import TaskError, suggestion
 
 
 def register(commands: Commands) -> None:

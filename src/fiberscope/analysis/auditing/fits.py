@@ -1,0 +1,136 @@
+"""Relabelings that fit the recorded labels better than the true concepts do."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from fiberscope.analysis.auditing.recorded import Recorded
+from fiberscope.engines.tolerance.tables import NearTables
+from fiberscope.logic.diagrams.compiler import compile_diagram
+from fiberscope.logic.expressions.algebra import accepts, every
+from fiberscope.logic.expressions.evaluate import Column, evaluate
+from fiberscope.logic.region import Region
+from fiberscope.results.audits import BetterFit
+from fiberscope.task.heads import declare_heads
+from fiberscope.task.maps.map import Map
+from fiberscope.task.relabeling import Relabeling
+from fiberscope.task.support import Support
+from fiberscope.util.arrays import Array, positions_in
+from fiberscope.util.clock import best_effort, check_time, unhurried
+from fiberscope.util.errors import TooLarge
+
+_ROWS_FOR_CLIMBING = 2000
+_LARGEST_SWAPPED = 16
+
+
+def best_under_heads(recorded: Recorded, support: Support) -> tuple[BetterFit | None, bool]:
+    """What training would prefer, and whether no map of these heads fits better still. `support` is a list."""
+    task, best, is_best = recorded.task, None, False
+    if task.architecture.is_joint:
+        with best_effort():
+            best, is_best = _by_state(recorded, support), bool(recorded.is_whole.all()) and not task.has_label_sets
+    budget = [int(recorded.weights @ recorded.wrong_parts(recorded.states).any(axis=0)) - 1]
+    narrower = [task.with_heads("factorized")] * task.architecture.wired
+    for variant in [] if task.architecture.is_joint else [*narrower, task]:
+        with best_effort(share=0.6 if variant is not task else 1.0):
+            tables = NearTables(variant, support)
+            search = tables.search(positions_in(support.rows, recorded.states), recorded.weights, recorded.expected)
+            for found in search.run(budget):
+                best, budget[0] = tables.relabeling(found.solutions[found.wrong.argmin()]), int(found.wrong.min()) - 1
+            is_best = variant is task
+    return _as_fit(recorded, best), is_best
+
+
+def _by_state(recorded: Recorded, support: Support) -> Relabeling:
+    """Each state goes to one that has its commonest recorded label, where the rules allow."""
+    task, sizes = recorded.task, recorded.task.concepts.sizes
+    annotated = {entry.state: entry.concepts for entry in support.annotations}
+    is_wrong = recorded.wrong_parts(recorded.states).any(axis=0)
+    to_beat = np.bincount(recorded.state, recorded.weights * ~is_wrong)[recorded.state]
+    moves: dict[tuple[int, ...], tuple[int, ...]] = {}
+    regions: dict[object, Region] = {}
+    for row in sorted(
+        np.flatnonzero(is_wrong & (recorded.weights > to_beat)).tolist(), key=lambda row: -recorded.weights[row]
+    ):
+        check_time()
+        state, label = tuple(recorded.states[row].tolist()), tuple(column.at(row) for column in recorded.expected)
+        if label not in regions:
+            regions[label] = Region(every([task.has_label, *map(accepts, label, task.label_parts)]), sizes)
+        pins = {concept: state[concept] for concept in (*annotated.get(state, ()), *task.supervised_concepts)}
+        if state not in moves and (image := regions[label].find(pins)):
+            moves[state] = image
+    return Relabeling.of_states(task.architecture, moves.items())
+
+
+class _Reading(NamedTuple):
+    """For each place, the column that is read there and the table that it goes through."""
+
+    sources: tuple[int, ...]
+    tables: tuple[Array, ...]
+
+    def moved(self, places: list[int], taken_from: list[int]) -> "_Reading":
+        order = list(range(len(self.sources)))
+        for place, origin in zip(places, taken_from, strict=True):
+            order[place] = origin
+        return _Reading(tuple(self.sources[k] for k in order), tuple(self.tables[k] for k in order))
+
+    def recoded(self, places: tuple[int, ...], table: Array) -> "_Reading":
+        return _Reading(self.sources, tuple(table[own] if k in places else own for k, own in enumerate(self.tables)))
+
+
+def best_reordering(recorded: Recorded) -> BetterFit | None:
+    """By hill climbing over what goes wrong in preparing data: columns swapped or shifted, and values recoded."""
+    task = recorded.task
+    rows = (-recorded.weights).argsort(kind="stable")[:_ROWS_FOR_CLIMBING]
+    columns, weights = np.ascontiguousarray(recorded.states[rows].T), recorded.weights[rows]
+    expected = [Column(column.codes[rows], column.values) for column in recorded.expected]
+    try:
+        diagrams = list(map(compile_diagram, task.label_parts))
+    except TooLarge:
+        diagrams = []
+
+    def score(reading: _Reading) -> tuple[int, int]:
+        check_time()
+        images = np.array([table[columns[source]] for source, table in zip(*reading, strict=True)]).T
+        ruled = [diagram.evaluate(images) for diagram in diagrams] or evaluate(task.label_parts, images)
+        right = ~np.array([column.rejects(read) for column, read in zip(expected, ruled, strict=True)])
+        return int((right @ weights).sum()), int(right.all(axis=0) @ weights)
+
+    best = _Reading(tuple(range(len(columns))), tuple(map(np.arange, task.concepts.sizes)))
+    with best_effort():
+        high, start = score(best), None
+        while start is not best:
+            start = best
+            for reading in _neighbours(start, task.concepts.sizes, list(task.concepts.arrays.values())):
+                if (points := score(reading)) > high:
+                    best, high = reading, points
+    wiring = np.argsort(best.sources).tolist()
+    permuted = declare_heads("permuted", task.concepts)
+    return _as_fit(recorded, Relabeling.from_tables(permuted, wiring, [best.tables[place] for place in wiring]))
+
+
+def _neighbours(reading: _Reading, sizes: tuple[int, ...], arrays: list[tuple[int, ...]]) -> Iterator[_Reading]:
+    """Simple changes first, since the first of equals wins."""
+    alike = [[place for place, own in enumerate(sizes) if own == size] for size in dict.fromkeys(sizes)]
+    yield from (reading.moved([a, b], [b, a]) for places in alike for a, b in combinations(places, 2))
+    for together in [*((place,) for place in range(len(sizes))), *arrays]:
+        values = np.arange(sizes[together[0]])
+        tables = [np.roll(values, 1), *([np.roll(values, -1), values[::-1]] if len(values) > 2 else [])]
+        for a, b in combinations(values, 2) if 2 < len(values) <= _LARGEST_SWAPPED else ():
+            tables.append(np.where(values == a, b, np.where(values == b, a, values)))
+        yield from (reading.recoded(together, table) for table in tables)
+    for places in alike:
+        for length in range(len(places), 2, -1):
+            for run in (places[start : start + length] for start in range(len(places) - length + 1)):
+                yield from (reading.moved(run, run[step:] + run[:step]) for step in (1, -1))
+
+
+def _as_fit(recorded: Recorded, relabeling: Relabeling | None) -> BetterFit | None:
+    if relabeling is None or not relabeling.size:
+        return None
+    with unhurried():
+        accuracy = recorded.accuracy(relabeling.apply(recorded.states))
+        is_better = accuracy > recorded.accuracy(recorded.states)
+    return BetterFit(Map.of(recorded.task.concepts, relabeling), accuracy) if is_better else None

@@ -1,0 +1,181 @@
+"""`shortcuts`, `list_shortcuts`, `sample_shortcuts` and `check_map`."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+from numbers import Integral
+from random import Random
+
+from fiberscope.analysis.shortcuts.describing import describe, example_of, look_beyond_the_data
+from fiberscope.engines.analysis import Analysis
+from fiberscope.engines.engine import Engine, Witness
+from fiberscope.engines.joint.engine import WholeStateEngine
+from fiberscope.engines.per_head.engine import TableEngine
+from fiberscope.engines.sampling import Sampler, sampler_by_state, sampler_by_table
+from fiberscope.engines.simplest import simplest_by_state, simplest_by_table
+from fiberscope.engines.tolerance.listing import sampler_near, simplest_near
+from fiberscope.engines.tolerance.tables import NearEngine
+from fiberscope.formats.loading import TaskSource, as_task
+from fiberscope.results.findings import Shortcut
+from fiberscope.results.symmetries import MapCheck, ShortcutList, ShortcutSample
+from fiberscope.task.maps.map import Map, MapSource
+from fiberscope.task.relabeling import Relabeling
+from fiberscope.task.support import observe
+from fiberscope.task.task import Heads
+from fiberscope.task.weighting import Weighting, with_tolerance
+from fiberscope.util.clock import DEFAULT_TIME_LIMIT, best_effort, check_time, deadline, limited_to, until
+from fiberscope.util.errors import OutOfTime, TaskError, TooLarge
+
+_SECONDS_FOR_THE_COUNT = 1.0
+_MOST_IDENTITIES_IN_A_ROW = 200
+
+
+def shortcuts(
+    task: TaskSource, *, heads: Heads | None = None, tolerance: float = 0, time_limit: float = DEFAULT_TIME_LIMIT
+) -> Iterator[Shortcut]:
+    """Every shortcut on the observed states, lazily, those that change fewest cells first.
+
+    It ends only when there are no more. If the next one takes over `time_limit` seconds, it raises OutOfReach.
+    """
+    deadline(time_limit)
+    return _one_by_one(_simplest(Analysis(with_tolerance(as_task(task, heads), tolerance))), time_limit)
+
+
+def list_shortcuts(
+    task: TaskSource,
+    limit: int = 10,
+    *,
+    heads: Heads | None = None,
+    tolerance: float = 0,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+) -> ShortcutList:
+    """The first `limit` of `shortcuts`, as one result."""
+    end, analysis = deadline(time_limit), Analysis(with_tolerance(as_task(task, heads), tolerance))
+    found, timed_out = _gather(islice(_simplest(analysis), _whole(limit, "the number of shortcuts")), end)
+    declared = analysis.task.architecture.declaration(analysis.task.concepts)
+    return ShortcutList(analysis.task.name, declared, analysis.on_support, found, timed_out)
+
+
+def sample_shortcuts(
+    task: TaskSource,
+    size: int = 1,
+    *,
+    seed: int = 0,
+    heads: Heads | None = None,
+    tolerance: float = 0,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+) -> ShortcutSample:
+    """Independent draws from the shortcuts on the observed states; none if there is no shortcut."""
+    end, analysis = deadline(time_limit), Analysis(with_tolerance(as_task(task, heads), tolerance))
+    rng, uniform = Random(_whole(seed, "the seed")), []
+
+    def draws() -> Iterator[Shortcut]:
+        engine = _prepare(analysis)
+        if analysis.on_support.is_one:
+            return
+        sampler = _sampler(engine)
+        uniform.append(sampler.uniform)
+        while True:
+            drawn = (sampler.draw(rng) for _ in range(_MOST_IDENTITIES_IN_A_ROW))
+            if (shortcut := next((relabeling for relabeling in drawn if relabeling.size), None)) is None:
+                raise TooLarge  # the search found no shortcut to draw from
+            yield _present(analysis, engine, shortcut)
+
+    found, timed_out = _gather(islice(draws(), _whole(size, "the size of the sample")), end)
+    declared = analysis.task.architecture.declaration(analysis.task.concepts)
+    return ShortcutSample(analysis.task.name, declared, analysis.on_support, found, timed_out, int(seed), all(uniform))
+
+
+def check_map(
+    task: TaskSource,
+    source: MapSource,
+    *,
+    heads: Heads | None = None,
+    tolerance: float = 0,
+    time_limit: float = DEFAULT_TIME_LIMIT,
+) -> MapCheck:
+    """Whether a map is admissible; if not, an observed state that refutes it."""
+    end, task = deadline(time_limit), with_tolerance(as_task(task, heads), tolerance)
+    given = Map(task, source)
+    relabeling = given.relabeling
+    admissible = keeps_every_label = refuting = wrong = twin = share = None
+    with until(end):
+        with best_effort(share=0.7):
+            support = observe(task)
+            refuting, twin = relabeling.find_refutation(task, support)
+            if task.tolerance and refuting is not None:
+                weighting = Weighting(task, support)
+                share = weighting.wrong(relabeling) / weighting.total
+                refuting, twin = (None, None) if weighting.admits(relabeling) else (refuting, twin)
+            admissible = refuting is None
+        if refuting is not None and relabeling.changes_label(task.label_parts, refuting[None]).all():
+            wrong = refuting
+        else:
+            wrong = relabeling.find_changed_label(task.label_parts, task.has_label)
+        keeps_every_label = wrong is None
+    refuted_by, wrong_label, merged_with = (example_of(task, relabeling, state) for state in (refuting, wrong, twin))
+    declared = task.architecture.declaration(task.concepts)
+    return MapCheck(
+        task.name, declared, given, admissible, refuted_by, keeps_every_label, wrong_label, merged_with, share
+    )
+
+
+def _whole(number: int, what: str) -> int:
+    if isinstance(number, bool) or not isinstance(number, Integral) or not 0 <= number < 2**63:
+        raise TaskError(f"{what} must be a whole number from 0 to 2^63, got {number!r}")
+    return int(number)
+
+
+def _prepare(analysis: Analysis) -> Engine:
+    analysis.decide()
+    with best_effort(share=0.2, seconds=_SECONDS_FOR_THE_COUNT):
+        analysis.count()
+    if analysis.engine is None:
+        raise OutOfTime
+    return analysis.engine
+
+
+def _sampler(engine: Engine) -> Sampler:
+    if isinstance(engine, NearEngine):
+        return sampler_near(engine)
+    return sampler_by_table(engine) if isinstance(engine, TableEngine) else sampler_by_state(_by_state(engine))
+
+
+def _by_state(engine: Engine) -> WholeStateEngine:
+    assert isinstance(engine, WholeStateEngine)
+    return engine
+
+
+def _simplest(analysis: Analysis) -> Iterator[Shortcut]:
+    engine = _prepare(analysis)
+    if isinstance(engine, NearEngine):
+        found = simplest_near(engine)
+    else:
+        found = simplest_by_table(engine) if isinstance(engine, TableEngine) else simplest_by_state(_by_state(engine))
+    left = (analysis.on_support.value or math.inf) - 1  # a known count saves proving that there are no more
+    while left and (relabeling := next(found, None)):
+        left -= 1
+        yield _present(analysis, engine, relabeling)
+
+
+def _present(analysis: Analysis, engine: Engine, relabeling: Relabeling) -> Shortcut:
+    check_time()
+    return describe(analysis.task, look_beyond_the_data(engine, analysis.confirm(Witness(relabeling))))
+
+
+def _one_by_one(found: Iterator[Shortcut], seconds: float) -> Iterator[Shortcut]:
+    while True:
+        with limited_to(seconds):
+            shortcut = next(found, None)
+        if shortcut is None:
+            return
+        yield shortcut
+
+
+def _gather(found: Iterator[Shortcut], end: float) -> tuple[tuple[Shortcut, ...], bool]:
+    gathered, timed_out = [], True
+    with until(end):
+        for shortcut in found:
+            gathered.append(shortcut)
+        timed_out = False
+    return tuple(gathered), timed_out

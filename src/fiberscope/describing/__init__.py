@@ -1,1 +1,0 @@
-"""What the engines find, in the user's names."""

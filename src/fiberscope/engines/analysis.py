@@ -1,0 +1,187 @@
+"""One task under one architecture: picks the engine, and gets the verdict before the count."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from fiberscope.engines.engine import Engine, Witness, every_map
+from fiberscope.engines.joint.by_label import ByLabelEngine
+from fiberscope.engines.joint.engine import JointEngine, WholeStateEngine
+from fiberscope.engines.joint.fibers import split_into_fibers
+from fiberscope.engines.joint.separated import SeparatedEngine
+from fiberscope.engines.learned_layer.colourings import MOST_ITEMS
+from fiberscope.engines.per_head.counting.branches import count_in_branches
+from fiberscope.engines.per_head.engine import TableEngine
+from fiberscope.logic.diagrams.compiler import compile_diagram
+from fiberscope.logic.expressions.expression import TRUE, scope_of
+from fiberscope.results.numbers import Count, Product
+from fiberscope.task.support import Support, observe
+from fiberscope.task.task import Task
+from fiberscope.task.weighting import MOST_LISTED, Weighting
+from fiberscope.util.arrays import bits_of
+from fiberscope.util.clock import best_effort, check_time, time_left
+from fiberscope.util.errors import OutOfReach, OutOfTime, TooLarge
+from fiberscope.util.workers import job_count
+
+_MOST_STATES_AS_A_TABLE = 32
+_SHORTEST_APPROXIMATED = 2.5
+_FIRST_TURN, _LONGEST_TURN = 0.2, 1e6
+
+
+class Analysis:
+    """Whatever is cut short by the time limit leaves wide bounds or an undecided verdict."""
+
+    def __init__(self, task: Task, support: Support | None = None) -> None:
+        self.task, self.support = task, support
+        self.engine: Engine | None = None
+        self.witness: Witness | None = None
+        self.observed = 1, math.prod(task.concepts.sizes)  # the fewest and the most states
+        self.used_concepts = set(bits_of(scope_of(task.label_parts)))
+        self._free = Count(Product(), every_map(task.architecture))
+
+    @property
+    def on_support(self) -> Count:
+        if self.engine is None:
+            return Count(Product(), every_map(self.task.architecture))
+        count, estimate = self.engine.on_support, self.engine.estimate
+        is_of_use = (
+            estimate
+            and not count.exact
+            and count.lower_log2 <= estimate.upper_log2
+            and estimate.lower_log2 <= count.upper_log2
+        )
+        return replace(count, estimate=estimate) if is_of_use else count
+
+    @property
+    def admissible(self) -> Count:
+        count, ceiling = self.on_support * self._free, every_map(self.task.architecture)
+        return count if count.exact or count.upper_log2 < ceiling.log2 else replace(count, upper=ceiling)
+
+    def decide(self) -> None:
+        """Look for a witness, in part of the time left."""
+        if self.engine:
+            return
+        with suppress(OutOfReach):
+            self.support = support = self.support or observe(self.task)
+            self.engine = engine = _engine_for(self.task, support)
+            with best_effort(share=0.5):
+                self._find_witness(engine)
+            self.observed = support.size_bounds
+            self._free = engine.free_cells()
+
+    def count(self) -> None:
+        if self.engine is None or self.on_support.exact:
+            return
+        # A short limit is better spent on the count itself.
+        can_approximate = isinstance(self.engine, TableEngine) and _SHORTEST_APPROXIMATED < time_left() < math.inf
+        with best_effort(share=0.8 if can_approximate else 1.0 if self.witness else 0.9):
+            if job_count() > 1 and isinstance(self.engine, TableEngine):
+                count_in_branches(self.engine)
+            else:
+                self.engine.count()
+        if self.witness is None and not self.on_support.is_one:
+            with best_effort(share=0.5 if can_approximate else 1.0):
+                self._find_witness(self.engine)
+        if isinstance(self.engine, TableEngine) and can_approximate and not self.on_support.exact:
+            from fiberscope.engines.per_head.counting.approximate import approximate
+
+            with best_effort():
+                approximate(self.engine)
+
+    def settle(self) -> None:
+        """Get the verdict, and a witness if there is one, or raise OutOfTime."""
+        self.decide()
+        seconds = _FIRST_TURN
+        while self.witness is None and not self.on_support.is_one:
+            check_time()
+            if self.engine is None:
+                raise OutOfTime
+            with best_effort(seconds=seconds):
+                self.engine.count()
+            with best_effort(seconds=seconds):
+                if not self.on_support.is_one:
+                    self._find_witness(self.engine)
+            seconds *= 2
+            if seconds > _LONGEST_TURN:  # no method applies
+                raise OutOfTime
+
+    def find_confusions(self) -> None:
+        with best_effort(share=0.2):
+            self.used_concepts = _used_concepts(self.task)
+        if self.engine:
+            self.engine.find_confusions()
+
+    def confirm(self, witness: Witness) -> Witness:
+        """Recheck a shortcut with the plain evaluator, and give it an example."""
+        assert self.engine is not None
+        relabeling, support = witness.relabeling, self.engine.support
+        state = relabeling.moved_state(support) if witness.state is None else witness.state
+        rows = support.examples if state is None else np.concatenate([state[None], support.examples])
+        if self.task.tolerance:
+            weighting = Weighting(self.task, support)
+            is_refuted = not weighting.admits(relabeling)
+            witness = replace(witness, wrong_share=weighting.wrong(relabeling) / weighting.total)
+        else:
+            is_refuted = relabeling.refuted_on(self.task, support, rows) is not None
+        if not relabeling.size or is_refuted:
+            raise AssertionError("an engine returned a shortcut that the plain evaluator rejects")
+        self.engine.at_least(Product.of(2))
+        return replace(witness, state=state)
+
+    def _find_witness(self, engine: Engine) -> None:
+        witness = next(engine.shortcuts(), None)
+        if witness is None:
+            engine.exactly(Product())
+        else:
+            self.witness = self.confirm(witness)
+
+
+def _used_concepts(task: Task) -> set[int]:
+    """The concepts that some label depends on. Without a diagram, those that it mentions."""
+    used = set()
+    for label in task.label_parts:
+        try:
+            used |= set(compile_diagram(label).variables)
+        except TooLarge:
+            used |= set(label.variables)
+    return used
+
+
+def is_small_joint(task: Task) -> bool:
+    """Such a head can be searched like any other table, where no closed form applies."""
+    return task.architecture.is_joint and task.architecture.heads[0].size <= _MOST_STATES_AS_A_TABLE
+
+
+def _engine_for(task: Task, support: Support) -> Engine:
+    exact = _exact_engine(task.replaced(tolerance=Fraction(0)) if task.tolerance else task, support)
+    if not task.tolerance or (weighting := Weighting(task, support)).budget < weighting.lightest:
+        return exact
+    from fiberscope.engines.tolerance.joint import NearJointEngine
+    from fiberscope.engines.tolerance.tables import NearEngine, NearTableEngine
+
+    if isinstance(exact, WholeStateEngine) and not task.distinguished:
+        return NearJointEngine(exact, weighting)
+    return (NearTableEngine if is_small_joint(task) or isinstance(exact, TableEngine) else NearEngine)(exact, weighting)
+
+
+def _exact_engine(task: Task, support: Support) -> Engine:
+    if not task.architecture.is_joint:
+        return TableEngine(task, support)
+    if not task.distinguished:
+        return _joint_engine(task, support)
+    engine = SeparatedEngine(_joint_engine(task, support if task.one_to_one else support.as_list(MOST_ITEMS)))
+    if is_small_joint(task) and not all(engine.is_held(entry.state) for entry in support.annotations):
+        return TableEngine(task, support)
+    return engine
+
+
+def _joint_engine(task: Task, support: Support) -> WholeStateEngine:
+    if task.has_label_sets:  # the images of a state then reach beyond its fiber
+        return ByLabelEngine(task, support.as_list(MOST_LISTED))
+    with best_effort(share=0.4):
+        condition = TRUE if support.is_listed else support.condition
+        return JointEngine(task, support, split_into_fibers(task, task.fixed_labels, condition))
+    return ByLabelEngine(task, support)

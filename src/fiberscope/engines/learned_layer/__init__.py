@@ -1,0 +1,1 @@
+"""Counting where the label layer is learned."""

@@ -1,0 +1,1 @@
+"""The engine for architectures with a table for each head."""

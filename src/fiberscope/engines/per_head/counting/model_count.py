@@ -1,0 +1,57 @@
+"""Counting with a general model counter, which runs beside the other attempts in a process of its own."""
+
+from functools import partial
+
+from fiberscope.engines.per_head.search.checker import Checker
+from fiberscope.engines.per_head.search.encoding import Encoding
+from fiberscope.engines.per_head.search.oracle import Oracle
+from fiberscope.engines.per_head.search.problem import orders_of
+from fiberscope.engines.per_head.search.separation import Separation
+from fiberscope.engines.race import END_TURN, Attempt, patiently
+from fiberscope.logic.solvers.formula import Formula
+from fiberscope.logic.solvers.ganak import counting
+from fiberscope.util.errors import TooLarge
+
+_MOST_CLAUSES = 1_000_000
+_WAIT = 0.002
+
+
+def count_models(oracle: Oracle, modestly: bool) -> Attempt:
+    """`modestly` gives the counter less of a core that other work wants too."""
+    problem = oracle.problem
+    if not problem.has_identity and (yield from patiently(oracle.find)) is None:
+        return 0
+    encoding = yield from patiently(partial(Encoding, problem))
+    for demand in Checker(problem.cells).demands():
+        fits = yield from patiently(partial(encoding.add, demand))
+        if not fits or len(encoding.formula.clauses) > _MOST_CLAUSES:
+            raise TooLarge
+        yield 1
+    for apart in Separation(problem.cells).demands() if problem.cells.can_collide else ():
+        encoding.keep_apart(apart)
+        if len(encoding.formula.clauses) > _MOST_CLAUSES:
+            raise TooLarge
+        yield 1
+    factor = orders_of(problem.blocks) * orders_of(problem.settled_blocks)
+    counted = []
+    for literals, weights in zip(encoding.literals, problem.choices, strict=True):
+        counted.append(list(literals.values()))
+        if len(set(weights.values())) == 1:
+            factor *= next(iter(weights.values()))
+        else:
+            counted.append(_weigh(encoding.formula, [(literals[point], weights[point]) for point in weights]))
+    with counting(encoding.formula, counted, modestly) as running:
+        del encoding
+        while (models := running.result(_WAIT)) is None:
+            yield END_TURN
+        return factor * models
+
+
+def _weigh(formula: Formula, weighted: list[tuple[int, int]]) -> list[int]:
+    """New bits that spell a number below the weight of whichever literal is true."""
+    bits = formula.new_variables((max(weight for _, weight in weighted) - 1).bit_length())
+    for literal, weight in weighted:
+        ones = [place for place in range(len(bits)) if (weight - 1) >> place & 1]
+        for place in set(range(len(bits))) - set(ones):
+            formula.add([-literal, -bits[place], *(-bits[one] for one in ones if one > place)])
+    return bits

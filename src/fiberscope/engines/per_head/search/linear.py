@@ -1,0 +1,137 @@
+"""Where a label adds up its slots, rows are linear equations, and elimination finds shorter ones.
+
+Clause learning cannot do this: it needs exponential time to add up parity rows.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from fiberscope.engines.per_head.search.cells import Cells
+from fiberscope.logic.expressions import operators as ops
+from fiberscope.logic.expressions.algebra import apply, takes, total
+from fiberscope.logic.expressions.expression import TRUE, Expr, constant, leaf
+from fiberscope.util.arrays import Array, distinct_rows
+from fiberscope.util.clock import check_time
+
+_PRIME = 2**31 - 1  # plain sums are reduced modulo this, and equations too small to wrap around are kept
+_MOST_COLUMNS = 4096
+_ROWS_PER_COLUMN = 8
+_MOST_ENTRIES = 4_000_000
+
+
+class Equations(NamedTuple):
+    """Conditions that one label implies, over the classes that variables take."""
+
+    conditions: list[Expr]
+    suffice: bool  # a map that meets them keeps this label on the whole support
+
+
+class _Term(NamedTuple):
+    slot: int
+    coefficient: int
+    shape: tuple[int, ...]  # the term's value for each class, up to the coefficient and a constant
+
+
+def derive_equations(cells: Cells, label: Expr) -> Equations:
+    """For maps that leave every head in its place."""
+    terms = _terms(label)
+    modulus = label.op.parameters[0] if label.op and label.op.name == "sum_modulo" else 0
+    if len(terms) < 2 or modulus > _PRIME:
+        return Equations([], False)
+    # An unknown is the change in one shape at one variable.
+    columns: dict[tuple[int, tuple[int, ...]], int] = {}
+    column_of = []
+    for term in terms:
+        variables = cells.variables_of(cells.space.head_of_slot[term.slot])
+        column_of.append(np.array([columns.setdefault((variable, term.shape), len(columns)) for variable in variables]))
+    if len(columns) > _MOST_COLUMNS:
+        return Equations([], False)
+    field = modulus or _PRIME
+
+    def reduced_from(rows: Array) -> list[Array]:
+        matrix = np.zeros((len(rows), len(columns)), dtype=np.int64)
+        for position, term in enumerate(terms):
+            matrix[np.arange(len(rows)), column_of[position][rows[:, position]]] += term.coefficient % field
+        return _reduce(matrix % field, field)
+
+    rows = _spanning_rows(list(map(len, column_of)))
+    reduced, saw_all = reduced_from(rows), True
+    if cells.condition is not TRUE:
+        rank, rows = len(reduced), distinct_rows(cells.rows[:, [term.slot for term in terms]])
+        # A few of many rows usually say as much as the full support would. Modulo a prime, the rank shows it.
+        used = rows[:: max(1, len(rows) // (_ROWS_PER_COLUMN * len(columns)))]
+        reduced = reduced_from(used)
+        saw_all = len(reduced) == rank and all(modulus % factor for factor in range(2, math.isqrt(modulus) + 1))
+        if not saw_all and len(used) < len(rows):
+            reduced = reduced_from(used := rows[: max(_MOST_ENTRIES // len(columns), 2 * len(columns))])
+        saw_all |= len(used) == len(rows) and cells.is_listed
+    unknowns = list(columns)
+    short = [row for row in reduced if np.count_nonzero(row) <= max(len(terms), 3)]
+    conditions = [_condition(cells, [(*unknowns[c], int(row[c])) for c in row.nonzero()[0]], modulus) for row in short]
+    kept = [condition for condition in conditions if condition is not None]
+    cannot_wrap = modulus or sum(abs(term.coefficient) * 2 * max(map(abs, term.shape)) for term in terms) < _PRIME
+    return Equations(kept, bool(saw_all and cannot_wrap and len(kept) == len(reduced)))
+
+
+def _terms(label: Expr) -> list[_Term]:
+    """The terms of a sum of leaves, with or without a modulus; none for any other label."""
+    if not label.op or label.op.name not in ("sum", "sum_modulo") or label.range.partial:
+        return []
+    if any(part.op for part in label.operands):
+        return []
+    scale = math.lcm(*(Fraction(value).denominator for part in label.operands for value in part.values))
+    terms = []
+    for part in label.operands:
+        if part.variable is not None:
+            changes = [int((value - part.values[0]) * scale) for value in part.values]
+            coefficient = math.gcd(*changes) * (1 if next(filter(None, changes)) > 0 else -1)
+            terms.append(_Term(part.variable, coefficient, tuple(change // coefficient for change in changes)))
+    return terms
+
+
+def _spanning_rows(sizes: Sequence[int]) -> Array:
+    """One state and its neighbours. The equation of any state is a sum of theirs."""
+    rows = np.zeros((1 + sum(sizes) - len(sizes), len(sizes)), dtype=np.int32)
+    changes = ((position, value) for position, size in enumerate(sizes) for value in range(1, size))
+    for row, (position, value) in enumerate(changes, 1):
+        rows[row, position] = value
+    return rows
+
+
+def _reduce(matrix: Array, modulus: int) -> list[Array]:
+    """Short rows with the same solutions. Every step can be undone, so the modulus need not be prime."""
+    matrix[1:] = (matrix[1:] - matrix[0]) % modulus
+    is_pivot = np.zeros(len(matrix), dtype=bool)
+    for column in range(matrix.shape[1]):
+        while len(open_rows := np.flatnonzero((matrix[:, column] != 0) & ~is_pivot)):
+            check_time()
+            units = open_rows[np.gcd(matrix[open_rows, column], modulus) == 1]
+            if len(units):
+                pivot = units[-1]  # not the first row, which is the long one
+                matrix[pivot] = matrix[pivot] * pow(int(matrix[pivot, column]), -1, modulus) % modulus
+            else:  # Euclid's algorithm, on rows
+                pivot = open_rows[matrix[open_rows, column].argmin()]
+            others = np.setdiff1d(np.flatnonzero(matrix[:, column]), pivot)
+            times = matrix[others, column] // matrix[pivot, column]
+            matrix[others] = (matrix[others] - times[:, None] * matrix[pivot]) % modulus
+            is_pivot[pivot] = np.count_nonzero(matrix[open_rows, column]) == 1
+    rows = sorted(matrix[is_pivot], key=np.count_nonzero)
+    for position in range(len(rows) - 1, 0, -1):  # long rows often differ from each other in two places only
+        difference = (rows[position] - rows[position - 1]) % modulus
+        rows[position] = min(rows[position], difference, key=np.count_nonzero)
+    return rows
+
+
+def _condition(cells: Cells, terms: list[tuple[int, tuple[int, ...], int]], modulus: int) -> Expr | None:
+    """The weighted sum is as under the identity. None if, with no modulus, that does not follow."""
+    if not modulus:
+        terms = [(variable, shape, (factor + _PRIME // 2) % _PRIME - _PRIME // 2) for variable, shape, factor in terms]
+        if sum(abs(factor) * (max(shape) - min(shape)) for _, shape, factor in terms) >= _PRIME // 4096:
+            return None
+    own = cells.space.class_of_point[cells.identity]
+    change = total(leaf(v, (factor * (value - shape[own[v]]) for value in shape)) for v, shape, factor in terms)
+    return takes(apply(ops.MODULO, [change, constant(modulus)]) if modulus else change, 0)

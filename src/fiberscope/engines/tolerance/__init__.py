@@ -1,0 +1,1 @@
+"""The engines for maps that may get a share of the data wrong."""

@@ -1,0 +1,87 @@
+"""Small changes to the identity, which are the likeliest maps to get just a few rows wrong."""
+
+from collections.abc import Iterator
+from itertools import combinations, islice
+
+import numpy as np
+
+from fiberscope.engines.engine import Engine
+from fiberscope.engines.per_head.engine import TableEngine
+from fiberscope.engines.per_head.table_maps import relabeling_of
+from fiberscope.logic.expressions.algebra import accepts, every, has_values, negation
+from fiberscope.logic.expressions.evaluate import evaluate, group_by
+from fiberscope.logic.region import Region
+from fiberscope.task.relabeling import Relabeling
+from fiberscope.task.weighting import Weighting
+from fiberscope.util.arrays import Array
+from fiberscope.util.clock import check_time
+
+_RIVALS = 4
+_MEETINGS = 32
+
+
+def slips(exact: Engine, weighting: Weighting) -> Iterator[Relabeling]:
+    """Rare states and cells come first. Some of the maps may be admissible, and some may break concept labels."""
+    support = weighting.support
+    rows = support.rows[weighting.weights.argsort(kind="stable")] if support.is_listed else support.examples
+    if isinstance(exact, TableEngine) and not exact.task.architecture.is_joint:
+        return _of_tables(exact, weighting)
+    return _of_states(weighting, rows)
+
+
+def _of_states(weighting: Weighting, rows: Array) -> Iterator[Relabeling]:
+    """With fixed rules and no states to keep apart, each map is wrong on its one state, if any map can be."""
+    task, sizes = weighting.task, weighting.task.concepts.sizes
+    annotated = {entry.state: entry.concepts for entry in weighting.support.annotations}
+    columns, labels = evaluate(task.fixed_labels, rows), group_by(task.label_parts, rows)
+    for row, state in enumerate(map(tuple, rows.tolist())):
+        check_time()
+        pinned = [*annotated.get(state, ()), *task.supervised_concepts]
+        if len(set(pinned)) == len(state):
+            continue
+        kept = every(accepts(column.at(row), label) for label, column in zip(task.fixed_labels, columns, strict=True))
+        wrong = Region(
+            every([has_values({concept: state[concept] for concept in pinned}, sizes), negation(kept)]), sizes
+        )
+        images = list(islice(wrong, 1))
+        if task.distinguished:
+            rivals = rows[(labels != labels[row]) & (rows[:, pinned] == rows[row, pinned]).all(axis=1)]
+            images += map(tuple, rivals[(rivals != state).sum(axis=1).argsort(kind="stable")[:_RIVALS]].tolist())
+        for image in images:
+            yield Relabeling.of_states(task.architecture, [(state, image)])
+            if task.one_to_one:
+                yield Relabeling.of_states(task.architecture, [(state, image), (image, state)])
+
+
+def _of_tables(exact: TableEngine, weighting: Weighting) -> Iterator[Relabeling]:
+    space, in_place = exact.space, range(len(exact.space.heads))
+    values, weights = space.slot_values(weighting.rows), weighting.weights
+    uses = [np.zeros(head.size) for head in space.heads]
+    for slot, head in enumerate(space.head_of_slot):
+        np.add.at(uses[head], values[:, slot], weights)
+    cells = sorted((uses[head][value], head, value) for head, _, value in exact.cells.each_value())
+    if exact.task.label_layer == "learned":
+        yield from _meetings(exact, weighting, values)
+    for is_swap in (False, True):
+        for _, head, value in cells:
+            for image in (space.members[point][0] for point in space.points_of(head)):
+                check_time()
+                if space.class_of[head][image] != space.class_of[head][value] and not (is_swap and image < value):
+                    yield relabeling_of(space, in_place, {head: {value: image} | ({image: value} if is_swap else {})})
+    for one, other in combinations(in_place, 2) if space.architecture.wired else ():
+        if space.heads[one].shape == space.heads[other].shape:
+            yield relabeling_of(space, [{one: other, other: one}.get(head, head) for head in in_place], {})
+
+
+def _meetings(exact: TableEngine, weighting: Weighting, values: Array) -> Iterator[Relabeling]:
+    """Maps that read a rare state like the nearest one with another label."""
+    space, labels = exact.space, group_by(exact.task.label_parts, weighting.rows)
+    for row in weighting.weights.argsort(kind="stable")[:_MEETINGS].tolist():
+        check_time()
+        rivals = values[labels != labels[row]]
+        for rival in rivals[(rivals != values[row]).sum(axis=1).argsort(kind="stable")[:1]].tolist():
+            tables: dict[int, dict[int, int]] = {}
+            for head, value, image in zip(space.head_of_slot, values[row].tolist(), rival, strict=True):
+                tables.setdefault(head, {})[value] = image
+            if (meeting := relabeling_of(space, range(len(space.heads)), tables)).size:
+                yield meeting

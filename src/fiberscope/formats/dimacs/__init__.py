@@ -1,0 +1,1 @@
+"""DIMACS CNF: formulas in, counting problems out."""

@@ -1,0 +1,1 @@
+"""The configs and matrices of rsbench."""

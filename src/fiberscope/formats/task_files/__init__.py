@@ -1,0 +1,1 @@
+"""TOML task files: reading, writing and drafting."""

@@ -1,0 +1,70 @@
+"""Drafts a task file from a table."""
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fiberscope.formats.class_table import Columns, as_names, diagram_of_rows
+from fiberscope.formats.task_files.writer import declarations, entries_text, table_entries
+from fiberscope.logic.diagrams.diagram import Diagram
+from fiberscope.task.concepts import Concepts
+from fiberscope.task.data import Data
+from fiberscope.task.tables.table import TableSource
+from fiberscope.util.arrays import clashing_pairs, group_rows
+from fiberscope.util.errors import TaskError, printable
+from fiberscope.util.files import FilePath
+
+
+def draft(
+    table: FilePath | TableSource,
+    *,
+    labels: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    keep: Sequence[Any] = (),
+    folder: FilePath = ".",
+) -> str:
+    """The text of a task file, to be saved in `folder`, with a concept for each column of a table.
+
+    Args:
+        labels: the columns that hold labels. Their rules are left empty, unless the table has every state.
+        ignore: the columns that are neither concepts nor labels.
+        keep: cells such as `?` or `-1` that are values, not marks of a missing one.
+    """
+    source = table if isinstance(table, TableSource) else TableSource(table)
+    if not isinstance(source.source, str | os.PathLike):
+        raise TaskError("a draft refers to its table by path, so save the table first")
+    columns = Columns(source, labels := as_names(labels), as_names(ignore), keep)
+    _, concepts, data = columns.read()
+    rules = {name: _listed_rule(name, columns, data, concepts) or "" for name in labels} or {"y": ""}
+    notes = [f"# Left out: {printable(title)}, which {reason}." for title, reason in columns.doubts.items()]
+    return "\n".join(
+        [
+            entries_text({"name": Path(source.source).stem}),
+            "\n[concepts]\n# The values that the table has. Add any others that the model can predict.",
+            *([] if labels else ["# Delete the columns that hold labels, or draft again with --label COLUMN."]),
+            *notes,
+            entries_text(declarations(concepts)),
+            "\n[labels]",
+            *(
+                ['# Write each empty rule as an expression over the concepts, such as "a and not b".']
+                * ("" in rules.values())
+            ),
+            entries_text(rules, concepts),
+            "\n[data]",
+            entries_text(table_entries(columns.source, Path(folder))),
+            '\n[model]\nheads = "joint"  # assumes nothing; or factorized, shared, objects, permuted\n',
+        ]
+    )
+
+
+def _listed_rule(name: str, columns: Columns, data: Data, concepts: Concepts) -> Diagram | None:
+    """The rule of a label, if the table gives every state exactly one."""
+    first = group_rows(data.rows)[0]
+    if len(first) < math.prod(concepts.sizes) or data.recorded.blanks(name).any():
+        return None
+    codes, values = columns.label(name, data)
+    if len(clashing_pairs(data.rows, codes)[0]):
+        return None
+    return diagram_of_rows(concepts, data.rows[first], [values[code] for code in codes[first].tolist()])

@@ -1,0 +1,1 @@
+"""Expressions as multi-valued decision diagrams."""

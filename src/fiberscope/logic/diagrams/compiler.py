@@ -1,0 +1,108 @@
+"""From expressions to decision diagrams: choose a variable order, then combine bottom up."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from fiberscope.logic.diagrams.diagram import Allowance, Diagram, combine
+from fiberscope.logic.expressions import operators as ops
+from fiberscope.logic.expressions.algebra import stage_comparisons
+from fiberscope.logic.expressions.expression import Expr, interpret, postorder, scope_of
+from fiberscope.logic.expressions.operators import Operator
+from fiberscope.util.arrays import bits_of
+from fiberscope.util.clock import check_time
+from fiberscope.util.errors import TooLarge
+
+# Table entries that a compilation may touch: a little where clauses can stand in, more where nothing can.
+MODEST, GENEROUS = 1_500_000, 30_000_000
+
+_WIDE_SUM = 2048
+
+# A plan analyses the same rules many times. An entry lasts as long as its expression.
+compiled: WeakKeyDictionary[Expr, Diagram | None] = WeakKeyDictionary()
+
+
+def compile_diagram(expr: Expr, entries: int = MODEST, rank: Mapping[int, int] | None = None) -> Diagram:
+    """Raises TooLarge when the diagram does not fit."""
+    if rank is not None or entries != MODEST:
+        return _compile(expr, Allowance(entries), variable_order([expr]) if rank is None else rank)
+    if expr not in compiled:
+        try:
+            compiled[expr] = _compile(expr, Allowance(entries), variable_order([expr]))
+        except TooLarge:
+            compiled[expr] = None
+    if (diagram := compiled[expr]) is None:
+        raise TooLarge
+    return diagram
+
+
+def _compile(expr: Expr, allowance: Allowance, order: Mapping[int, int]) -> Diagram:
+    def on_leaf(leaf: Expr) -> Diagram:
+        codes, values = ops.number_values(leaf.values)
+        return Diagram((), (), values) if leaf.variable is None else Diagram((leaf.variable,), (codes[None],), values)
+
+    def on_node(op: Operator, operands: list[Diagram]) -> Diagram:
+        if op.associative:
+            return combine_all(op, operands, order, allowance)
+        return combine(op, operands[0], operands[1], order, allowance)
+
+    return interpret([stage_comparisons(expr, _WIDE_SUM)], on_leaf, on_node)[0]
+
+
+def combine_all(op: Operator, diagrams: Sequence[Diagram], rank: Mapping[int, int], allowance: Allowance) -> Diagram:
+    """Fold an associative operator: one by one where scopes follow each other, else as a balanced tree."""
+
+    def span(diagram: Diagram) -> tuple[int, int]:
+        return (rank[diagram.variables[0]], rank[diagram.variables[-1]]) if diagram.variables else (-1, -1)
+
+    def merge(left: Diagram, right: Diagram) -> Diagram:
+        return combine(op, left, right, rank, allowance)
+
+    runs: list[Diagram] = []
+    for diagram in sorted(diagrams, key=span):
+        follows = runs and span(runs[-1])[1] < span(diagram)[0]
+        runs.append(merge(runs.pop(), diagram) if follows else diagram)
+    while len(runs) > 1:
+        runs = [reduce(merge, runs[start : start + 2]) for start in range(0, len(runs), 2)]
+    return runs[0]
+
+
+def variable_order(exprs: Sequence[Expr], first: Sequence[int] = ()) -> dict[int, int]:
+    """A rank for each variable that keeps those of a subexpression close together."""
+    nodes = list(postorder([stage_comparisons(expr, _WIDE_SUM) for expr in exprs]))
+    as_written = list(dict.fromkeys(node.variable for node in nodes if node.variable is not None))
+    everything = scope_of(nodes)
+    groups = [bits_of(scope) for scope in {node.scope for node in nodes} if 1 < scope.bit_count() <= 16]
+    order = min(as_written, closing_order(as_written, groups), key=lambda order: _crossings(order, groups))
+    cancelled = bits_of(scope_of(exprs) & ~everything)
+    return {variable: rank for rank, variable in enumerate(dict.fromkeys([*first, *order, *cancelled]))}
+
+
+def closing_order(variables: Sequence[int], groups: Sequence[Sequence[int]]) -> list[int]:
+    """Order variables greedily, so that a group, once begun, is soon complete. Ties keep the given order."""
+    position = {variable: index for index, variable in enumerate(variables)}
+    members = [np.array([position[variable] for variable in group]) for group in groups]
+    groups_of = defaultdict(list)
+    for index, group in enumerate(members):
+        for member in group.tolist():
+            groups_of[member].append(index)
+    missing = [len(group) for group in groups]
+    urgency = np.array([1e-3 * len(groups_of[index]) for index in range(len(variables))])
+    order = []
+    for _ in variables:
+        check_time()
+        chosen = int(urgency.argmax())
+        order.append(variables[chosen])
+        urgency[chosen] = -np.inf
+        for index in groups_of[chosen]:
+            missing[index] -= 1
+            urgency[members[index]] += 1 / max(missing[index], 1) ** 2
+    return order
+
+
+def _crossings(order: Sequence[int], groups: Sequence[Sequence[int]]) -> int:
+    rank = {variable: index for index, variable in enumerate(order)}
+    return sum(max(ranks) - min(ranks) for ranks in ([rank[variable] for variable in group] for group in groups))

@@ -1,0 +1,1 @@
+"""The expression graph: parsing, normal forms and the plain evaluator."""

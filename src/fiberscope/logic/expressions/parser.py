@@ -1,0 +1,262 @@
+"""Reads the Python subset of task files into expressions. Nothing is ever executed."""
+
+import ast
+import sys
+import warnings
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from math import isfinite
+
+from fiberscope.logic.expressions import sequences as lists
+from fiberscope.logic.expressions.algebra import every, minus, negation, some
+from fiberscope.logic.expressions.arithmetic import chain
+from fiberscope.logic.expressions.builtins import FUNCTIONS, call, fixed_range, sliced
+from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant
+from fiberscope.logic.expressions.sequences import Items, Term
+from fiberscope.util.errors import TaskError, suggestion
+
+MAX_LENGTH = 20_000_000
+MAX_STEPS = 100_000_000  # of nested loops, whatever their filters let through
+
+_TOO_DEEP = "the expression is nested too deeply; name its parts under [define], or use sum, all or any"
+_PARSER_DEPTH = 4000  # Python's parser nests `a + b + ...` as deeply as it is long
+
+Names = Mapping[str, Term]
+
+
+class _PlacedError(TaskError):
+    """An error that already quotes the part of the expression at fault."""
+
+
+def parse(source: str, names: Names) -> Term:
+    if not source.strip():
+        raise TaskError("the expression is empty")
+    try:
+        return _Reader(_bracketed(source)).read(syntax_tree(source), names)
+    except RecursionError:
+        raise TaskError(_TOO_DEEP) from None
+
+
+def syntax_tree(source: str) -> ast.expr:
+    refuse_long_source(len(source))
+    usual_depth = sys.getrecursionlimit()
+    try:
+        sys.setrecursionlimit(max(usual_depth, _PARSER_DEPTH))
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(_bracketed(source), mode="eval").body
+    except (SyntaxError, ValueError) as error:
+        raise TaskError(f"cannot read {_shorten(source)!r}: {getattr(error, 'msg', error)}") from None
+    except (RecursionError, MemoryError):
+        raise TaskError(_TOO_DEEP) from None
+    finally:
+        sys.setrecursionlimit(usual_depth)
+
+
+def refuse_long_source(characters: int) -> None:
+    if characters > MAX_LENGTH:
+        raise TaskError(f"the expression has more than the limit of {MAX_LENGTH:,} characters")
+
+
+def _bracketed(source: str) -> str:
+    return f"({source}\n)"  # the brackets let it span lines
+
+
+def _shorten(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._unrolled = 0
+        self._repeats = 1  # how often the loops around it will read the present node
+
+    def read(self, node: ast.expr, names: Names) -> Term:
+        try:
+            return self._read(node, names)
+        except _PlacedError:
+            raise
+        except TaskError as error:
+            line = f"line {node.lineno}, " if node.lineno > 1 else ""
+            column = max(node.col_offset + (node.lineno > 1), 1)
+            quoted = _shorten(ast.get_source_segment(self._text, node) or "")
+            raise _PlacedError(f"{line}column {column}, at {quoted!r}: {error}") from None
+
+    def _read(self, node: ast.expr, names: Names) -> Term:
+        match node:
+            case ast.Constant(value=int() | str() as value):
+                return constant(value)
+            case ast.Constant(value=float() as value) if isfinite(value):
+                return constant(Fraction(repr(value)))
+            case ast.Name(id=name):
+                if name not in names:
+                    raise TaskError(f"no concept or definition is named {name!r}. {suggestion(name, names)}")
+                return names[name]
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return lists.list_of(self.read(item, names) for item in items)
+            case ast.ListComp() | ast.GeneratorExp():
+                pairs = [(self.read(node.elt, scope), guard) for scope, guard in self._scopes(node.generators, names)]
+                lazy = isinstance(node, ast.GeneratorExp)
+                return lists.list_of((item for item, _ in pairs), (guard for _, guard in pairs), lazy)
+            case ast.UnaryOp(op=ast.Not()):
+                return negation(lists.condition(self.read(node.operand, names)))
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
+                operand = lists.number(self.read(node.operand, names))
+                return minus(operand) if isinstance(node.op, ast.USub) else operand
+            case ast.UnaryOp():
+                raise TaskError("'~' is not supported; write 'not'")
+            case ast.BinOp():
+                return self._chain(node, names)
+            case ast.BoolOp():
+                return self._logic(node, names)
+            case ast.IfExp():
+                test = lists.condition(self.read(node.test, names))
+                if test in (TRUE, FALSE):
+                    return self.read(node.body if test is TRUE else node.orelse, names)
+                return lists.select(test, self.read(node.body, names), self.read(node.orelse, names))
+            case ast.Compare():
+                return self._comparison(node, names)
+            case ast.Subscript():
+                return self._subscript(node, names)
+            case ast.Call(func=ast.Name(id=name), keywords=[]):
+                if name not in FUNCTIONS:
+                    raise TaskError(f"the function {name!r} is not supported; the functions are {', '.join(FUNCTIONS)}")
+                arguments = [self.read(argument, names) for argument in node.args]
+                self._refuse_steps(sum(part.size for part in arguments if isinstance(part, Items)))
+                return call(name, arguments)
+            case ast.Call(func=ast.Name()):
+                raise TaskError("keyword arguments are not supported")
+        raise TaskError(
+            "this kind of expression is not supported; use numbers, text, lists, arithmetic, comparisons, "
+            "and, or, not, if-else, indexing, comprehensions and the built-in functions"
+        )
+
+    def _chain(self, node: ast.expr, names: Names) -> Term:
+        """A loop, because `a + b + c + ...` nests as deeply as it is long."""
+        steps = []
+        while isinstance(node, ast.BinOp):
+            steps.append(node)
+            node = node.left
+        return chain(self.read(node, names), [(step.op, self.read(step.right, names)) for step in reversed(steps)])
+
+    def _logic(self, node: ast.BoolOp, names: Names) -> Term:
+        is_and = isinstance(node.op, ast.And)
+        operands = []
+        for value in node.values:
+            operands.append(self.read(value, names))
+            if lists.condition(operands[-1]) is (FALSE if is_and else TRUE):
+                break  # the rest is never reached, as in `i < 3 and x[i]`
+        if all(isinstance(operand, Expr) and operand.range.boolean for operand in operands):
+            return (every if is_and else some)(map(lists.scalar, operands))
+        result = operands.pop()
+        for operand in reversed(operands):
+            test = lists.condition(operand)
+            if test not in (TRUE, FALSE):
+                result = lists.select(test, *((result, operand) if is_and else (operand, result)))
+        return result
+
+    def _comparison(self, node: ast.Compare, names: Names) -> Expr:
+        tests: list[Expr] = []
+        left_node, left = node.left, self.read(node.left, names)
+        for op, right_node in zip(node.ops, node.comparators, strict=True):
+            if isinstance(right_node, ast.Set) and isinstance(op, ast.In | ast.NotIn):
+                right_node = ast.copy_location(ast.List(right_node.elts, ast.Load()), right_node)
+            right = self.read(right_node, names)
+            if isinstance(op, ast.Eq | ast.NotEq | ast.In | ast.NotIn):
+                _refuse_foreign_value(left_node, left, right_node)
+                _refuse_foreign_value(right_node, right, left_node)
+            tests.append(_compare(op, left, right))
+            if tests[-1] is FALSE:
+                break
+            left_node, left = right_node, right
+        return every(tests)
+
+    def _subscript(self, node: ast.Subscript, names: Names) -> Term:
+        if isinstance(node.value, ast.Dict):
+            pairs = zip(node.value.keys, node.value.values, strict=True)
+            entries = [(self.read(key or node.value, names), self.read(value, names)) for key, value in pairs]
+            found = lists.look_up(self.read(node.slice, names), entries[::-1])
+            return lists.only_if(lists.list_of(part for entry in entries for part in entry).defined, found)
+        items = lists.sequence(self.read(node.value, names))
+        if isinstance(node.slice, ast.Constant) and type(place := node.slice.value) is int and place < lists.MAX_ITEMS:
+            return lists.item_at(items, place)  # most of a large formula, so worth a short cut
+        if not isinstance(node.slice, ast.Slice):
+            return lists.index(items, lists.integer(self.read(node.slice, names)))
+        parts = (node.slice.lower, node.slice.upper, node.slice.step)
+        start, stop, step = (None if part is None else lists.integer(self.read(part, names)) for part in parts)
+        return sliced(items, start, stop, step)
+
+    def _scopes(self, loops: list[ast.comprehension], names: Names, guard: Expr = TRUE) -> Iterator[tuple[Names, Expr]]:
+        """The names bound for each item of a comprehension, and the condition for the item to be there."""
+        if not loops:
+            yield names, guard
+            return
+        length, guarded, defined = self._loop(loops[0].iter, names)
+        self._unrolled += length
+        lists.refuse_length(self._unrolled)
+        self._refuse_steps(length)
+        repeats = self._repeats
+        self._repeats *= length
+        for item_guard, item in guarded:
+            scope = ChainMap(_bind(loops[0].target, item), names)  # type: ignore[arg-type]
+            kept = lists.scalar(lists.only_if(defined, item_guard))
+            kept = guard if kept is TRUE else every([guard, kept])
+            for test in loops[0].ifs:
+                if kept is not FALSE:
+                    kept = every([kept, lists.condition(self.read(test, scope))])
+            if kept is not FALSE:
+                yield from self._scopes(loops[1:], scope, kept)
+        self._repeats = repeats
+
+    def _loop(self, node: ast.expr, names: Names) -> tuple[int, Iterable[tuple[Expr, Term]], Expr]:
+        """A range is not unrolled ahead, so that loops that are too large are refused before any work is done."""
+        match node:
+            case ast.Call(func=ast.Name(id="range"), keywords=[]):
+                if (numbers := fixed_range([self.read(argument, names) for argument in node.args])) is not None:
+                    return len(numbers), ((TRUE, constant(number)) for number in numbers), TRUE
+        items = lists.sequence(self.read(node, names))
+        return len(items.items), items.guarded, items.defined
+
+    def _refuse_steps(self, steps: int) -> None:
+        if self._repeats * steps > MAX_STEPS:
+            raise TaskError(f"these nested loops take more than the limit of {MAX_STEPS:,} steps")
+
+
+def _bind(target: ast.expr, item: Term) -> dict[str, Term]:
+    if isinstance(target, ast.Name):
+        return {target.id: item}
+    parts = lists.sequence(item).fixed()
+    if not isinstance(target, ast.Tuple | ast.List) or len(target.elts) != len(parts):
+        raise TaskError(f"cannot unpack a list of {len(parts)} items into these loop variables")
+    return {name: term for pair in zip(target.elts, parts, strict=True) for name, term in _bind(*pair).items()}
+
+
+def _refuse_foreign_value(node: ast.expr, term: Term, other: ast.expr) -> None:
+    """`color == 'bleu'` is never true, and would quietly change the rule."""
+    plain_index = isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name)
+    if not (isinstance(node, ast.Name) or plain_index) or not isinstance(term, Expr) or term.variable is None:
+        return
+    for literal in other.elts if isinstance(other, ast.List | ast.Tuple) else [other]:
+        if not isinstance(literal, ast.Constant) or literal.value in term.values:
+            continue
+        if isinstance(literal.value, str) or not term.range.number:
+            hint = suggestion(literal.value, (value for value in term.values if isinstance(value, str)))
+            hint = hint if term.range.text else "Its values are numbers, which take no quotes."
+            raise TaskError(f"{literal.value!r} is not a value of {ast.unparse(node)}. {hint}")
+
+
+def _compare(op: ast.cmpop, left: Term, right: Term) -> Expr:
+    match op:
+        case ast.Eq() | ast.NotEq():
+            test = lists.equal(left, right)
+        case ast.In() | ast.NotIn():
+            test = lists.contains(lists.sequence(right), left)
+        case ast.Lt() | ast.LtE():
+            test = lists.precedes(left, right, or_equal=isinstance(op, ast.LtE))
+        case ast.Gt() | ast.GtE():
+            test = lists.precedes(right, left, or_equal=isinstance(op, ast.GtE))
+        case _:
+            raise TaskError("'is' is not supported; write '=='")
+    return negation(test) if isinstance(op, ast.NotEq | ast.NotIn) else test

@@ -1,0 +1,111 @@
+"""The few array operations that NumPy and PyTorch spell differently. Arrays have one row for each example."""
+
+import sys
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fiberscope.util.arrays import Array
+
+Tensor = Any  # a NumPy array or a PyTorch tensor
+
+
+class Segments(NamedTuple):
+    """Consecutive runs of columns, none of them empty."""
+
+    starts: Array
+    of_column: Array
+
+    @staticmethod
+    def of(sorted_numbers: Array) -> "Segments":
+        return Segments(np.flatnonzero(np.diff(sorted_numbers, prepend=-1)), sorted_numbers)
+
+
+class NumPy:
+    xp: Any = np
+
+    def floats(self, values: Any) -> Tensor:
+        values = np.asarray(values)
+        return values.astype(np.result_type(values.dtype, np.float32), copy=False)
+
+    def constant(self, values: Array) -> Tensor:
+        return values
+
+    def to_host(self, values: Tensor) -> Array:
+        return np.asarray(values)
+
+    def detach(self, values: Tensor) -> Tensor:
+        return values
+
+    def log_softmax(self, values: Tensor) -> Tensor:
+        with np.errstate(invalid="ignore"):
+            shifted = values - values.max(axis=-1, keepdims=True)
+            return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+    def unstack(self, values: Tensor) -> list[Tensor]:
+        return list(values.swapaxes(0, 1))
+
+    def columns(self, values: Tensor, chosen: Array) -> Tensor:
+        return values.take(chosen, axis=1)
+
+    def per_row(self, values: Tensor, chosen: Array) -> Tensor:
+        return np.take_along_axis(values, chosen, axis=1)
+
+    def sums(self, values: Tensor, segments: Segments) -> Tensor:
+        return np.add.reduceat(values, segments.starts, axis=1)
+
+    def maxima(self, values: Tensor, segments: Segments) -> Tensor:
+        return np.maximum.reduceat(values, segments.starts, axis=1)
+
+
+class PyTorch(NumPy):
+    def __init__(self, device: Any) -> None:
+        self.xp, self._device = sys.modules["torch"], device
+        self._on_host = device.type == "cpu"
+
+    def floats(self, values: Any) -> Tensor:
+        if not isinstance(values, self.xp.Tensor):
+            values = self.xp.as_tensor(values, device=self._device)
+        return values if values.dtype in (self.xp.float32, self.xp.float64) else values.float()
+
+    def constant(self, values: Array) -> Tensor:
+        tensor = self.xp.from_numpy(values)
+        return tensor if self._on_host else tensor.to(self._device)
+
+    def to_host(self, values: Tensor) -> Array:
+        host: Array = values.numpy(force=True)
+        return host
+
+    def detach(self, values: Tensor) -> Tensor:
+        return values.detach()
+
+    def log_softmax(self, values: Tensor) -> Tensor:
+        return values.log_softmax(-1)
+
+    def unstack(self, values: Tensor) -> list[Tensor]:
+        return list(values.unbind(1))
+
+    def columns(self, values: Tensor, chosen: Array) -> Tensor:
+        return values.gather(1, self.constant(chosen).expand(len(values), -1))
+
+    def per_row(self, values: Tensor, chosen: Array) -> Tensor:
+        return values.gather(1, self.constant(chosen))
+
+    def sums(self, values: Tensor, segments: Segments) -> Tensor:
+        index = self.constant(segments.of_column).expand_as(values)
+        return values.new_zeros(len(values), len(segments.starts)).scatter_add(1, index, values)
+
+    def maxima(self, values: Tensor, segments: Segments) -> Tensor:
+        index = self.constant(segments.of_column).expand_as(values)
+        return values.new_full((len(values), len(segments.starts)), -np.inf).scatter_reduce(1, index, values, "amax")
+
+
+def backend_of(values: Any) -> NumPy:
+    torch = sys.modules.get("torch")
+    return _backend(values.device if torch and isinstance(values, torch.Tensor) else None)
+
+
+@cache
+def _backend(device: Any) -> NumPy:
+    return NumPy() if device is None else PyTorch(device)

@@ -1,0 +1,1 @@
+"""The PyTorch extra: loss, networks and sweeps."""

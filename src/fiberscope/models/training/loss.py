@@ -1,0 +1,70 @@
+"""The label likelihood as a loss, with any concept labels on top."""
+
+import math
+from typing import Any, Literal
+
+import torch
+
+from fiberscope.formats.loading import TaskSource
+from fiberscope.models.likelihood.likelihood import Likelihood
+from fiberscope.models.likelihood.predictions import Predictions
+from fiberscope.models.likelihood.semirings import Logarithmic
+from fiberscope.util.arrays import all_states
+from fiberscope.util.errors import TaskError
+
+
+class LabelLoss(torch.nn.Module):
+    """-log p(label), plus `concept_weight` times -log p(the annotated concepts), for each example.
+
+    Call it with the model's outputs, in any shape that `Likelihood` takes, and the labels. `concepts`, of the shape
+    (examples, concepts), holds class indices as `CrossEntropyLoss` does, and a negative number where there is none.
+    """
+
+    def __init__(
+        self,
+        task: TaskSource,
+        *,
+        holds: Literal["logits", "probabilities"] = "logits",
+        concept_weight: float = 1.0,
+        reduction: Literal["mean", "sum", "none"] = "mean",
+    ) -> None:
+        super().__init__()
+        if holds not in ("logits", "probabilities"):
+            raise TaskError(f"holds: expected logits or probabilities, got {holds!r}")
+        if reduction not in ("mean", "sum", "none"):
+            raise TaskError(f"reduction: expected mean, sum or none, got {reduction!r}")
+        if not isinstance(concept_weight, int | float) or not 0 <= concept_weight < math.inf:
+            raise TaskError(f"concept_weight: expected a number of at least 0, got {concept_weight!r}")
+        self.likelihood = Likelihood(task)
+        self.holds, self.concept_weight, self.reduction = holds, concept_weight, reduction
+
+    def forward(self, outputs: Any, labels: Any, concepts: Any = None) -> torch.Tensor:
+        given = Predictions(outputs, self.likelihood.concepts, self.holds)
+        losses: torch.Tensor = -self.likelihood.log_prob_of(given, labels)
+        if concepts is not None and self.concept_weight:
+            annotated = self._checked(torch.as_tensor(concepts, device=losses.device), len(given))
+            losses = losses - self.concept_weight * self._log_prob(given, annotated)
+        return losses if self.reduction == "none" else getattr(losses, self.reduction)()
+
+    def _checked(self, concepts: torch.Tensor, examples: int) -> torch.Tensor:
+        declared = self.likelihood.concepts
+        if concepts.shape != (examples, len(declared)) or concepts.is_floating_point():
+            got = f"{concepts.dtype} in the shape {tuple(concepts.shape)}"
+            raise TaskError(f"concepts: expected class indices in the shape ({examples}, {len(declared)}), got {got}")
+        for row, concept in (concepts >= torch.tensor(declared.sizes, device=concepts.device)).nonzero()[:1].tolist():
+            place = f"example {row} (counted from 0), {declared.names[concept]}"
+            raise TaskError(f"concepts: {place}: the class index must be below {declared.sizes[concept]}")
+        return concepts.long()
+
+    def _log_prob(self, given: Predictions, annotated: torch.Tensor) -> Any:
+        ring = Logarithmic(given.backend)
+        if given.joint is not None:
+            states = given.backend.constant(all_states(self.likelihood.concepts.sizes))
+            fits = torch.ones_like(given.joint, dtype=torch.bool)
+            for wanted, values in zip(annotated.T[:, :, None], states.T, strict=True):
+                fits &= (wanted < 0) | (wanted == values)
+            total = ring.total(torch.where(fits, ring.lift(given.joint, given.are_logs), -math.inf))
+            return torch.where((annotated >= 0).any(1), total, 0)
+        indices = annotated.clamp(min=0).T[:, :, None]
+        chosen = torch.cat([column.gather(1, index) for column, index in zip(given.columns, indices, strict=True)], 1)
+        return torch.where(annotated >= 0, ring.lift(chosen, given.are_logs), 0).sum(1)

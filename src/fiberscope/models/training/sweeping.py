@@ -1,0 +1,154 @@
+"""`sweep`: train once for each seed, and diagnose each run."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, as_completed
+from contextlib import nullcontext
+from functools import partial
+from typing import Any, get_args
+
+import numpy as np
+import torch
+
+from fiberscope.formats.loading import TaskSource, as_task
+from fiberscope.logic.expressions.evaluate import evaluate
+from fiberscope.models.diagnosis.chance import DEFAULT_NOISE, checked_noise
+from fiberscope.models.diagnosis.diagnose import diagnose
+from fiberscope.models.diagnosis.sample import same_labels
+from fiberscope.models.training.loss import LabelLoss
+from fiberscope.models.training.networks import HeadNetwork
+from fiberscope.models.training.trainer import Trained, Trainer
+from fiberscope.results.diagnoses import Run, Sweep, Verdict
+from fiberscope.task.concepts import BLANK
+from fiberscope.task.support import observe
+from fiberscope.task.task import Heads, Task
+from fiberscope.util.arrays import Array, as_rows, group_rows
+from fiberscope.util.errors import TaskError, located
+from fiberscope.util.progress import announce, displayed
+
+
+def sweep(
+    task: TaskSource,
+    inputs: Any,
+    states: Any,
+    *,
+    test: tuple[Any, Any] | None = None,
+    annotated: Any = None,
+    factory: Callable[[], torch.nn.Module] | None = None,
+    seeds: int | Iterable[int] = 10,
+    steps: int = 500,
+    batch_size: int = 64,
+    learning_rate: float = 0.01,
+    concept_weight: float = 1.0,
+    converged_at: float = 0.99,
+    noise: float = DEFAULT_NOISE,
+    heads: Heads | None = None,
+    executor: Executor | None = None,
+    progress: bool | Callable[[Run], None] = True,
+) -> Sweep:
+    """Train with Adam on the labels of `states`. The states themselves stay hidden, except where annotated.
+
+    Args:
+        inputs, states: the training examples, and the true state of each.
+        test: other inputs and states, on which the runs are diagnosed; by default the training ones.
+        annotated: a mask by example, or by example and concept, of concept labels besides the task's own.
+        factory: makes a new model that returns logits; by default `default_network`.
+        seeds: their number, or the seeds.
+        converged_at: the share of its training labels, and of its concept labels, that a converged run gets right.
+        executor: any `concurrent.futures.Executor`; without one the runs take turns here.
+        progress: whether to show progress on a terminal, or a function to call with each run.
+    """
+    task = as_task(task, heads)
+    if task.distinguished:
+        raise TaskError("a sweep trains through the rules alone, with no learned label layer and no one_to_one loss")
+    chosen = _seeds(seeds)
+    checked_noise(noise)
+    for name, number in (("steps", steps), ("batch_size", batch_size)):
+        if not isinstance(number, int) or number < 1:
+            raise TaskError(f"{name}: expected a whole number of at least 1, got {number!r}")
+    test_inputs, test_states = (inputs, states) if test is None else test
+    examples, true = _examples(task, inputs, states)
+    with located("test"):
+        test_examples = examples if test is None else _examples(task, test_inputs, test_states)[0]
+    if factory is None:
+        factory = partial(HeadNetwork, task.architecture, tuple(examples.shape[1:]))
+        examples, test_examples = examples.float(), test_examples.float()
+    labels = [np.array(column.values, dtype=object)[column.codes] for column in evaluate(task.label_parts, true)]
+    is_annotated = _annotated(task, true, annotated)
+    concepts = torch.from_numpy(np.where(is_annotated, true, BLANK))
+    loss = LabelLoss(task, concept_weight=concept_weight)
+    trainer = Trainer(
+        factory, loss, examples, np.column_stack(labels), concepts, test_examples, steps, batch_size, learning_rate
+    )
+    runs: dict[int, Run] = {}
+    with displayed() if progress and not callable(progress) else nullcontext():
+        announce(f"0 of {len(chosen)} runs done")
+        for seed, (final_loss, predicted, logits) in _trained(trainer, chosen, executor):
+            accuracy, converged, diagnosis = 0.0, False, None
+            if predicted is not None:
+                accuracy = float(same_labels(task.label_parts, true, predicted).mean())
+                fitted = (predicted == true)[is_annotated].mean() if is_annotated.any() and concept_weight else 1
+                converged = bool(min(accuracy, fitted) >= converged_at)
+                diagnosis = diagnose(task, logits, test_states, holds="logits", noise=noise)
+            runs[seed] = run = Run(seed, final_loss, accuracy, converged, diagnosis, logits)
+            if callable(progress):
+                progress(run)
+            announce(f"{len(runs)} of {len(chosen)} runs done; seed {seed}: {_outcome(run)}")
+    tally = Counter(map(_outcome, runs.values()))
+    outcomes = {name: tally[name] for name in (*get_args(Verdict), "not_converged")}
+    return Sweep(task.name, task.architecture.declaration(task.concepts), tuple(runs[s] for s in chosen), outcomes)
+
+
+def _outcome(run: Run) -> str:
+    return run.diagnosis.verdict if run.converged and run.diagnosis is not None else "not_converged"
+
+
+def _seeds(seeds: int | Iterable[int]) -> list[int]:
+    chosen = list(seeds) if isinstance(seeds, Iterable) else list(range(seeds)) if isinstance(seeds, int) else []
+    if not chosen or not all(isinstance(seed, int | np.integer) for seed in chosen) or len(set(chosen)) < len(chosen):
+        raise TaskError(f"seeds: expected a number of runs, or different whole numbers, got {seeds!r}")
+    return list(map(int, chosen))
+
+
+def _examples(task: Task, inputs: Any, states: Any) -> tuple[torch.Tensor, Array]:
+    with located("states"):
+        true = task.concepts.encode_rows(states)
+    try:
+        examples = torch.as_tensor(inputs if isinstance(inputs, torch.Tensor) else np.array(inputs)).detach()
+    except (TypeError, ValueError):
+        raise TaskError("inputs: expected an array or a tensor of numbers, with one entry for each example") from None
+    if examples.shape[:1] != (len(true),) or not len(true):
+        raise TaskError(
+            f"inputs: expected one for each of the {len(true):,} states, got the shape {(*examples.shape,)}"
+        )
+    if not examples.isfinite().all():
+        raise TaskError("inputs: they include NaN or infinity")
+    return examples, true
+
+
+def _annotated(task: Task, true: Array, given: Any) -> Array:
+    mask = np.zeros(true.shape, dtype=bool)
+    if given is not None:
+        given = np.asarray(given)
+        if given.dtype != bool or given.shape not in (true.shape, true.shape[:1]):
+            raise TaskError(f"annotated: expected True or False in the shape {true.shape[:1]} or {true.shape}")
+        mask |= given.reshape(len(true), -1)
+    mask[:, list(task.supervised_concepts)] = True
+    if task.annotations:
+        entries = observe(task).annotations
+        _, group = group_rows(np.concatenate([as_rows([entry.state for entry in entries], true.shape[1]), true]))
+        for entry, own in zip(entries, group, strict=False):
+            mask[np.flatnonzero(group[len(entries) :] == own)[:, None], entry.concepts] = True
+    return mask
+
+
+def _trained(trainer: Trainer, seeds: list[int], executor: Executor | None) -> Iterator[tuple[int, Trained]]:
+    if executor is None:
+        yield from ((seed, trainer(seed)) for seed in seeds)
+        return
+    futures = {executor.submit(trainer, seed): seed for seed in seeds}
+    try:
+        yield from ((futures[future], future.result()) for future in as_completed(futures))
+    finally:
+        for future in futures:
+            future.cancel()

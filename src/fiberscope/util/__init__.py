@@ -1,0 +1,1 @@
+"""Time limits, errors, workers and safe writing."""

@@ -1,0 +1,1 @@
+"""What the tests share: the definitions by brute force, and seeded tasks."""
