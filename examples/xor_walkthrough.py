@@ -1,4 +1,4 @@
-"""Reasoning shortcuts on the smallest task that has them. docs/tutorial.md explains each step."""
+"""Reasoning shortcuts on the smallest task that has them. docs/guides/audit.md explains each step."""
 
 from itertools import product
 from math import factorial, prod

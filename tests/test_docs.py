@@ -13,8 +13,12 @@ import fiberscope
 from fiberscope.cli.main import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 SET_UP = ("python3 -m venv", "python3 check.py", "pip install")  # test_packaging.py runs the first, and CI the others
+
+
+def page_id(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks_of(page):
@@ -22,7 +26,7 @@ def blocks_of(page):
 
 
 def blocks(language):
-    found = [pytest.param(text, id=page.name) for page in PAGES for kind, text in blocks_of(page) if kind == language]
+    found = [pytest.param(text, id=page_id(page)) for page in PAGES for kind, text in blocks_of(page) if kind == language]
     assert found
     return found
 
@@ -70,7 +74,7 @@ def cases_like_derm7pt():
     return [{"case_num": n, **{c.name: choose(c.values) for c in concepts}, "derm": f"{n}.jpg"} for n in range(1, 301)]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if "sh" in dict(blocks_of(p))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if "sh" in dict(blocks_of(p))], ids=page_id)
 def test_shell_examples(page):
     """A page's commands run in order, in one folder."""
     cases = cases_like_derm7pt()
@@ -89,7 +93,7 @@ def test_shell_examples(page):
             assert line.startswith(SET_UP), f"nothing runs this line: {line}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
         target = page.parent / file if file else page
