@@ -47,7 +47,7 @@ def test_wherever_time_runs_out_nothing_false_is_said(seed, monkeypatch):
     count, readings, places = definition.solve()
     monkeypatch.setattr("fiberscope.task.task.NAMED", ())
     ticks = Ticks()
-    for module in ("fiberscope.util.clock", "fiberscope.engines.race"):
+    for module in ("fiberscope.util.clock", "fiberscope.util.turns"):
         monkeypatch.setattr(f"{module}.time", ticks)
     for steps in random.Random(seed).sample(range(1, 600), 6):
         result = fiberscope.audit(task, time_limit=steps * 1e-4)
@@ -73,7 +73,7 @@ def test_a_plan_that_is_cut_short_claims_nothing_false(seed, monkeypatch):
     least = whole.cost if whole.possible else math.inf
     assert whole.optimal or whole.possible is False
     ticks = Ticks()
-    for module in ("fiberscope.util.clock", "fiberscope.engines.race", "fiberscope.logic.solvers.hitting"):
+    for module in ("fiberscope.util.clock", "fiberscope.util.turns", "fiberscope.logic.solvers.hitting"):
         monkeypatch.setattr(f"{module}.time", ticks)
     for steps in random.Random(seed).sample(range(1, 3000), 5):
         plan = fiberscope.plan(task, levers, time_limit=steps * 1e-4)

@@ -16,9 +16,9 @@ from fiberscope.engines.per_head.counting.branches import _numbering, count_bran
 from fiberscope.engines.per_head.counting.cell_sweep import gather_demands
 from fiberscope.engines.per_head.engine import TableEngine
 from fiberscope.engines.per_head.probes import single_changes
-from fiberscope.engines.race import finish, race
 from fiberscope.task.support import observe
 from fiberscope.util.errors import OutOfReach
+from fiberscope.util.turns import finish, race
 
 
 def listed(seed, **kind):

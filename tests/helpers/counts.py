@@ -6,9 +6,9 @@ import pytest
 
 import fiberscope
 from fiberscope.engines.per_head.engine import TableEngine
-from fiberscope.engines.race import Entrant, race
 from fiberscope.task.support import observe
 from fiberscope.util.errors import OutOfReach
+from fiberscope.util.turns import Entrant, race
 from helpers.definition import Definition
 
 needs_counter = pytest.mark.skipif(find_spec("pyganak") is None, reason="pyganak has no wheel for this platform")

@@ -46,6 +46,7 @@ def add_analysis(commands: Commands, name: str, run: Run, summary: str, example:
         help="for the whole command; what is not finished by then is given as bounds (default: %(default).0f)",
     )
     command.add_argument("--json", action="store_true", help="print one JSON object")
+    command.add_argument("--verbose", action="store_true", help="show each method, its time and why it stopped")
     return command
 
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from fiberscope.cli.arguments import build_parser
 from fiberscope.cli.colour import coloured
+from fiberscope.util import log
 from fiberscope.util.errors import TaskError, WorkerError, printable
 from fiberscope.util.progress import displayed
 
@@ -21,7 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = build_parser().parse_args(arguments)
         options.started = started
-        with displayed(getattr(options, "time_limit", None)):
+        is_verbose = getattr(options, "verbose", False)
+        with log.shown() if is_verbose else displayed(getattr(options, "time_limit", None)):
             answer = options.run(options)
         if not _print(coloured(answer.text) if answer.is_report else answer.text):
             return PIPE_CLOSED

@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
+from fiberscope.util import allowances
 from fiberscope.util.errors import TaskError, WorkerError
-
-_SECONDS_TO_CONNECT = 10
 
 
 def add_parallel(command: argparse.ArgumentParser) -> None:
@@ -28,7 +27,7 @@ def parallel(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
     from distributed import Client
 
     try:
-        client: Any = Client(options.scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
+        client: Any = Client(options.scheduler, timeout=allowances.CONNECTING, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise TaskError(f"--scheduler {options.scheduler}: cannot connect ({error})") from None
     with client:

@@ -1,7 +1,6 @@
 """One task under one architecture: picks the engine, and gets the verdict before the count."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -21,9 +20,10 @@ from fiberscope.results.numbers import Count, Product
 from fiberscope.task.support import Support, observe
 from fiberscope.task.task import Task
 from fiberscope.task.weighting import MOST_LISTED, Weighting
+from fiberscope.util import allowances
 from fiberscope.util.arrays import bits_of
 from fiberscope.util.clock import best_effort, check_time, time_left
-from fiberscope.util.errors import OutOfReach, OutOfTime, TooLarge
+from fiberscope.util.errors import OutOfTime, Stop, TooLarge
 from fiberscope.util.workers import job_count
 
 _MOST_STATES_AS_A_TABLE = 32
@@ -38,6 +38,7 @@ class Analysis:
         self.task, self.support = task, support
         self.engine: Engine | None = None
         self.witness: Witness | None = None
+        self._stop: Stop | None = None
         self.observed = 1, math.prod(task.concepts.sizes)  # the fewest and the most states
         self.used_concepts = set(bits_of(scope_of(task.label_parts)))
         self._free = Count(Product(), every_map(task.architecture))
@@ -60,28 +61,35 @@ class Analysis:
         count, ceiling = self.on_support * self._free, every_map(self.task.architecture)
         return count if count.exact or count.upper_log2 < ceiling.log2 else replace(count, upper=ceiling)
 
+    @property
+    def stop(self) -> Stop | None:
+        """Why the verdict is open or the count is only bounded, after the last try. None if the count is exact."""
+        return None if self.admissible.exact else self._stop
+
     def decide(self) -> None:
         """Look for a witness, in part of the time left."""
         if self.engine:
             return
-        with suppress(OutOfReach):
+        with best_effort(allowances.DECISION) as effort:
             self.support = support = self.support or observe(self.task)
             self.engine = engine = _engine_for(self.task, support)
             with best_effort(share=0.5):
                 self._find_witness(engine)
             self.observed = support.size_bounds
             self._free = engine.free_cells()
+        self._stop = effort.cause
 
     def count(self) -> None:
         if self.engine is None or self.on_support.exact:
             return
         # A short limit is better spent on the count itself.
         can_approximate = isinstance(self.engine, TableEngine) and _SHORTEST_APPROXIMATED < time_left() < math.inf
-        with best_effort(share=0.8 if can_approximate else 1.0 if self.witness else 0.9):
+        with best_effort(share=0.8 if can_approximate else 1.0 if self.witness else 0.9) as effort:
             if job_count() > 1 and isinstance(self.engine, TableEngine):
                 count_in_branches(self.engine)
             else:
                 self.engine.count()
+        self._stop = effort.cause._replace(work="the count") if effort.cause else self._stop
         if self.witness is None and not self.on_support.is_one:
             with best_effort(share=0.5 if can_approximate else 1.0):
                 self._find_witness(self.engine)

@@ -18,13 +18,13 @@ from fiberscope.engines.per_head.search.cells import Cells, Solution
 from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.engines.per_head.symmetry.stabiliser import Stabiliser
 from fiberscope.engines.per_head.table_maps import cell_images, relabeling_of
-from fiberscope.engines.race import Attempt, finish
 from fiberscope.logic.region import Region, State
 from fiberscope.task.maps.map import MOST_TABULATED
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.util.arrays import pick
 from fiberscope.util.clock import best_effort, check_time
 from fiberscope.util.errors import TaskError, TooLarge
+from fiberscope.util.turns import Attempt, finish
 
 _PILOT_DRAWS = 200
 _FEW_BRANCHES = 100

@@ -59,6 +59,18 @@ def clashing_pairs(images: Array, kinds: Array) -> tuple[Array, Array]:
     return first[group[later]], later
 
 
+def connected_components(size: int, first: Array, second: Array) -> Array:
+    """For each of `size` items, the least item that the links from `first[i]` to `second[i]` join it with."""
+    least = np.arange(size)
+    while (apart := least[first] != least[second]).any():
+        first, second = first[apart], second[apart]
+        one, other = least[first], least[second]
+        np.minimum.at(least, np.maximum(one, other), np.minimum(one, other))
+        while (least != (further := least[least])).any():
+            least = further
+    return least
+
+
 def as_rows(states: Sequence[Sequence[int]], width: int) -> Array:
     return np.array(states, dtype=np.int32).reshape(len(states), width)
 

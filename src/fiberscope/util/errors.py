@@ -2,6 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
+
+Cause: TypeAlias = Literal["time", "size", "method"]
+
+MORE_TIME = "raise the time limit"
 
 
 class TaskError(ValueError):
@@ -13,15 +18,56 @@ class WorkerError(RuntimeError):
 
 
 class OutOfReach(Exception):
-    """A computation was abandoned. Callers turn this into bounds or "undecided", never into an answer."""
+    """A computation was abandoned. Callers turn this into bounds or "undecided", never into an answer.
+
+    Both texts are for users. `reason` completes "it stopped because ...". `remedy` is an order without a full stop,
+    such as "give the observed states as a table", and is empty if nothing is known to help.
+    """
+
+    cause: ClassVar[Cause] = "method"
+
+    def __init__(self, reason: str = "no method applies", remedy: str = "") -> None:
+        super().__init__(reason, remedy)
+        self.reason, self.remedy = reason, remedy
+
+    def __str__(self) -> str:
+        return self.reason
 
 
 class OutOfTime(OutOfReach):
     """The innermost time limit has passed."""
 
+    cause = "time"
+
+    def __init__(self, reason: str = "its share of the time limit ran out", remedy: str = MORE_TIME) -> None:
+        super().__init__(reason, remedy)
+
 
 class TooLarge(OutOfReach):
-    """A diagram or a formula would outgrow its size limit."""
+    """A diagram, a formula or a list would outgrow its size limit. More time does not help."""
+
+    cause = "size"
+
+
+class Stop(NamedTuple):
+    """Why a piece of work was left unfinished. A plain value, which results may hold."""
+
+    work: str  # such as "the count"
+    cause: Cause
+    reason: str
+    remedy: str = ""
+
+    @classmethod
+    def of(cls, work: str, error: OutOfReach) -> "Stop":
+        return cls(work, error.cause, error.reason, error.remedy)
+
+    def as_error(self) -> OutOfReach:
+        kind = {"time": OutOfTime, "size": TooLarge, "method": OutOfReach}[self.cause]
+        return kind(self.reason, self.remedy)
+
+    def __str__(self) -> str:
+        text = f"{self.work[:1].upper()}{self.work[1:]} stopped because {self.reason}."
+        return f"{text} To get further, {self.remedy}." if self.remedy else text
 
 
 @contextmanager

@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
+from fiberscope.util import allowances
+
 if TYPE_CHECKING:
     from threading import Event
-
-_SECONDS_BEFORE_SHOWING = 0.7
-_SECONDS_PER_FRAME = 0.2
 
 
 class _Work:
@@ -52,10 +51,10 @@ def displayed(time_limit: float | None = None) -> Iterator[None]:
 
 
 def _paint(work: _Work, finished: "Event") -> None:
-    if finished.wait(_SECONDS_BEFORE_SHOWING):
+    if finished.wait(allowances.BEFORE_PROGRESS):
         return
     from tqdm import tqdm
 
     with tqdm(desc=str(work), bar_format="{desc}", leave=False, dynamic_ncols=True) as line:
-        while not finished.wait(_SECONDS_PER_FRAME):
+        while not finished.wait(allowances.PROGRESS_FRAME):
             line.set_description_str(str(work))

@@ -14,7 +14,6 @@ from fiberscope.engines.engine import wirings
 from fiberscope.engines.learned_layer.colourings import Kind, colourings
 from fiberscope.engines.per_head.counting.sweep import Extension, sweep
 from fiberscope.engines.per_head.search.space import Space
-from fiberscope.engines.race import finish
 from fiberscope.logic.expressions.evaluate import group_by
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.slots import Slots
@@ -23,6 +22,7 @@ from fiberscope.task.task import Task
 from fiberscope.util.arrays import Array, distinct_rows, group_rows
 from fiberscope.util.clock import check_time
 from fiberscope.util.errors import TooLarge
+from fiberscope.util.turns import finish
 
 _MOST_PARTITIONS = 150_000
 _MOST_ENTRIES = 60_000_000

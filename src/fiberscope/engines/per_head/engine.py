@@ -33,13 +33,13 @@ from fiberscope.engines.per_head.table_maps import (
     relabeling_of,
     shrink,
 )
-from fiberscope.engines.race import Attempt, Entrant, patiently, race
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
 from fiberscope.util.clock import best_effort, limited_to
 from fiberscope.util.errors import OutOfReach, TooLarge
+from fiberscope.util.turns import Attempt, Entrant, patiently, race
 
 _SHORTCUTS_OF_A_KIND = 6
 _MERGES_TRIED = 200
@@ -90,7 +90,7 @@ class TableEngine(Engine):
             smaller = solution if is_single else shrink(solution, variable, self.oracle)
             yield Witness(from_solution(smaller, self.cells, self.weights))
 
-    def count(self, entrants: Callable[[], list[Entrant]] | None = None) -> None:
+    def count(self, entrants: Callable[[], list[Entrant[int]]] | None = None) -> None:
         """`entrants` replaces the engine's own. They rely on the bounds that are set here first."""
         cells, self._has_raced = self.cells, True
         if self._merges:
@@ -109,7 +109,7 @@ class TableEngine(Engine):
         self.at_least(Product.of(identity_orbit_size(cells.identity.tolist(), self.group)) * self._own_weight)
         self.exactly(Product.of(race((entrants or self.entrants)(), lambda bound: self.at_least(Product.of(bound)))))
 
-    def entrants(self) -> list[Entrant]:
+    def entrants(self) -> list[Entrant[int]]:
         """Most tasks are done before the later methods join. Many rows favour the solver, and few the sweeps."""
         cells = self.cells
         is_dense = cells.is_listed and len(cells.rows) > _DENSE * (len(cells.identity) - cells.heads)
@@ -124,7 +124,7 @@ class TableEngine(Engine):
             "cells": (0.03, share if self.problem.is_wired else 1 + share),
             "models": (0.1 + encoding, 1.0, min(2 * encoding + 0.05, 1.0)),
         }
-        return [Entrant(attempt, *schedule.get(name, ())) for name, attempt in self.attempts().items()]
+        return [Entrant(attempt, *schedule.get(name, ()), name=name) for name, attempt in self.attempts().items()]
 
     def find_confusions(self) -> None:
         own = [{point} for point in self.cells.identity.tolist()]

@@ -12,10 +12,10 @@ from fiberscope.engines.per_head.counting.sweep import Plan, sweep
 from fiberscope.engines.per_head.counting.table_sweep import plan_tables
 from fiberscope.engines.per_head.counting.thinned import RUNS, pooled, thinned_sweep
 from fiberscope.engines.per_head.engine import TableEngine
-from fiberscope.engines.race import Attempt, finish
 from fiberscope.results.numbers import Product
 from fiberscope.util.clock import best_effort
 from fiberscope.util.errors import TooLarge
+from fiberscope.util.turns import Attempt, finish
 
 SEED = 0
 _FIRST_WIDTH = 64

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from fiberscope.engines.per_head.engine import TableEngine
 from fiberscope.engines.per_head.symmetry.stabiliser import Stabiliser
-from fiberscope.engines.race import END_TURN, TURN, Attempt, Entrant, race
 from fiberscope.task.support import observe
 from fiberscope.task.task import Task
 from fiberscope.util.clock import best_effort, check_time
 from fiberscope.util.errors import OutOfReach
+from fiberscope.util.turns import END_TURN, TURN, Attempt, Entrant, race
 from fiberscope.util.workers import as_finished, job_count
 
 _BRANCHES_PER_JOB = 3  # more even out the load, but share less work
@@ -32,7 +32,7 @@ def count_in_branches(engine: TableEngine) -> None:
         engine.count()
 
 
-def _unsplit(engine: TableEngine) -> list[Entrant]:
+def _unsplit(engine: TableEngine) -> list[Entrant[int]]:
     """Branches share no work, and each can be as hard as the whole. So this process goes on with the whole."""
     return engine.entrants()
 

@@ -16,7 +16,6 @@ from fiberscope.engines.per_head.possible import Possibilities
 from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.engines.per_head.search.problem import Problem
 from fiberscope.engines.per_head.symmetry.group import Group
-from fiberscope.engines.race import Attempt, Entrant, Steps, by_turns, patiently
 from fiberscope.logic.diagrams.compiler import closing_order, compile_diagram
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.diagrams.paths import reaches
@@ -25,6 +24,7 @@ from fiberscope.logic.expressions.expression import Expr
 from fiberscope.util.arrays import Array, distinct_rows, exact_dtype
 from fiberscope.util.clock import best_effort
 from fiberscope.util.errors import TooLarge
+from fiberscope.util.turns import Attempt, Entrant, Steps, by_turns, patiently
 
 _MOST_CONSTRAINTS = 20_000
 _MOST_ENTRIES = 20_000_000

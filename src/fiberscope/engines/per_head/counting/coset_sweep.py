@@ -6,9 +6,9 @@ from fiberscope.engines.per_head.search.problem import Problem, orders_of
 from fiberscope.engines.per_head.symmetry.group import Group
 from fiberscope.engines.per_head.symmetry.invariants import refined
 from fiberscope.engines.per_head.symmetry.stabiliser import Stabiliser
-from fiberscope.engines.race import Attempt, Steps, patiently
 from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TooLarge
+from fiberscope.util.turns import Attempt, Steps, patiently
 
 _MOST_ENTRIES = 30_000_000
 

@@ -7,10 +7,10 @@ from fiberscope.engines.per_head.search.encoding import Encoding
 from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.engines.per_head.search.problem import orders_of
 from fiberscope.engines.per_head.search.separation import Separation
-from fiberscope.engines.race import END_TURN, Attempt, patiently
 from fiberscope.logic.solvers.formula import Formula
 from fiberscope.logic.solvers.ganak import counting
 from fiberscope.util.errors import TooLarge
+from fiberscope.util.turns import END_TURN, Attempt, patiently
 
 _MOST_CLAUSES = 1_000_000
 _WAIT = 0.002

@@ -14,8 +14,8 @@ from fiberscope.engines.per_head.search.cells import Cells, Solution
 from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.engines.per_head.symmetry.group import Group
 from fiberscope.engines.per_head.symmetry.stabiliser import Stabiliser
-from fiberscope.engines.race import END_TURN, Attempt, patiently
 from fiberscope.util.clock import check_time
+from fiberscope.util.turns import END_TURN, Attempt, patiently
 
 _FEW_MAPS, _MAPS_PER_TURN = 200, 5
 

@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fiberscope.engines.race import Attempt
 from fiberscope.util.arrays import Array, exact_dtype, pick
 from fiberscope.util.clock import check_time
 from fiberscope.util.errors import TooLarge
+from fiberscope.util.turns import Attempt
 
 _BYTES_PER_PIECE = 16 << 20
 _BYTES_PER_FRONTIER = 48 << 20

@@ -13,12 +13,12 @@ import numpy as np
 
 from fiberscope.engines.per_head.counting.sweep import Extension, Plan, sweep
 from fiberscope.engines.per_head.search.problem import Problem, orders_of
-from fiberscope.engines.race import Attempt, Steps, patiently
 from fiberscope.logic.diagrams.compiler import compile_diagram, variable_order
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.diagrams.paths import reaches
 from fiberscope.util.arrays import Array, exact_dtype, words_of
 from fiberscope.util.errors import TooLarge
+from fiberscope.util.turns import Attempt, Steps, patiently
 
 _MOST_TABLES = 5000
 _MOST_WORDS = 4096
