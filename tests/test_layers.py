@@ -11,7 +11,7 @@ PACKAGES = ["cli", "report", "models", "analysis", "engines", "results", "format
 ROOT = Path(fiberscope.__file__).parent
 PUBLIC_NAMES = "the public names"  # they reach every package, so only the command line may use them
 LAYERS = [PACKAGES[0], PUBLIC_NAMES, *PACKAGES[1:]]
-AGAINST_THE_ORDER = {"report/pages/document.py", "analysis/planning/wording.py", "results/display.py"}
+AGAINST_THE_ORDER = {"analysis/planning/wording.py"}
 
 
 def imported_layers(source):

@@ -2,24 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import fiberscope
 from fiberscope.results.numbers import Count
 from fiberscope.task.task import Task
+from fiberscope.util import renderers
 
 if TYPE_CHECKING:
-    from fiberscope.results.symmetries import Fiber, Result
+    from fiberscope.results.symmetries import Fiber
+
+
+NOT_IN_JSON = {"json": False}  # as the `metadata` of a field
 
 
 class Displayed:
-    """The renderers import the results, so these reach them by their public names, on first use."""
+    """The base of every result. Its JSON has the public fields, and the properties that `json_properties` names."""
+
+    json_properties: ClassVar[tuple[str, ...]] = ()
 
     def __str__(self) -> str:
-        return fiberscope.to_text(cast("Result", self))
+        return renderers.installed["text"](self)
 
     def _repr_html_(self) -> str:
-        return fiberscope.to_html(cast("Result", self), fragment=True)
+        return renderers.installed["html"](self)
 
 
 @dataclass

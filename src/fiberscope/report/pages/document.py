@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-import fiberscope
 from fiberscope.report.pages.outline import Outline, Section
 from fiberscope.report.pictures.plot import Plot
 from fiberscope.report.text.diagnosis_text import number_text
 from fiberscope.util.errors import printable
+from fiberscope.util.version import VERSION
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
@@ -34,8 +34,8 @@ def html_page(outline: Outline, title: str, text: str) -> str:
 def _report(outline: Outline, title: str, text: str) -> Element:
     # The other two classes keep Jupyter from reading dollar signs as mathematics.
     report = Element("div", {"class": "fiberscope tex2jax_ignore mathjax_ignore"})
-    SubElement(report, "style").text = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
-    _add(report, "p", f"{outline.kind} by fiberscope {fiberscope.__version__}", "kind")
+    SubElement(report, "style").text = files("fiberscope.report").joinpath("style.css").read_text(encoding="utf-8")
+    _add(report, "p", f"{outline.kind} by fiberscope {VERSION}", "kind")
     if outline.verdict:
         _add(report, "h1", title or outline.kind)
     else:

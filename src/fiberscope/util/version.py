@@ -1,0 +1,3 @@
+"""The version of the release."""
+
+VERSION = "0.2.0"
