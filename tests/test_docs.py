@@ -26,7 +26,9 @@ def blocks_of(page):
 
 
 def blocks(language):
-    found = [pytest.param(text, id=page_id(page)) for page in PAGES for kind, text in blocks_of(page) if kind == language]
+    found = [
+        pytest.param(text, id=page_id(page)) for page in PAGES for kind, text in blocks_of(page) if kind == language
+    ]
     assert found
     return found
 

@@ -46,7 +46,9 @@ def test_a_text_report_loads_nothing_for_pictures():
     modules = imported(*PROGRAM[1:], "audit", "xor")
     assert "fiberscope.report.text.concept_text" in modules
     assert not [
-        name for name in modules if re.match(r"fiberscope\.(report\.(pages|pictures)|analysis\.groups)|xml|tqdm", name)
+        name
+        for name in modules
+        if re.match(r"fiberscope\.(report\.(page|pictures|figures\.)|analysis\.groups)|xml|tqdm", name)
     ]
 
 

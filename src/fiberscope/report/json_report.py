@@ -5,13 +5,13 @@ import math
 import sys
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
+
+from fiberscope.results.display import Displayed
 from fiberscope.results.numbers import Count, digits_of
 from fiberscope.task.maps.map import Map
-
-if TYPE_CHECKING:
-    from fiberscope.results.symmetries import Result
 
 SCHEMA = 1
 
@@ -24,7 +24,7 @@ _DERIVED = {
 _WITH_LARGE_SIZES = ("Fiber", "Orbit")
 
 
-def to_json(result: "Result") -> str:
+def to_json(result: Displayed) -> str:
     return json.dumps({"schema": SCHEMA, **_plain(result)}, allow_nan=False)
 
 
@@ -35,9 +35,12 @@ def _plain(value: Any) -> Any:
         return {name: _plain(getattr(value, name)) for name in ("name", "kind", "notation", "tables", "wiring")}
     if is_dataclass(value):
         derived = [name for kind in type(value).__mro__ for name in _DERIVED.get(kind.__name__, ())]
-        stored = [field.name for field in fields(value) if not field.name.startswith("_")]
+        derived += getattr(value, "json_properties", ())
+        stored = [own.name for own in fields(value) if not own.name.startswith("_") and own.metadata.get("json", True)]
         entries = {name: _plain(getattr(value, name)) for name in derived + stored if name != "predictions"}
         return entries | ({"size": digits_of(entries["size"])} if type(value).__name__ in _WITH_LARGE_SIZES else {})
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         return None
     if isinstance(value, Mapping):

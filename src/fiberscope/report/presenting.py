@@ -1,6 +1,8 @@
 """`to_html`, `save_html` and `plots`."""
 
 from fiberscope.analysis.background import background_of
+from fiberscope.report.outlines import registry
+from fiberscope.report.page import as_fragment, as_page, figures_of
 from fiberscope.report.pages.document import html_fragment, html_page
 from fiberscope.report.pages.outline import Outline
 from fiberscope.report.pages.outlines import outline_of
@@ -19,6 +21,8 @@ def to_html(result: Result, *, fragment: bool = False, time_limit: float = _SECO
 
     `time_limit` is for what only the pictures need: the fibers, and the counts along a fix.
     """
+    if outline := registry.outline_of(result):
+        return (as_fragment if fragment else as_page)(outline, background_of(result, time_limit))
     render = html_fragment if fragment else html_page
     return render(_outline(result, time_limit), getattr(result, "task", ""), to_text(result))
 
@@ -31,6 +35,8 @@ def save_html(result: Result, path: FilePath, *, overwrite: bool = False, time_l
 
 def plots(result: Result, *, time_limit: float = _SECONDS) -> dict[str, Plot]:
     """The pictures of a result's page, by name."""
+    if outline := registry.outline_of(result):
+        return {figure.name: figure.plot for figure in figures_of(outline, background_of(result, time_limit))}
     return {name: plot for section in _outline(result, time_limit).sections for name, plot in section.plots.items()}
 
 

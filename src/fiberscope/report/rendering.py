@@ -1,10 +1,10 @@
 """Any result as text."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from fiberscope.results.symmetries import Result
+from fiberscope.report.outlines.registry import outline_of
+from fiberscope.report.terminal import as_text
+from fiberscope.results.display import Displayed
 
 # The module and the function for each class, by name, so that a command loads only its own.
 _WRITERS = {
@@ -22,8 +22,10 @@ _WRITERS = {
 }
 
 
-def to_text(result: "Result") -> str:
-    """The report that the command line prints."""
+def to_text(result: Displayed, *, colour: bool = False) -> str:
+    """The report that the command line prints. With `colour`, its verdicts are coloured on a terminal."""
+    if outline := outline_of(result):
+        return as_text(outline, colour)
     for kind in type(result).__mro__:
         if kind.__name__ in _WRITERS:
             module, writer = _WRITERS[kind.__name__]

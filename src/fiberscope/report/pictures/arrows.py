@@ -3,7 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fiberscope.report.pictures.canvas import INK, LINE, MARGIN, MUTED, RUST, WIDTH, Canvas, text_width
+from fiberscope.report.pictures.canvas import (
+    INK,
+    LINE,
+    MARGIN,
+    MUTED,
+    RUST,
+    WIDTH,
+    Canvas,
+    distinctly_shortened,
+    text_width,
+)
 from fiberscope.report.pictures.plot import Plot
 
 _ROW = 19
@@ -30,10 +40,12 @@ def arrows(title: str, subtitle: str, panels: Sequence[Panel], note: str = "") -
         canvas.text(WIDTH / 2, canvas.y + 11, panel.heading, MUTED, WIDTH - 2 * MARGIN, text_anchor="middle")
         top = canvas.y + 12 + _ROW
         moved = {source for source, _, is_change in panel.links if is_change}
+        names = [*panel.left, *panel.right]
+        short = dict(zip(names, distinctly_shortened(names, _LONGEST_NAME), strict=True))
         for row, name in enumerate(panel.left):
-            canvas.text(start, top + row * _ROW, name, RUST if row in moved else INK, _LONGEST_NAME, text_anchor="end")
+            canvas.name(start, top + row * _ROW, name, short[name], RUST if row in moved else INK, text_anchor="end")
         for row, name in enumerate(panel.right):
-            canvas.text(end, top + row * _ROW, name, room=_LONGEST_NAME)
+            canvas.name(end, top + row * _ROW, name, short[name])
         for source, target, is_change in sorted(panel.links, key=lambda link: link[2]):
             ends = start + 6, top + source * _ROW, end - 9, top + target * _ROW
             if is_change:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fiberscope.report.pictures.canvas import BLUE, INK, LINE, MARGIN, WIDTH, Canvas, text_width
+from fiberscope.report.pictures.canvas import BLUE, INK, LINE, MARGIN, WIDTH, Canvas, distinctly_shortened, text_width
 from fiberscope.report.pictures.plot import Plot
 
 _LENGTH = WIDTH - 2 * MARGIN
@@ -32,10 +32,12 @@ def bars(title: str, subtitle: str, entries: Sequence[Bar], full: float | None =
         return min(_LENGTH, share * _LENGTH * (0.85 if has_bounds else 1))
 
     canvas = Canvas(title, subtitle)
-    for bar in entries:
-        middle, taken = canvas.y + LINE / 2, min(text_width(bar.text), 0.7 * _LENGTH)
+    taken = min(max((text_width(bar.text) for bar in entries), default=0), 0.6 * _LENGTH)
+    names = distinctly_shortened([bar.name for bar in entries], _LENGTH - taken - 14)
+    for bar, name in zip(entries, names, strict=True):
+        middle = canvas.y + LINE / 2
         weight = "bold" if bar.stands_out else "normal"
-        canvas.text(MARGIN, middle, bar.name, room=_LENGTH - taken - 14, font_weight=weight)
+        canvas.name(MARGIN, middle, bar.name, name, font_weight=weight)
         canvas.text(WIDTH - MARGIN, middle, bar.text, room=taken + 1, text_anchor="end")
         top, end = canvas.y + LINE + 1, MARGIN + length(bar.size)
         canvas.line(MARGIN, top + 4, WIDTH - MARGIN, top + 4)

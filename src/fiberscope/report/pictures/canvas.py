@@ -1,7 +1,8 @@
 """Shapes and text on an SVG tree, which escapes users' text. Nothing has an id, so pictures can share a page."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 from unicodedata import east_asian_width
 from xml.etree.ElementTree import Element, SubElement
@@ -17,6 +18,7 @@ INK, MUTED, FAINT, PAPER = "#1c2430", "#566070", "#d5dae1", "#ffffff"
 BLUE, PALE_BLUE, RUST, PALE_GREY = "#1f5f99", "#dbe9f6", "#b8430f", "#eef0f3"
 
 _FONTS, _SIZE = "Arial, Helvetica, 'Liberation Sans', sans-serif", 12
+_CONTEXT = 2  # the characters kept in front of the place where two names differ
 _NARROW, _WIDE = frozenset("ijltfrI.,:;'!|()[] -"), frozenset("mwMW@%")
 
 
@@ -47,15 +49,41 @@ def shortened(text: str, room: float) -> str:
     return next((cut for cut in cuts if text_width(cut) <= room), "…")
 
 
+def distinctly_shortened(names: Sequence[str], room: float) -> list[str]:
+    """Different names stay different: those that would look alike lose what they share, or else get a number."""
+    short = {name: shortened(name, room) for name in names}
+    for alike in _look_alikes(short):
+        start = next(place for place, chars in enumerate(zip_longest(*alike)) if len(set(chars)) > 1)
+        short |= {name: _from(name, max(0, start - _CONTEXT), room) for name in alike}
+    for alike in _look_alikes(short):
+        for number, name in enumerate(alike, 1):
+            mark = f" #{number}"
+            short[name] = shortened(name, room - text_width(mark)) + mark
+    return [short[name] for name in names]
+
+
+def _look_alikes(short: Mapping[str, str]) -> list[list[str]]:
+    names_by_look: dict[str, list[str]] = {}
+    for name, look in short.items():
+        names_by_look.setdefault(look, []).append(name)
+    return [names for names in names_by_look.values() if len(names) > 1]
+
+
+def _from(name: str, start: int, room: float) -> str:
+    return shortened(f"…{name[start:]}" if start else name, room)
+
+
 class Canvas:
     """It is filled from the top: `y` is where the free part starts."""
 
-    def __init__(self, title: str, subtitle: str = "", width: float = WIDTH) -> None:
-        self.title, self.width, self.y = printable(title), math.ceil(max(width, WIDTH)), float(MARGIN)
+    def __init__(self, title: str, subtitle: str = "") -> None:
+        self.title, self.y = printable(title), float(MARGIN)
         self._root = Element("svg", xmlns="http://www.w3.org/2000/svg", role="img")
         self.add("title").text = self.title
-        self.add("rect", width="100%", height="100%", fill=PAPER)
+        self.add("rect", width="100%", height="200%", fill=PAPER)  # it still covers all when the title is cut off
+        before = len(self._root)
         self.paragraph(title, bold=True)
+        self._title_lines = tuple(self._root[before:])
         self.paragraph(subtitle, MUTED)
         self.y += 8
 
@@ -66,11 +94,14 @@ class Canvas:
         self, x: float, middle: float, text: str, ink: str = INK, room: float = math.inf, **attributes: str | float
     ) -> None:
         """`middle` is the height of the text's centre. What is cut to fit `room` shows in full under the pointer."""
-        shown = text if room == math.inf else shortened(text, room)
+        self.name(x, middle, text, text if room == math.inf else shortened(text, room), ink, **attributes)
+
+    def name(self, x: float, middle: float, full: str, shown: str, ink: str = INK, **attributes: str | float) -> None:
+        """`full` shows under the pointer, where `shown` is shorter."""
         element = self.add("text", x=x, y=middle + 4, fill=ink, **attributes)
         element.text = printable(shown)
-        if shown != text:
-            SubElement(element, "title").text = printable(text)
+        if shown != full:
+            SubElement(element, "title").text = printable(full)
 
     def paragraph(self, text: str, ink: str = INK, bold: bool = False) -> None:
         room, lines = (WIDTH - 2 * MARGIN) / (1.08 if bold else 1), list[str]()
@@ -119,9 +150,9 @@ class Canvas:
         for note in notes:
             self.paragraph(note, MUTED)
         height = math.ceil(self.y + MARGIN)
-        frame: dict[str, str | float] = {"width": self.width, "height": height, "viewBox": f"0 0 {self.width} {height}"}
+        frame: dict[str, str | float] = {"width": WIDTH, "height": height, "viewBox": f"0 0 {WIDTH} {height}"}
         self._root.attrib.update(_written({**frame, "font_family": _FONTS, "font_size": _SIZE}))
-        return Plot(self.title, self._root)
+        return Plot(self.title, self._root, self._title_lines, LINE * len(self._title_lines))
 
 
 def _written(attributes: dict[str, str | float]) -> dict[str, str]:

@@ -17,17 +17,31 @@ class Plot:
 
     title: str
     element: Element
+    _title_lines: tuple[Element, ...] = ()
+    _title_height: int = 0
+
+    def without_title(self) -> "Plot":
+        """For a paper, where the caption says it."""
+        _, top, width, height = map(int, self.element.attrib["viewBox"].split())
+        top += self._title_height
+        height -= self._title_height
+        element = Element(
+            self.element.tag, self.element.attrib, height=str(height), viewBox=f"0 {top} {width} {height}"
+        )
+        element.extend(part for part in self.element if part not in self._title_lines)
+        return Plot(self.title, element)
 
     @property
     def svg(self) -> str:
         return tostring(self.element, encoding="unicode")
 
-    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+    def save(self, path: FilePath, *, overwrite: bool = False, title: bool = True) -> None:
         """Write a `.svg` file, or with the extra `plots` a `.pdf` or `.png` file."""
         suffix = Path(path).suffix.casefold()
         if suffix not in (".svg", ".pdf", ".png"):
             raise TaskError(f"{path}: the name of a plot must end in .svg, .pdf or .png")
-        write_file(path, self.svg if suffix == ".svg" else self._converted(suffix), overwrite)
+        plot = self if title else self.without_title()
+        write_file(path, plot.svg if suffix == ".svg" else plot._converted(suffix), overwrite)
 
     def _converted(self, suffix: str) -> bytes:
         if find_spec("vl_convert") is None:

@@ -1,0 +1,54 @@
+"""A shortcut in words."""
+
+from collections import Counter
+
+from fiberscope.report.outline import Paragraph
+from fiberscope.report.outlines.words import percent, sentence
+from fiberscope.results.findings import Example, Shortcut
+from fiberscope.util.phrases import state_text
+
+_SHORT_TEXT = 40
+
+
+def shortcut_paragraph(shortcut: Shortcut, bullet: str = "", has_unobserved_states: bool = False) -> Paragraph:
+    example, name = shortcut.example, sentence(shortcut.map.name)
+    if shortcut.wrong_share:
+        return Paragraph(f"{name}: wrong on {percent(shortcut.wrong_share)} of the data.", bullet=bullet)
+    if example and shortcut.map.size == 1 and shortcut.map.relabeling.architecture.is_joint:
+        return Paragraph(f"One state alone: {example_text(example)}.", bullet=bullet)
+    details = [f"Example: {example_text(example)}."] if example else []
+    if shortcut.wrong_label:
+        details.append(f"Wrong label on an unobserved state: {wrong_label_text(shortcut.wrong_label)}.")
+    elif shortcut.keeps_every_label and has_unobserved_states:
+        details.append("It keeps every label, on unobserved states too.")
+    return Paragraph(f"{name}.", details, bullet)
+
+
+def example_text(example: Example) -> str:
+    labels = (
+        f"{state_text(example.labels, whole_arrays=False)} either way" if len(example.labels) < 3 else "same labels"
+    )
+    if example.labels != example.labels_read:  # several labels are allowed, or the layer is learned
+        labels = f"still giving {state_text(example.labels, whole_arrays=False, most=3)}"
+    if len(state_text(example.state)) <= _SHORT_TEXT:
+        return f"{state_text(example.state)} is read as {state_text(example.read_as)} ({labels})"
+    changed = [name for name, value in example.state.items() if example.read_as[name] != value]
+    true, read = (
+        state_text({name: side[name] for name in changed}, False, 5) for side in (example.state, example.read_as)
+    )
+    where = f" in data row {example.data_row:,}" if example.data_row else ""
+    return f"{true}{where} is read as {read} ({labels})"
+
+
+def wrong_label_text(example: Example) -> str:
+    usual, times = Counter(example.state.values()).most_common(1)[0]
+    state = state_text(example.state)
+    if len(state) > _SHORT_TEXT and times > len(example.state) / 2:
+        rest = {name: value for name, value in example.state.items() if value != usual}
+        state = f"{state_text(rest, whole_arrays=False, most=12)}, all else {usual}" if rest else f"all {usual}"
+    wrong = (
+        f"{name} = {'undefined' if example.labels_read[name] is None else example.labels_read[name]}, not {value}"
+        for name, value in example.labels.items()
+        if example.labels_read[name] != value
+    )
+    return f"{state} gets {'; '.join(wrong)}"

@@ -1,0 +1,31 @@
+"""Counts, shares and sentences, as every report words them."""
+
+from fiberscope.results.numbers import Count
+
+_LONGEST_EXPRESSION = 40
+
+
+def amount(count: Count) -> str:
+    """A count in full if it is short, else rounded, with its exact form where that fits."""
+    if not count.exact or count.lower.is_short:
+        return str(count)
+    expression = count.lower.expression
+    return f"{expression} (about {count})" if len(expression) <= _LONGEST_EXPRESSION else f"about {count}"
+
+
+def brief(count: Count) -> str:
+    """The upper bound is left out, since it is seldom close."""
+    return str(count) if count.exact else "undecided" if count.is_one is None else f"at least {count.lower}"
+
+
+def heads_text(heads: object) -> str:
+    return f"{heads} heads" if isinstance(heads, str) else "the listed heads"
+
+
+def percent(share: float) -> str:
+    """A tiny share does not round to nothing."""
+    return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
