@@ -12,7 +12,7 @@ from helpers.random_tasks import random_task, seeds
 import fiberscope
 from fiberscope import Task
 from fiberscope.cli.main import main
-from fiberscope.engines import sampling
+from fiberscope.engines.per_head import sampling
 
 DRAWS_EACH = 100
 

@@ -13,7 +13,7 @@ from fiberscope.util.errors import TaskError
 from fiberscope.util.progress import announce
 
 if TYPE_CHECKING:
-    from fiberscope.results.symmetries import Result
+    from fiberscope.results.display import Displayed
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -22,7 +22,6 @@ class Answer(NamedTuple):
     text: str
     status: int = 0
     notes: tuple[str, ...] = ()  # for stderr
-    is_report: bool = False  # in words, so that its verdicts may be coloured
 
 
 Run: TypeAlias = Callable[[argparse.Namespace], Answer]
@@ -94,11 +93,11 @@ def seconds_left(options: argparse.Namespace) -> float:
     return max(limit - (time.monotonic() - float(options.started)), 1e-9) if limit > 0 else limit
 
 
-def answer(result: "Result", options: argparse.Namespace, status: int = 0, notes: tuple[str, ...] = ()) -> Answer:
+def answer(result: "Displayed", options: argparse.Namespace, status: int = 0, notes: tuple[str, ...] = ()) -> Answer:
     if getattr(options, "html", None) is not None:
         announce("drawing the pictures")
         seconds = SHARE_FOR_PICTURES * options.time_limit
         fiberscope.save_html(result, options.html, overwrite=options.force, time_limit=seconds)
         notes += (f"Wrote {options.html}.",)
-    text = fiberscope.to_json(result) if options.json else fiberscope.to_text(result)
-    return Answer(text, status, notes, is_report=not options.json)
+    text = fiberscope.to_json(result) if options.json else fiberscope.to_text(result, colour=True)
+    return Answer(text, status, notes)

@@ -9,7 +9,6 @@ import time
 from collections.abc import Sequence
 
 from fiberscope.cli.arguments import build_parser
-from fiberscope.cli.colour import coloured
 from fiberscope.util import log
 from fiberscope.util.errors import TaskError, WorkerError, printable
 from fiberscope.util.progress import displayed
@@ -25,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         is_verbose = getattr(options, "verbose", False)
         with log.shown() if is_verbose else displayed(getattr(options, "time_limit", None)):
             answer = options.run(options)
-        if not _print(coloured(answer.text) if answer.is_report else answer.text):
+        if not _print(answer.text):
             return PIPE_CLOSED
         for note in answer.notes:
             print(printable(note), file=sys.stderr)

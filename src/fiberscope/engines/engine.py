@@ -3,6 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from fiberscope.results.estimates import Estimate
 from fiberscope.results.numbers import Count, Product
@@ -10,7 +14,13 @@ from fiberscope.task.heads import Architecture
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
-from fiberscope.util.arrays import Array
+from fiberscope.util.arrays import Array, positions_in
+from fiberscope.util.errors import OutOfReach
+
+if TYPE_CHECKING:
+    from fiberscope.engines.answers import Ambiguity, Claims, Deduction, Sampler
+    from fiberscope.engines.joint.fibers import Fibers
+    from fiberscope.task.weighting import Weighting
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +47,14 @@ class Confusion:
 
 
 class Engine(ABC):
+    """The admissible maps of one task on one support. `analysis.py` picks the engine, and no caller asks which it has.
+
+    A new engine needs the four abstract methods. The others have defaults that are true of any architecture: they
+    know nothing, or raise OutOfReach with a reason, which the verbs report.
+    """
+
+    can_estimate = False  # whether `approximate` does anything
+
     def __init__(self, task: Task, support: Support) -> None:
         self.task, self.support = task, support
         self.on_support = Count(Product(), every_map(task.architecture))
@@ -58,6 +76,76 @@ class Engine(ABC):
     @abstractmethod
     def find_confusions(self) -> None:
         """Fill `confusions`."""
+
+    def approximate(self) -> None:  # noqa: B027
+        """Where `count` did not finish: narrow the bounds by cheaper means, and set `estimate`."""
+
+    @property
+    def exact(self) -> "Engine":
+        """The engine for the same task without a tolerance."""
+        return self
+
+    # For listing, sampling and diagnosis
+
+    def simplest(self) -> Iterator[Relabeling]:
+        """Every shortcut on the observed states, those that change fewest cells first."""
+        raise OutOfReach("no method lists the shortcuts of such a task")
+
+    def sampler(self) -> "Sampler":
+        """Random admissible maps on the observed states, the identity among them."""
+        raise OutOfReach("no method draws the admissible maps of such a task")
+
+    def ambiguity(self, seed: int) -> "Ambiguity":
+        raise OutOfReach("no method finds how the admissible maps of such a task read a state")
+
+    def deduce(self, claims: "Claims") -> "Deduction | None":
+        """The cells on which all admissible maps agree that meet the claims. None if no wiring fits.
+
+        Where claims conflict, the weightier stand.
+        """
+        raise OutOfReach("no method deduces the cells of such a task")
+
+    # For the margin and for plans
+
+    def slips(self, weighting: "Weighting") -> Iterator[Relabeling]:
+        """Small changes to the identity, of rare states and cells first. They may or may not be admissible."""
+        from fiberscope.engines.tolerance.slips import slips_of_states
+
+        return slips_of_states(weighting)
+
+    def varied_shortcuts(self, most: int) -> Iterator[Relabeling]:
+        """Small shortcuts that differ in what they move, so that one fix removes few. About `most` of each kind."""
+        return (witness.relabeling for witness in islice(self.shortcuts(), most))
+
+    def symmetries(self) -> list[Relabeling]:
+        """Generators, as far as they are known, of the symmetries that move something observed."""
+        return []
+
+    def known_symmetries(self) -> int:
+        """The order of a group of maps that keep every label on every state."""
+        return 1
+
+    def lone_moves(self) -> Iterator[tuple[int, int, list[int]]]:
+        """A head, an observed value of it that no rule tells from some others, and all the values it may be read as."""
+        return iter(())
+
+    @property
+    def independent_fibers(self) -> "list[Fibers] | None":
+        """The fibers, if each observed state takes its image in its own without regard to the others."""
+        return None
+
+    def needing_annotation(self, listed: Support, prices: Array) -> Array | None:
+        """A mask of the cheapest rows to annotate whole, where states compete for images and a formula gives it."""
+        return None
+
+    def pinned_on(self, rows: Array) -> Array:
+        """For each observed state, a mask of the concepts that are annotated or supervised."""
+        cells = np.vstack([self.support.annotated_cells, np.zeros((1, rows.shape[1]), dtype=bool)])
+        pinned = cells[positions_in(self.support.annotated_rows, rows)]
+        pinned[:, list(self.task.supervised_concepts)] = True
+        return np.asarray(pinned)
+
+    # For engines to record what they have proven
 
     def at_least(self, bound: Product) -> None:
         if not self.on_support.exact and bound.log2 > self.on_support.lower_log2:

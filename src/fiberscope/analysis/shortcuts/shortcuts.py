@@ -9,12 +9,6 @@ from random import Random
 from fiberscope.analysis.shortcuts.describing import describe, example_of, look_beyond_the_data
 from fiberscope.engines.analysis import Analysis
 from fiberscope.engines.engine import Engine, Witness
-from fiberscope.engines.joint.engine import WholeStateEngine
-from fiberscope.engines.per_head.engine import TableEngine
-from fiberscope.engines.sampling import Sampler, sampler_by_state, sampler_by_table
-from fiberscope.engines.simplest import simplest_by_state, simplest_by_table
-from fiberscope.engines.tolerance.listing import sampler_near, simplest_near
-from fiberscope.engines.tolerance.tables import NearEngine
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.results.findings import Shortcut
 from fiberscope.results.symmetries import MapCheck, ShortcutList, ShortcutSample
@@ -73,7 +67,7 @@ def sample_shortcuts(
         engine = _prepare(analysis)
         if analysis.on_support.is_one:
             return
-        sampler = _sampler(engine)
+        sampler = engine.sampler()
         uniform.append(sampler.uniform)
         while True:
             drawn = (sampler.draw(rng) for _ in range(_MOST_IDENTITIES_IN_A_ROW))
@@ -135,23 +129,9 @@ def _prepare(analysis: Analysis) -> Engine:
     return analysis.engine
 
 
-def _sampler(engine: Engine) -> Sampler:
-    if isinstance(engine, NearEngine):
-        return sampler_near(engine)
-    return sampler_by_table(engine) if isinstance(engine, TableEngine) else sampler_by_state(_by_state(engine))
-
-
-def _by_state(engine: Engine) -> WholeStateEngine:
-    assert isinstance(engine, WholeStateEngine)
-    return engine
-
-
 def _simplest(analysis: Analysis) -> Iterator[Shortcut]:
     engine = _prepare(analysis)
-    if isinstance(engine, NearEngine):
-        found = simplest_near(engine)
-    else:
-        found = simplest_by_table(engine) if isinstance(engine, TableEngine) else simplest_by_state(_by_state(engine))
+    found = engine.simplest()
     left = (analysis.on_support.value or math.inf) - 1  # a known count saves proving that there are no more
     while left and (relabeling := next(found, None)):
         left -= 1

@@ -8,18 +8,20 @@ from itertools import chain, islice
 
 import numpy as np
 
+from fiberscope.engines.answers import Ambiguity, Claims, Deduction, Sampler
 from fiberscope.engines.engine import Engine, Witness
 from fiberscope.engines.joint.fibers import Fibers, one_hot
 from fiberscope.logic.diagrams import paths
 from fiberscope.logic.expressions.algebra import accepts, every, has_values
 from fiberscope.logic.expressions.evaluate import evaluate, holds
 from fiberscope.logic.expressions.operators import SKIPPED
-from fiberscope.logic.region import Region
+from fiberscope.logic.region import Region, State
 from fiberscope.results.numbers import Count, Product
+from fiberscope.task.maps.map import MOST_TABULATED
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
-from fiberscope.util.arrays import Array, as_bits, as_rows, positions_in
+from fiberscope.util.arrays import INT64_SAFE, Array, as_bits, as_rows, positions_in
 from fiberscope.util.clock import check_time
 
 _SHORTCUTS_PER_PART = 4
@@ -33,12 +35,36 @@ class WholeStateEngine(Engine):
     def _annotated(self) -> dict[tuple[int, ...], tuple[int, ...]]:
         return {entry.state: entry.concepts for entry in self.support.annotations}
 
-    def pinned_on(self, rows: Array) -> Array:
-        """For each observed state, a mask of the concepts that are annotated or supervised."""
-        cells = np.vstack([self.support.annotated_cells, np.zeros((1, rows.shape[1]), dtype=bool)])
-        pinned = cells[positions_in(self.support.annotated_rows, rows)]
-        pinned[:, list(self.task.supervised_concepts)] = True
-        return np.asarray(pinned)
+    def simplest(self) -> Iterator[Relabeling]:
+        from fiberscope.engines.joint.listing import simplest_by_state
+
+        return simplest_by_state(self)
+
+    def sampler(self) -> Sampler:
+        from fiberscope.engines.joint.sampling import sampler_by_state
+
+        return sampler_by_state(self)
+
+    def ambiguity(self, seed: int) -> Ambiguity:
+        from fiberscope.engines.joint.ambiguity import AmbiguityByState
+
+        return AmbiguityByState(self)
+
+    def deduce(self, claims: Claims) -> Deduction | None:
+        """Beside the claims, the states that have no other image are known."""
+        known = {claim.cell: claim.image for claim in claims(0, 0) or ()}
+        support = self.support.as_list(MOST_TABULATED)
+        if support.is_listed:
+            is_alone = cache(lambda images: len(list(islice(images, 2))) == 1)
+            cells = map(tuple, support.rows[:, self.task.architecture.heads[0].slots[0]].tolist())
+            for cell, images in zip(cells, self.images(support.rows), strict=True):
+                if is_alone(images):
+                    known.setdefault(cell, cell)
+        return Deduction([0], [known])
+
+    def keeps_apart(self, moves: Mapping[State, State]) -> bool:
+        """Whether these moves merge no states that the model must tell apart."""
+        return True
 
     def _unannotated(self, rows: Array) -> Array:
         return rows[positions_in(self.support.annotated_rows, rows) < 0]
@@ -140,6 +166,23 @@ class JointEngine(WholeStateEngine):
                         self.confusions[concept].add(state[concept], as_bits(np.flatnonzero(mask)))
             for concept in part.concepts:
                 self.confusions[concept].complete = True
+
+    @property
+    def independent_fibers(self) -> list[Fibers]:
+        return self.parts
+
+    def varied_shortcuts(self, most: int) -> Iterator[Relabeling]:
+        """For the states with most images, the nearest other one in each part."""
+        rows = self.support.examples
+        pinned = self.pinned_on(rows)
+        sizes = (np.minimum(part.sizes_given(rows, pinned), INT64_SAFE) for part in self.parts)
+        room = np.log2(np.array(list(sizes), dtype=float))
+        widest = (-room.sum(axis=0)).argsort(kind="stable")[:most]
+        for part, own in zip(self.parts, room, strict=True):
+            chosen = widest[own[widest] > 0]
+            images = part.nearest_others(rows[chosen], pinned[chosen])[0]
+            for move in zip(rows[chosen].tolist(), images.tolist(), strict=True):
+                yield Relabeling.of_states(self.task.architecture, [move])
 
     def image_counts(self, rows: Array) -> list[int]:
         pinned = self.pinned_on(rows)

@@ -7,24 +7,31 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import islice, pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fiberscope.engines.answers import Ambiguity, Claims, Deduction, Sampler
 from fiberscope.engines.engine import Witness
-from fiberscope.engines.joint.engine import JointEngine, WholeStateEngine
+from fiberscope.engines.joint.engine import WholeStateEngine
 from fiberscope.engines.joint.fibers import Fibers, split_into_fibers
 from fiberscope.engines.learned_layer.colourings import Kind, colourings, loose_bounds
 from fiberscope.logic.expressions.algebra import every, has_values, negation, some
 from fiberscope.logic.expressions.evaluate import evaluate, group_by, holds
 from fiberscope.logic.region import Region, State
 from fiberscope.results.numbers import Count, Product
+from fiberscope.task.maps.map import MOST_TABULATED
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.support import Support
 from fiberscope.util.arrays import Array, as_bits, as_rows, distinct_rows, group_rows
 from fiberscope.util.clock import check_time
 from fiberscope.util.errors import TooLarge
 
+if TYPE_CHECKING:
+    from fiberscope.engines.per_head.engine import TableEngine
+
 _MOST_SHORTCUTS = 4
+_MOST_SEARCHED_STATES = 128
 _MOST_SHAPES = 200_000
 
 
@@ -97,6 +104,32 @@ class SeparatedEngine(WholeStateEngine):
         saw_all = self.support.is_listed and all(map(self.is_held, self._annotated))
         for concept, confusion in enumerate(self.confusions):
             confusion.complete = saw_all or concept in self.task.supervised_concepts or self._is_saturated(concept)
+
+    def sampler(self) -> Sampler:
+        from fiberscope.engines.joint.sampling import separating_sampler
+
+        return separating_sampler(self)
+
+    def ambiguity(self, seed: int) -> Ambiguity:
+        from fiberscope.engines.per_head.ambiguity import AmbiguityByTable
+
+        if self.task.architecture.heads[0].size > MOST_TABULATED:
+            raise TooLarge(f"the joint head has over {MOST_TABULATED:,} states, which compete for their images")
+        return AmbiguityByTable(self._as_table(), self.sampler, seed)
+
+    def deduce(self, claims: Claims) -> Deduction | None:
+        if self.task.architecture.heads[0].size <= _MOST_SEARCHED_STATES:
+            return self._as_table().deduce(claims)  # images that are taken rule out others
+        return super().deduce(claims)
+
+    def varied_shortcuts(self, most: int) -> Iterator[Relabeling]:
+        for moves in islice(self.moves_of(map(tuple, self.support.examples.tolist())), most):
+            yield Relabeling.of_states(self.task.architecture, moves.items())
+
+    def _as_table(self) -> "TableEngine":
+        from fiberscope.engines.per_head.engine import TableEngine
+
+        return TableEngine(self.task, self.support)
 
     def needing_annotation(self, listed: Support, prices: Array) -> Array | None:
         """The cheapest rows to annotate whole; None if some state is annotated in part.
@@ -184,9 +217,9 @@ class SeparatedEngine(WholeStateEngine):
         return zip(fibers, insides, strict=True)
 
     def _sizes_of(self, rows: Array) -> list[int]:
-        if not isinstance(self._plain, JointEngine):
+        if (parts := self._plain.independent_fibers) is None:
             return [images.size() for images in self.fibers_of(rows)]
-        return self._products(rows, [dict(enumerate(part.sizes)) for part in self._plain.parts], self._plain.parts)
+        return self._products(rows, [dict(enumerate(part.sizes)) for part in parts], parts)
 
     def _products(self, rows: Array, by_fiber: list[dict[int, int]], parts: list[Fibers]) -> list[int]:
         factors = [

@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from fiberscope.engines.answers import Ambiguity, Claims, Deduction, Sampler
 from fiberscope.engines.engine import Engine, Witness, wirings
 from fiberscope.engines.learned_layer.merges import Merges
 from fiberscope.engines.per_head.counting.cell_sweep import Known, count_by_cells
@@ -25,6 +26,7 @@ from fiberscope.engines.per_head.search.spanning import spans_full_support
 from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.engines.per_head.symmetry.group import Group
 from fiberscope.engines.per_head.symmetry.invariants import label_colours, refined
+from fiberscope.engines.per_head.symmetry.stabiliser import Permutation
 from fiberscope.engines.per_head.table_maps import (
     collapses,
     from_solution,
@@ -37,7 +39,8 @@ from fiberscope.results.numbers import Count, Product
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
-from fiberscope.util.clock import best_effort, limited_to
+from fiberscope.task.weighting import Weighting
+from fiberscope.util.clock import best_effort, check_time, limited_to
 from fiberscope.util.errors import OutOfReach, TooLarge
 from fiberscope.util.turns import Attempt, Entrant, patiently, race
 
@@ -50,6 +53,7 @@ _GROUP_SECONDS = 1.0  # on a partial support the group only speeds up the search
 
 
 class TableEngine(Engine):
+    can_estimate = True
     _has_raced = False
     _surprises: Sequence[tuple[int, Solution]] = ()  # shortcuts that no symmetry explains, met with the confusions
 
@@ -73,8 +77,7 @@ class TableEngine(Engine):
         for relabeling in islice(self._merging_maps(), _SHORTCUTS_OF_A_KIND // 2):
             found = True
             yield Witness(relabeling)
-        own_points = set(self.cells.identity.tolist())
-        moving = [generator for generator in self.group.generators if not own_points.isdisjoint(generator)]
+        moving = self._moving_generators()
         of_values = sorted((generator for generator in moving if min(generator) >= self.cells.heads), key=len)
         of_heads = sorted((generator for generator in moving if min(generator) < self.cells.heads), key=len)
         for generator in of_values[:_SHORTCUTS_OF_A_KIND] + of_heads[: 4 * _SHORTCUTS_OF_A_KIND]:
@@ -139,6 +142,64 @@ class TableEngine(Engine):
         with best_effort(share=0.8):
             possible.complete()
         record_confusions(self.confusions, self.cells, self.weights, possible.points, possible.settled)
+
+    def approximate(self) -> None:
+        from fiberscope.engines.per_head.counting.approximate import approximate
+
+        approximate(self)
+
+    def simplest(self) -> Iterator[Relabeling]:
+        from fiberscope.engines.per_head.listing import simplest_by_table
+
+        return simplest_by_table(self)
+
+    def sampler(self) -> Sampler:
+        from fiberscope.engines.per_head.sampling import sampler_by_table
+
+        return sampler_by_table(self)
+
+    def ambiguity(self, seed: int) -> Ambiguity:
+        from fiberscope.engines.per_head.ambiguity import AmbiguityByTable
+
+        return AmbiguityByTable(self, self.sampler, seed)
+
+    def deduce(self, claims: Claims) -> Deduction | None:
+        from fiberscope.engines.per_head.deduction import deduce_by_table
+
+        return deduce_by_table(self, claims)
+
+    def slips(self, weighting: Weighting) -> Iterator[Relabeling]:
+        from fiberscope.engines.tolerance.slips import slips_of_tables
+
+        if self.task.architecture.is_joint:
+            return super().slips(weighting)
+        return slips_of_tables(self.cells, weighting)
+
+    def varied_shortcuts(self, most: int) -> Iterator[Relabeling]:
+        """Each leaves alone a variable that each earlier one moves."""
+        identity = self.cells.identity
+        held: list[tuple[int, int]] = []
+        while len(held) < most and (solution := self.oracle.find_shortcut(held)) is not None:
+            variable = int((solution != identity).argmax())
+            yield from_solution(shrink(solution, variable, self.oracle), self.cells, self.weights)
+            held.append((variable, int(identity[variable])))
+
+    def symmetries(self) -> list[Relabeling]:
+        return [from_symmetry(generator, self.space, self.weights) for generator in self._moving_generators()]
+
+    def known_symmetries(self) -> int:
+        return self.group.known_order
+
+    def lone_moves(self) -> Iterator[tuple[int, int, list[int]]]:
+        space = self.space
+        for head, _, value in self.cells.each_value():
+            check_time()
+            if space.class_sizes[head][space.class_of[head][value]] > 1:
+                yield head, value, self.weights.images(head, value, space.point_of(head, value))
+
+    def _moving_generators(self) -> list[Permutation]:
+        own_points = set(self.cells.identity.tolist())
+        return [generator for generator in self.group.generators if not own_points.isdisjoint(generator)]
 
     def attempts(self) -> dict[str, Attempt]:
         """The ways of counting that apply. Each is exact alone."""

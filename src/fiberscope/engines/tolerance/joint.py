@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fiberscope.engines.answers import Sampler
 from fiberscope.engines.joint.engine import WholeStateEngine
-from fiberscope.engines.tolerance.slips import slips
 from fiberscope.engines.tolerance.tables import NearEngine
 from fiberscope.results.numbers import Product
 from fiberscope.task.relabeling import Relabeling
@@ -46,6 +46,11 @@ class NearJointEngine(NearEngine):
         entries = zip(self.by_state.image_counts(weighting.rows), images, weighting.weights.tolist(), strict=True)
         return [Options(right, (every - right) * (w <= weighting.budget), w) for right, every, w in entries]
 
+    def sampler(self) -> Sampler:
+        from fiberscope.engines.tolerance.listing import sampler_by_state
+
+        return sampler_by_state(self)
+
     def find_confusions(self) -> None:
         weighting, exact = self.weighting, self.by_state
         self.confusions = exact.confusions
@@ -67,7 +72,7 @@ class NearJointEngine(NearEngine):
 
     def _all_shortcuts(self) -> Iterator[Relabeling]:
         yield from (witness.relabeling for witness in self.exact.shortcuts())
-        yield from filter(self.weighting.admits, slips(self.exact, self.weighting))
+        yield from filter(self.weighting.admits, self.exact.slips(self.weighting))
         if not self.weighting.support.is_listed:
             raise TooLarge
 

@@ -5,8 +5,10 @@ from random import Random
 
 import numpy as np
 
-from fiberscope.engines.sampling import Sampler, random_within_classes
-from fiberscope.engines.simplest import Family, moves_by_size
+from fiberscope.engines.answers import Sampler
+from fiberscope.engines.joint.listing import moves_by_size
+from fiberscope.engines.per_head.listing import Family
+from fiberscope.engines.per_head.sampling import random_within_classes
 from fiberscope.engines.tolerance.joint import NearJointEngine, with_states
 from fiberscope.engines.tolerance.search import Found
 from fiberscope.engines.tolerance.tables import NearEngine, NearTableEngine
@@ -20,12 +22,13 @@ from fiberscope.util.errors import TooLarge
 _MOST_SUMS = 300_000
 
 
-def simplest_near(engine: NearEngine) -> Iterator[Relabeling]:
-    if not isinstance(engine, NearTableEngine):
-        images = ((state, _agreeing(engine, state)) for state in engine.weighting.support.states())
-        maps = (Relabeling.of_states(engine.task.architecture, moves) for moves in moves_by_size(images))
-        yield from filter(engine.weighting.admits, maps)
-        return
+def simplest_by_state(engine: NearEngine) -> Iterator[Relabeling]:
+    images = ((state, _agreeing(engine, state)) for state in engine.weighting.support.states())
+    maps = (Relabeling.of_states(engine.task.architecture, moves) for moves in moves_by_size(images))
+    return filter(engine.weighting.admits, maps)
+
+
+def simplest_by_table(engine: NearTableEngine) -> Iterator[Relabeling]:
     tables, solutions = engine.tables, _everything(engine).solutions
     least = (solutions != tables.cells.identity).sum(axis=1) * (not tables.problem.is_wired)
     families: list[Family] = []
@@ -35,11 +38,7 @@ def simplest_near(engine: NearEngine) -> Iterator[Relabeling]:
             yield from family.of_size(size)
 
 
-def sampler_near(engine: NearEngine) -> Sampler:
-    if isinstance(engine, NearJointEngine):
-        return _by_state(engine)
-    if not isinstance(engine, NearTableEngine):
-        raise TooLarge
+def sampler_by_table(engine: NearTableEngine) -> Sampler:
     tables, (solutions, _, ways) = engine.tables, _everything(engine)
     weights = ways.tolist()
     return Sampler(
@@ -62,7 +61,7 @@ def _agreeing(engine: NearEngine, state: State) -> Region:
     return Region(has_values({c: state[c] for c in (*annotated, *engine.task.supervised_concepts)}, sizes), sizes)
 
 
-def _by_state(engine: NearJointEngine) -> Sampler:
+def sampler_by_state(engine: NearJointEngine) -> Sampler:
     options, budget, rows = engine.options, engine.weighting.budget, engine.weighting.rows
     if len(options) * (budget + 1) > _MOST_SUMS:
         raise TooLarge

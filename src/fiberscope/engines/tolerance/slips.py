@@ -6,7 +6,8 @@ from itertools import combinations, islice
 import numpy as np
 
 from fiberscope.engines.engine import Engine
-from fiberscope.engines.per_head.engine import TableEngine
+from fiberscope.engines.per_head.search.cells import Cells
+from fiberscope.engines.per_head.search.space import Space
 from fiberscope.engines.per_head.table_maps import relabeling_of
 from fiberscope.logic.expressions.algebra import accepts, every, has_values, negation
 from fiberscope.logic.expressions.evaluate import evaluate, group_by
@@ -21,17 +22,14 @@ _MEETINGS = 32
 
 
 def slips(exact: Engine, weighting: Weighting) -> Iterator[Relabeling]:
-    """Rare states and cells come first. Some of the maps may be admissible, and some may break concept labels."""
-    support = weighting.support
-    rows = support.rows[weighting.weights.argsort(kind="stable")] if support.is_listed else support.examples
-    if isinstance(exact, TableEngine) and not exact.task.architecture.is_joint:
-        return _of_tables(exact, weighting)
-    return _of_states(weighting, rows)
+    """Kept until its last user has moved to `Engine.slips`."""
+    return exact.slips(weighting)
 
 
-def _of_states(weighting: Weighting, rows: Array) -> Iterator[Relabeling]:
+def slips_of_states(weighting: Weighting) -> Iterator[Relabeling]:
     """With fixed rules and no states to keep apart, each map is wrong on its one state, if any map can be."""
-    task, sizes = weighting.task, weighting.task.concepts.sizes
+    task, sizes, support = weighting.task, weighting.task.concepts.sizes, weighting.support
+    rows = support.rows[weighting.weights.argsort(kind="stable")] if support.is_listed else support.examples
     annotated = {entry.state: entry.concepts for entry in weighting.support.annotations}
     columns, labels = evaluate(task.fixed_labels, rows), group_by(task.label_parts, rows)
     for row, state in enumerate(map(tuple, rows.tolist())):
@@ -53,15 +51,15 @@ def _of_states(weighting: Weighting, rows: Array) -> Iterator[Relabeling]:
                 yield Relabeling.of_states(task.architecture, [(state, image), (image, state)])
 
 
-def _of_tables(exact: TableEngine, weighting: Weighting) -> Iterator[Relabeling]:
-    space, in_place = exact.space, range(len(exact.space.heads))
+def slips_of_tables(touched: Cells, weighting: Weighting) -> Iterator[Relabeling]:
+    space, in_place = touched.space, range(touched.heads)
     values, weights = space.slot_values(weighting.rows), weighting.weights
     uses = [np.zeros(head.size) for head in space.heads]
     for slot, head in enumerate(space.head_of_slot):
         np.add.at(uses[head], values[:, slot], weights)
-    cells = sorted((uses[head][value], head, value) for head, _, value in exact.cells.each_value())
-    if exact.task.label_layer == "learned":
-        yield from _meetings(exact, weighting, values)
+    cells = sorted((uses[head][value], head, value) for head, _, value in touched.each_value())
+    if weighting.task.label_layer == "learned":
+        yield from _meetings(space, weighting, values)
     for is_swap in (False, True):
         for _, head, value in cells:
             for image in (space.members[point][0] for point in space.points_of(head)):
@@ -73,9 +71,9 @@ def _of_tables(exact: TableEngine, weighting: Weighting) -> Iterator[Relabeling]
             yield relabeling_of(space, [{one: other, other: one}.get(head, head) for head in in_place], {})
 
 
-def _meetings(exact: TableEngine, weighting: Weighting, values: Array) -> Iterator[Relabeling]:
+def _meetings(space: Space, weighting: Weighting, values: Array) -> Iterator[Relabeling]:
     """Maps that read a rare state like the nearest one with another label."""
-    space, labels = exact.space, group_by(exact.task.label_parts, weighting.rows)
+    labels = group_by(weighting.task.label_parts, weighting.rows)
     for row in weighting.weights.argsort(kind="stable")[:_MEETINGS].tolist():
         check_time()
         rivals = values[labels != labels[row]]

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fiberscope.engines.answers import Sampler
 from fiberscope.engines.engine import Engine, Witness
 from fiberscope.engines.per_head.search.cells import touched_cells
 from fiberscope.engines.per_head.search.problem import Problem
@@ -13,7 +14,6 @@ from fiberscope.engines.per_head.search.space import Space
 from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.engines.per_head.table_maps import collapses, from_solution, record_confusions
 from fiberscope.engines.tolerance.search import Found, NearSearch
-from fiberscope.engines.tolerance.slips import slips
 from fiberscope.logic.expressions.evaluate import Column, evaluate
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.data import Annotation
@@ -84,12 +84,21 @@ class NearEngine(Engine):
 
     def __init__(self, exact: Engine, weighting: Weighting) -> None:
         super().__init__(weighting.task, exact.support)
-        self.exact, self.weighting = exact, weighting
+        self._exact, self.weighting = exact, weighting
+
+    @property
+    def exact(self) -> Engine:
+        return self._exact
+
+    def simplest(self) -> Iterator[Relabeling]:
+        from fiberscope.engines.tolerance.listing import simplest_by_state
+
+        return simplest_by_state(self)
 
     def shortcuts(self) -> Iterator[Witness]:
         slip = None
         with best_effort(share=0.3, seconds=_SECONDS_FOR_SLIPS):
-            slip = next(filter(self.weighting.admits, slips(self.exact, self.weighting)), None)
+            slip = next(filter(self.weighting.admits, self.exact.slips(self.weighting)), None)
         if slip:
             yield Witness(slip)
         found = slip is not None
@@ -134,6 +143,16 @@ class NearTableEngine(NearEngine):
     @cached_property
     def tables(self) -> NearTables:
         return NearTables(self.task, self.weighting.support)
+
+    def simplest(self) -> Iterator[Relabeling]:
+        from fiberscope.engines.tolerance.listing import simplest_by_table
+
+        return simplest_by_table(self)
+
+    def sampler(self) -> Sampler:
+        from fiberscope.engines.tolerance.listing import sampler_by_table
+
+        return sampler_by_table(self)
 
     def find_confusions(self) -> None:
         if self._points is None:

@@ -1,54 +1,22 @@
-"""Every shortcut on the observed states, in order of the number of cells that it changes."""
+"""Every shortcut under head tables, in order of the number of cells that it changes."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations, islice, product
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import combinations, product
+from typing import TYPE_CHECKING, NamedTuple
 
-from fiberscope.engines.joint.engine import WholeStateEngine
-from fiberscope.engines.joint.separated import SeparatedEngine
-from fiberscope.engines.per_head.engine import TableEngine
 from fiberscope.engines.per_head.search.by_size import SizedOracle
 from fiberscope.engines.per_head.search.cells import Cells, Solution
 from fiberscope.engines.per_head.search.oracle import Choice
 from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.engines.per_head.table_maps import cell_images, relabeling_of
-from fiberscope.logic.region import State
 from fiberscope.task.relabeling import Relabeling
-from fiberscope.util.arrays import as_rows
 from fiberscope.util.clock import check_time
 
-_STATES_AT_ONCE = 256
+if TYPE_CHECKING:
+    from fiberscope.engines.per_head.engine import TableEngine
 
 
-def simplest_by_state(engine: WholeStateEngine) -> Iterator[Relabeling]:
-    states = engine.support.states()
-    batches = iter(lambda: list(islice(states, _STATES_AT_ONCE)), [])
-    images = (
-        pair for batch in batches for pair in zip(batch, engine.images(as_rows(batch, len(batch[0]))), strict=True)
-    )
-    for moves in moves_by_size(images):
-        if not isinstance(engine, SeparatedEngine) or engine.keeps_apart(dict(moves)):
-            yield Relabeling.of_states(engine.task.architecture, moves)
-
-
-def moves_by_size(images: Iterable[tuple[State, Iterable[State]]]) -> Iterator[Sequence[tuple[State, State]]]:
-    options = []
-    for state, own in images:
-        moves = []
-        for image in own:
-            check_time()
-            if image != state:
-                moves.append((state, image))
-                yield moves[-1:]
-        options += [moves] if moves else []
-    for size in range(2, len(options) + 1):
-        for moved in combinations(options, size):
-            for chosen in product(*moved):
-                check_time()
-                yield chosen
-
-
-def simplest_by_table(engine: TableEngine) -> Iterator[Relabeling]:
+def simplest_by_table(engine: "TableEngine") -> Iterator[Relabeling]:
     cells, problem = engine.cells, engine.every_map()
     unchanged: list[list[Choice]] = [[(head, head)] for head in range(cells.heads)]
     for head, variable, value in cells.each_value():
