@@ -2,16 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fiberscope.logic.solvers import highs
 from fiberscope.util.arrays import bits_of, mask_of
-from fiberscope.util.clock import check_time, time_left
+
+if TYPE_CHECKING:
+    from highspy import Highs
 
 _MOST_ENTRIES = 2_000_000
 _MOST_PRESOLVED = 50_000  # presolving does not look at the clock
 _LARGEST_PRICE = 10**7  # beyond this, the solver's tolerances could hide a difference of 1
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-6  # the solver's, relative to the objective
+_WIDEST_MARGIN = 0.4  # under half a unit, so that a bound that is a whole number up to rounding is kept
 
 
 def solve_covering(
@@ -24,22 +29,40 @@ def solve_covering(
     entries = sum(items.bit_count() for items, _ in cores)
     if entries > _MOST_ENTRIES or max(prices) > _LARGEST_PRICE:
         return None, 0
-    import highspy
+    from highspy import HighsModelStatus as Status
 
-    rows = [(bits_of(items), bits_of(when)) for items, when in cores]
-    check_time()
-    solver = highspy.Highs()  # type: ignore[no-untyped-call]
-    solver.silent()
-    solver.setOptionValue("time_limit", max(min(seconds, time_left()), 0.0))
+    solver = _covering_program(cores, prices)
     solver.setOptionValue("mip_rel_gap", 0.0)
     solver.setOptionValue("objective_bound", below - 0.5)
     solver.setOptionValue("presolve", "on" if entries <= _MOST_PRESOLVED else "off")
-    count, columns = len(prices), np.arange(len(prices), dtype=np.int32)
+    highs.run(solver, seconds)
+
+    status = solver.getModelStatus()
+    if status == Status.kInfeasible:
+        return None, below
+    solution = solver.getSolution()
+    chosen = mask_of(np.array(solution.col_value) > 0.5) if solution.value_valid else None
+    bound = solver.getInfo().mip_dual_bound
+    if status not in (Status.kOptimal, Status.kTimeLimit) or not math.isfinite(bound):
+        return chosen, 0
+    margin = min(_WIDEST_MARGIN, _TOLERANCE * (1 + bound))
+    return chosen, math.ceil(bound - margin)
+
+
+def _covering_program(cores: Sequence[tuple[int, int]], prices: Sequence[int]) -> "Highs":
+    """A 0/1 variable for each item, and for each core the row: sum(items) - sum(when) >= 1 - len(when)."""
+    from highspy import HighsStatus
+
+    solver = highs.new_solver()
+    count = len(prices)
+    columns = np.arange(count, dtype=np.int32)
     solver.addVars(count, np.zeros(count), np.ones(count))
     solver.changeColsCost(count, columns, np.array(prices, dtype=float))
     solver.changeColsIntegrality(count, columns, np.ones(count, dtype=np.uint8))
+
+    rows = [(bits_of(items), bits_of(when)) for items, when in cores]
     starts = np.cumsum([0, *(len(items) + len(when) for items, when in rows)], dtype=np.int32)
-    added = solver.addRows(
+    status = solver.addRows(
         len(rows),
         np.array([1.0 - len(when) for _, when in rows]),
         np.full(len(rows), math.inf),
@@ -48,19 +71,6 @@ def solve_covering(
         np.array([item for items, when in rows for item in items + when], dtype=np.int32),
         np.concatenate([np.repeat([1.0, -1.0], [len(items), len(when)]) for items, when in rows]),
     )
-    if added != highspy.HighsStatus.kOk:
+    if status != HighsStatus.kOk:
         raise AssertionError("the solver refused the cores")
-    solver.HandleUserInterrupt = True
-    thread = solver.startSolve()  # in a thread, so that Ctrl-C is seen
-    try:
-        thread.join()
-    finally:
-        solver.cancelSolve()  # type: ignore[no-untyped-call]
-        thread.join()
-    status, info, solution = solver.getModelStatus(), solver.getInfo(), solver.getSolution()
-    chosen = mask_of(np.array(solution.col_value) > 0.5) if solution.value_valid else None
-    if status == highspy.HighsModelStatus.kInfeasible:
-        return None, below
-    is_sound = status in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kTimeLimit)
-    bound = info.mip_dual_bound
-    return chosen, math.ceil(bound - min(0.4, _TOLERANCE * (1 + bound))) if is_sound and math.isfinite(bound) else 0
+    return solver
