@@ -40,6 +40,7 @@ from .task.tables.table import TableSource as TableSource
 from .task.task import Task as Task
 from .testing import assert_identifiable as assert_identifiable
 from .util.errors import OutOfReach as OutOfReach
+from .util.errors import Stop as Stop
 from .util.errors import TaskError as TaskError
 from .util.errors import WorkerError as WorkerError
 

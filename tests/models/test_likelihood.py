@@ -17,7 +17,7 @@ from fiberscope import Likelihood, Task, TaskError
 @pytest.mark.parametrize("seed", seeds(120))
 def test_value_and_gradient(seed, monkeypatch):
     if seed % 3 == 0:
-        monkeypatch.setattr("fiberscope.models.likelihood.factor._MOST_STORED_EDGES", 0)
+        monkeypatch.setattr("fiberscope.models.likelihood.layers._MOST_STORED_EDGES", 0)
     task, definition, columns, _, labels = setting(seed, scale=[1, 30][seed % 2])  # the larger needs logarithms
     likelihood, joint = Likelihood(task), joint_of(definition, columns)
     expected = plain_sum(definition, joint, labels)

@@ -1,14 +1,17 @@
 """The few array operations that NumPy and PyTorch spell differently. Arrays have one row for each example."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fiberscope.util.arrays import Array
 
 Tensor = Any  # a NumPy array or a PyTorch tensor
+Outputs: TypeAlias = "ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]"  # a model's predictions
 
 
 class Segments(NamedTuple):
@@ -31,6 +34,21 @@ class NumPy:
 
     def constant(self, values: Array) -> Tensor:
         return values
+
+    def constant_like(self, values: Array, like: Tensor) -> Tensor:
+        return self.cast_like(values, like)
+
+    def cast_like(self, values: Tensor, like: Tensor) -> Tensor:
+        return values.astype(like.dtype, copy=False)
+
+    def widened(self, values: Tensor) -> Tensor:
+        """In double precision, where a product of hundreds of probabilities does not underflow."""
+        return values.astype(np.float64, copy=False)
+
+    def largest_exact_integer(self, values: Tensor) -> int | None:
+        """None unless the values are floats."""
+        is_float = getattr(values.dtype, "kind", "") == "f" and isinstance(values.dtype, np.dtype)
+        return int(2 / np.finfo(values.dtype).eps) if is_float else None
 
     def to_host(self, values: Tensor) -> Array:
         return np.asarray(values)
@@ -73,6 +91,18 @@ class PyTorch(NumPy):
         tensor = self.xp.from_numpy(values)
         return tensor if self._on_host else tensor.to(self._device)
 
+    def constant_like(self, values: Array, like: Tensor) -> Tensor:
+        return self.xp.from_numpy(values).to(like)
+
+    def cast_like(self, values: Tensor, like: Tensor) -> Tensor:
+        return values.to(like.dtype)
+
+    def widened(self, values: Tensor) -> Tensor:
+        return values if self._device.type == "mps" else values.double()  # Apple's GPUs have no doubles
+
+    def largest_exact_integer(self, values: Tensor) -> int | None:
+        return int(2 / self.xp.finfo(values.dtype).eps) if values.is_floating_point() else None
+
     def to_host(self, values: Tensor) -> Array:
         host: Array = values.numpy(force=True)
         return host
@@ -101,9 +131,14 @@ class PyTorch(NumPy):
         return values.new_full((len(values), len(segments.starts)), -np.inf).scatter_reduce(1, index, values, "amax")
 
 
-def backend_of(values: Any) -> NumPy:
+def is_tensor(values: object) -> bool:
+    """Whether it is one of PyTorch's, without importing that."""
     torch = sys.modules.get("torch")
-    return _backend(values.device if torch and isinstance(values, torch.Tensor) else None)
+    return torch is not None and isinstance(values, torch.Tensor)
+
+
+def backend_of(values: Any) -> NumPy:
+    return _backend(values.device if is_tensor(values) else None)
 
 
 @cache

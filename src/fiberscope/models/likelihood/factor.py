@@ -1,104 +1,114 @@
-"""The likelihood of labels that share no concept with the others: one pass down their diagram."""
+"""The likelihood of labels that share no concept with the others, on the decision diagram of all their values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import repeat
+from typing import Protocol
 
 import numpy as np
 
-from fiberscope.engines.joint.fibers import Fibers
-from fiberscope.logic.expressions.evaluate import evaluate
-from fiberscope.logic.expressions.operators import UNDEFINED, Value
+from fiberscope.logic.diagrams.compiler import GENEROUS, combine_all, compile_diagram, variable_order
+from fiberscope.logic.diagrams.diagram import Allowance, Diagram
+from fiberscope.logic.expressions.expression import Expr
+from fiberscope.logic.expressions.operators import UNDEFINED, Operator, Value
 from fiberscope.models.likelihood.backends import Segments, Tensor
+from fiberscope.models.likelihood.given_labels import Entries, ImpossibleLabel, LabelValues
+from fiberscope.models.likelihood.layers import descend, descend_pruned, descend_to, layers_of
 from fiberscope.models.likelihood.semirings import Plain
-from fiberscope.task.task import Task
-from fiberscope.task.values import shown
-from fiberscope.util.arrays import Array
+from fiberscope.util.arrays import Array, positions_in
 
-_MOST_STORED_EDGES = 1 << 18
+# Pruning costs several times as much for an edge, so it pays only where a label has a small part of a large diagram.
+_FEWEST_ENDS_TO_PRUNE = 200
+_FEWEST_EDGES_TO_PRUNE = 3000
+
+_GATHER = Operator("gather", lambda left, right: left + right)
 
 
-class _Layer:
-    """The edges of one level, sorted by the node that they lead to."""
+class Factor(Protocol):
+    """One way to the likelihood of a group of labels."""
 
-    def __init__(self, concept: int, children: Array) -> None:
-        order = children.ravel().argsort(kind="stable").astype(np.int64)
-        self.concept = concept
-        self.nodes, self.values = np.divmod(order, children.shape[1])
-        self.segments = Segments.of(children.ravel()[order].astype(np.int64))
-        self.is_renaming = np.array_equal(self.values, self.segments.of_column)
-        self._degrees = np.bincount(self.segments.of_column)
+    concepts_read: frozenset[int]
 
-    def edges_into(self, ends: Array) -> Sequence[Array]:
-        """For each end, padded to one length: the node and the value of each edge, and 1 if it is real."""
-        if self._all_edges is None:
-            return self._padded(ends)
-        return [table.take(ends, axis=0) for table in self._all_edges]
+    def mass(self, ring: Plain, columns: Sequence[Tensor], labels: Sequence[Entries]) -> Tensor:
+        """The probability of each example's label. Raises ImpossibleLabel if no state has it."""
+
+
+class Parts:
+    """The diagram of each part of the label alone, all in one order of the concepts."""
+
+    def __init__(self, parts: Sequence[Expr], entries: int = GENEROUS) -> None:
+        self.rank: Mapping[int, int] = variable_order(parts)
+        self.diagrams = [compile_diagram(part, entries, self.rank) for part in parts]
+        self.values = [LabelValues(diagram.values) for diagram in self.diagrams]
+
+
+class DiagramFactor:
+    """Each end of `diagram` is one label, and `_codes` has the position of its value in each part."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._values = parts.values
+        self.diagram, self._codes = _joined(parts)
+        self.concepts_read = frozenset(self.diagram.variables)
+        self._layers = layers_of(self.diagram)
+        edges_above = sum(len(layer.nodes) for layer in self._layers[:-1])
+        self._prunes = len(self._codes) >= _FEWEST_ENDS_TO_PRUNE and edges_above >= _FEWEST_EDGES_TO_PRUNE
+
+    @property
+    def ends(self) -> int:
+        return len(self._codes)
 
     @cached_property
-    def _all_edges(self) -> Sequence[Array] | None:
-        is_small = len(self._degrees) * self._degrees.max() <= _MOST_STORED_EDGES
-        return self._padded(np.arange(len(self._degrees))) if is_small else None
+    def labels(self) -> dict[int, tuple[Value, ...]]:
+        """The label of each end that has one."""
+        labels = (tuple(part.values[code] for part, code in zip(self._values, row, strict=True)) for row in self._codes)
+        return {end: label for end, label in enumerate(labels) if UNDEFINED not in label}
 
-    def _padded(self, ends: Array) -> Sequence[Array]:
-        degrees = self._degrees[ends, None]
-        steps = np.arange(degrees.max(initial=1))
-        edges = self.segments.starts[ends, None] + steps
-        real = (steps < degrees).astype(np.float32)
-        return self.nodes.take(edges, mode="clip"), self.values.take(edges, mode="clip"), real
+    def distribution(self, ring: Plain, columns: Sequence[Tensor]) -> Tensor:
+        """The probability of every end."""
+        return descend(ring, columns, self._layers)
 
+    def mass(self, ring: Plain, columns: Sequence[Tensor], labels: Sequence[Entries]) -> Tensor:
+        ends = self.ends_of(labels) if self._layers else None
+        if ends is not None and self._prunes:
+            return descend_pruned(ring, columns, self._layers, np.arange(len(ends)), ends)[0]
+        if ends is not None:
+            return descend_to(ring, columns, self._layers, ends)
+        weights = self.weights_of(labels)
+        if not self._prunes:
+            return ring.total(ring.weighted(self.distribution(ring, columns), weights))
+        examples, ends = np.nonzero(weights)
+        reached = descend_pruned(ring, columns, self._layers, examples, ends)
+        return ring.sums(ring.weighted(reached, weights[examples, ends][None]), Segments.of(examples.copy()))[0]
 
-class Factor:
-    def __init__(self, task: Task, fibers: Fibers, positions: list[int]) -> None:
-        self.fibers, self.positions = fibers, positions  # of its labels among all label parts
-        self._layers = list(map(_Layer, fibers.diagram.variables, fibers.diagram.layers))
-        self._ignored = sorted(set(fibers.concepts) - set(fibers.diagram.variables))
-        columns = evaluate([task.label_parts[position] for position in positions], fibers.representatives())
-        labels = {fiber: tuple(column.at(fiber) for column in columns) for fiber in range(len(fibers.sizes))}
-        self.labels = {fiber: label for fiber, label in labels.items() if UNDEFINED not in label}
-        self._fiber_of = {
-            spelt if len(spelt) != 1 else spelt[0]: fiber
-            for spell in (_as_float, shown, lambda value: value)  # an exact value comes last, and so wins
-            for fiber, label in self.labels.items()
-            for spelt in [tuple(map(spell, label))]
-        }
+    def ends_of(self, labels: Sequence[Entries]) -> Array | None:
+        """The end of each example, if each has exactly one."""
+        found = [part.codes(entries) for part, entries in zip(self._values, labels, strict=True)]
+        codes = [own for own in found if own is not None]
+        if len(codes) < len(found):
+            return None
+        if len(codes) == 1:
+            return codes[0]
+        ends = positions_in(self._codes, np.column_stack(codes)).astype(np.int64)
+        if ends.min(initial=0) < 0:
+            raise ImpossibleLabel(int(ends.argmin()))
+        return ends
 
-    def fibers_of(self, labels: Sequence[Sequence[Value]]) -> Array:
-        """The fiber of each example's label, or -1. `labels` has a column for each label part of the task."""
-        own = [labels[position] for position in self.positions]
-        keys = own[0] if len(own) == 1 else zip(*own, strict=True) if own else repeat((), len(labels[0]))
-        return np.fromiter(map(self._fiber_of.get, keys, repeat(-1)), dtype=np.int64, count=len(labels[0]))
-
-    def mass(self, ring: Plain, columns: Sequence[Tensor], wanted: Array | None) -> Tensor:
-        """The probability of each example's wanted fiber, or else of every fiber."""
-        if wanted is None:
-            mass = _descend(ring, columns, self._layers)
-        elif not self._layers:
-            mass = _descend(ring, columns, [])[:, 0]
-        else:
-            last, per_row = self._layers[-1], ring.backend.per_row
-            nodes, values, real = last.edges_into(wanted)
-            above = _descend(ring, columns, self._layers[:-1])
-            mass = ring.total(ring.times(per_row(above, nodes), per_row(columns[last.concept], values)), real)
-        for concept in self._ignored:  # each total is 1, but has a gradient
-            total = ring.total(columns[concept])
-            mass = ring.times(mass, total[:, None] if wanted is None else total)
-        return mass
+    def weights_of(self, labels: Sequence[Entries]) -> Array:
+        """For each example and each end, how far that end explains its label."""
+        weights = np.ones((len(labels[0]), self.ends))
+        for part, entries, codes in zip(self._values, labels, self._codes.T, strict=True):
+            weights *= part.weights(entries)[:, codes]
+        if not (is_possible := weights.any(axis=1)).all():
+            raise ImpossibleLabel(int(is_possible.argmin()))
+        return weights
 
 
-def _descend(ring: Plain, columns: Sequence[Tensor], layers: Sequence[_Layer]) -> Tensor:
-    """The probability of reaching each node below these layers."""
-    if not layers:
-        return ring.lift(ring.xp.ones_like(columns[0][:, :1]), are_logs=False)
-    choose, first = ring.backend.columns, layers[0]
-    mass = columns[first.concept]
-    if not first.is_renaming:
-        mass = ring.sums(choose(mass, first.values), first.segments)
-    for layer in layers[1:]:
-        edges = ring.times(choose(mass, layer.nodes), choose(columns[layer.concept], layer.values))
-        mass = ring.sums(edges, layer.segments)
-    return mass
-
-
-def _as_float(value: Value) -> Value:
-    return value if isinstance(value, int | str) else float(value)
+def _joined(parts: Parts) -> tuple[Diagram, Array]:
+    if len(parts.diagrams) == 1:
+        return parts.diagrams[0], np.arange(len(parts.diagrams[0].values))[:, None]
+    # Diagrams are combined in any order, so each value says which part it is from.
+    tagged = [
+        Diagram(own.variables, own.layers, tuple(((place, code),) for code in range(len(own.values))))
+        for place, own in enumerate(parts.diagrams)
+    ]
+    whole = combine_all(_GATHER, tagged, parts.rank, Allowance(GENEROUS))
+    return whole, np.array([[code for _, code in sorted(tags)] for tags in whole.values])

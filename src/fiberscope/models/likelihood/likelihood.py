@@ -1,30 +1,35 @@
 """The probability of a label: the sum, over its fiber, of the probability of each state."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, reduce
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial, reduce
 from itertools import product
+from operator import add
 from typing import Any
 
 import numpy as np
 
-from fiberscope.engines.joint.fibers import split_into_fibers
 from fiberscope.formats.loading import TaskSource, as_task
-from fiberscope.logic.expressions.operators import Value
-from fiberscope.models.likelihood.backends import Segments, Tensor
-from fiberscope.models.likelihood.factor import Factor
+from fiberscope.logic.expressions.evaluate import evaluate
+from fiberscope.logic.expressions.expression import Expr
+from fiberscope.models.likelihood.backends import NumPy, Outputs, Segments, Tensor
+from fiberscope.models.likelihood.by_label import ByLabelFactor
+from fiberscope.models.likelihood.carries import CarryFactor
+from fiberscope.models.likelihood.factor import DiagramFactor, Factor, Parts
+from fiberscope.models.likelihood.given_labels import Entries, ImpossibleLabel, Labels, read_labels
 from fiberscope.models.likelihood.predictions import Predictions, scale_of
 from fiberscope.models.likelihood.semirings import Logarithmic, Plain
 from fiberscope.task.concepts import Concepts
-from fiberscope.task.task import Task
 from fiberscope.task.values import shown
-from fiberscope.util.arrays import Array, all_states
+from fiberscope.util.arrays import Array, all_states, connected_components
 from fiberscope.util.clock import DEFAULT_TIME_LIMIT, limited_to
-from fiberscope.util.errors import OutOfReach, TaskError, listing
+from fiberscope.util.errors import OutOfReach, TaskError, TooLarge, listing
 
 MOST_LABELS = 1_000_000
 
-_SAFE_FROM_UNDERFLOW = 1e-20
+# By the bytes of a float. Above these, what underflowed on the way is too small to change the result.
+_SAFE_FROM_UNDERFLOW = {4: 1e-20, 8: 1e-250}
 
 
 class Likelihood:
@@ -40,50 +45,46 @@ class Likelihood:
     """
 
     def __init__(self, task: TaskSource) -> None:
-        self._task = task = as_task(task, None).knowledge_with()
-        if task.has_label_sets:
-            raise TaskError("the likelihood needs one label for each state, and this task allows several values")
-        parts = task.label_parts
-        try:
-            with limited_to(DEFAULT_TIME_LIMIT):
-                split = split_into_fibers(task, parts)
-        except OutOfReach:
-            raise TaskError("these rules have no decision diagram that fits, and the likelihood needs one") from None
-        part_of = {concept: fibers for fibers in split for concept in fibers.concepts}
-        owners = [part_of[label.variables[0]] if label.scope else split[0] for label in parts]
-        self._parts = [
-            Factor(task, fibers, [k for k, owner in enumerate(owners) if owner is fibers]) for fibers in split
-        ]
-        self._width = len(parts)
+        self._task = task = as_task(task, None).fully_observed()
+        self._parts = task.label_parts
+        self._groups = _independent_groups(self._parts, len(task.concepts))
+        with _refusing("the likelihood of these rules is out of reach"):
+            self._factors = [self._factor([self._parts[place] for place in group]) for group in self._groups]
+        self._unread = _unread(task.concepts, self._factors)
 
-    def log_prob(self, predictions: Any, labels: Any, *, log: bool = False) -> Tensor:
+    def log_prob(self, predictions: Outputs, labels: Labels, *, log: bool = False) -> Tensor:
         """log p(y | x) for each example.
 
         `labels` has one label for each example, a row of them if the task has several, or is a dict by label name.
+        None or NaN is a missing label, which any label explains, and a set stands for any one of its members.
         """
         return self.log_prob_of(Predictions(predictions, self._task.concepts, scale_of(log)), labels)
 
-    def log_prob_of(self, given: Predictions, labels: Any) -> Tensor:
-        wanted = self._fibers_of(labels, len(given))
-        plain = self._mass(Plain(given.backend), given, wanted)
-        if given.backend.to_host(plain).min(initial=1) > _SAFE_FROM_UNDERFLOW:
-            return given.backend.xp.log(plain)
-        return self._mass(Logarithmic(given.backend), given, wanted)
+    def log_prob_of(self, given: Predictions, labels: Labels) -> Tensor:
+        with self._reading(labels, len(given)) as by_group:
+            if given.joint is not None:
+                return _logarithm(given, partial(self._joint_mass, given.joint, by_group))
+            return self._log_prob_by_concept(given, by_group) if len(given) else given.columns[0][:, 0]
 
-    def log_distribution(self, predictions: Any, *, log: bool = False) -> Tensor:
+    def log_distribution(self, predictions: Outputs, *, log: bool = False) -> Tensor:
         """log p(y | x) for each example and each of `labels`."""
         given = Predictions(predictions, self._task.concepts, scale_of(log))
-        labelled = self._labelled
-        return given.backend.columns(self._mass(Logarithmic(given.backend), given, None), labelled)
+        ring, labelled = Logarithmic(given.backend, given.are_logs), self._labelled
+        if given.joint is not None:
+            mass = self._joint_distribution(ring, given.joint)
+        else:
+            mass = reduce(ring.outer, (whole.distribution(ring, given.columns) for whole in self._wholes))
+            mass = ring.with_totals(mass, given.columns, _unread(self.concepts, self._wholes))
+        return given.backend.columns(mass, labelled)
 
     @cached_property
     def labels(self) -> tuple[Any, ...]:
         """Every label that a state has. With several labels, or a label that is a list, each is a tuple."""
-        order = np.argsort([position for part in self._parts for position in part.positions]).tolist()
+        order = np.argsort([place for group in self._groups for place in group]).tolist()
         found = []
-        for pieces in product(*(part.labels.values() for part in self._checked_parts)):
+        for pieces in product(*(whole.labels.values() for whole in self._listable)):
             values = [shown(value) for piece in pieces for value in piece]
-            found.append(tuple(values[position] for position in order) if len(order) != 1 else values[0])
+            found.append(tuple(values[place] for place in order) if len(order) != 1 else values[0])
         return tuple(found)
 
     @property
@@ -91,83 +92,111 @@ class Likelihood:
         return self._task.concepts
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Equal expressions must be one object, so a copy reads the rules again."""
-        task, arrays = self._task, self._task.concepts.arrays
-        declared: dict[str, Any] = {}
-        for concept in task.concepts:
-            name = concept.name.partition("[")[0]
-            declared[name] = {"values": concept.values, "count": len(arrays[name]) if name in arrays else None}
-        return _rebuilt, (declared, {label.name: label.source for label in task.labels}, task.rules.definitions)
+        return Likelihood, (self._task,)
 
     def __repr__(self) -> str:
         return f"<Likelihood of {listing(label.name for label in self._task.labels)}>"
 
+    @contextmanager
+    def _reading(self, labels: Labels, examples: int) -> Iterator[list[list[Entries]]]:
+        """The entries of each group's parts. A label that the block finds impossible is named in the user's terms."""
+        entries = read_labels(labels, [label.name for label in self._task.labels], len(self._parts), examples)
+        try:
+            yield [[entries[place] for place in group] for group in self._groups]
+        except ImpossibleLabel as error:
+            label = listing(repr(column[error.example]) for column in entries)
+            place = f"example {error.example} (counted from 0)"
+            raise TaskError(f"labels: {place}: the rules give no state the label {label}") from None
+
+    def _factor(self, parts: list[Expr]) -> Factor:
+        if len(parts) == 1 and (carries := CarryFactor.of(parts[0])):
+            return carries
+        with suppress(TooLarge):
+            return DiagramFactor(Parts(parts))
+        state = np.random.default_rng(0).integers(self.concepts.sizes, size=(1, len(self.concepts)))
+        return ByLabelFactor(parts, [column.at(0) for column in evaluate(parts, state)])
+
+    def _log_prob_by_concept(self, given: Predictions, by_group: list[list[Entries]]) -> Tensor:
+        logs = [
+            _logarithm(given, partial(factor.mass, columns=given.columns, labels=entries))
+            for factor, entries in zip(self._factors, by_group, strict=True)
+        ]
+        total = given.backend.cast_like(reduce(add, logs), given.columns[0])
+        return Logarithmic(given.backend, given.are_logs).with_totals(total, given.columns, self._unread)
+
+    @cached_property
+    def _wholes(self) -> list[DiagramFactor]:
+        """The diagram of all the labels of each group, which `log_prob` on single concepts can do without."""
+        with _refusing("this task has too many labels to list; use log_prob, with one distribution for each concept"):
+            return [
+                factor if isinstance(factor, DiagramFactor) else DiagramFactor(Parts([self._parts[k] for k in group]))
+                for factor, group in zip(self._factors, self._groups, strict=True)
+            ]
+
     @property
-    def _checked_parts(self) -> list[Factor]:
-        if math.prod(len(part.fibers.sizes) for part in self._parts) > MOST_LABELS:
+    def _listable(self) -> list[DiagramFactor]:
+        if self._task.has_label_sets:
+            raise TaskError("this task allows several labels for a state, so they form no distribution; use log_prob")
+        if math.prod(whole.ends for whole in self._wholes) > MOST_LABELS:
             raise TaskError(f"this task has more than {MOST_LABELS:,} labels, too many to list; use log_prob")
-        return self._parts
+        return self._wholes
 
     @cached_property
     def _labelled(self) -> Array:
-        return self._combined(
-            np.meshgrid(*(np.array(list(part.labels), dtype=np.int64) for part in self._checked_parts), indexing="ij")
-        ).ravel()
+        ends = [np.array(list(whole.labels), dtype=np.int64) for whole in self._listable]
+        return self._combined(np.meshgrid(*ends, indexing="ij")).ravel()
 
-    def _combined(self, fibers: Sequence[Array]) -> Array:
-        """One number for a fiber of each part, the last part changing fastest."""
-        return np.asarray(np.ravel_multi_index(tuple(fibers), [len(part.fibers.sizes) for part in self._parts]))
+    def _combined(self, ends: Sequence[Array]) -> Array:
+        """One number for an end of each group's diagram, the last group changing fastest."""
+        return np.asarray(np.ravel_multi_index(tuple(ends), [whole.ends for whole in self._wholes]))
 
     @cached_property
-    def _states_by_fiber(self) -> tuple[Array, Segments]:
+    def _states_by_label(self) -> tuple[Array, Segments]:
         states = all_states(self._task.concepts.sizes)
-        fibers = self._combined([part.fibers.of(states) for part in self._parts])
-        order = fibers.argsort(kind="stable")
-        return order, Segments.of(fibers[order])
+        numbers = self._combined([whole.diagram.evaluate(states).codes for whole in self._wholes])
+        order = numbers.argsort(kind="stable")
+        return order, Segments.of(numbers[order])
 
-    def _mass(self, ring: Plain, given: Predictions, wanted: list[Array] | None) -> Tensor:
-        if given.joint is not None:
-            order, segments = self._states_by_fiber
-            mass = ring.sums(ring.backend.columns(ring.lift(given.joint, given.are_logs), order), segments)
-            return mass if wanted is None else ring.backend.per_row(mass, self._combined(wanted)[:, None])[:, 0]
-        columns = [ring.lift(column, given.are_logs) for column in given.columns]
-        masses = [part.mass(ring, columns, wanted[k] if wanted else None) for k, part in enumerate(self._parts)]
-        combine: Callable[[Tensor, Tensor], Tensor] = ring.outer if wanted is None else ring.times
-        return reduce(combine, masses)
+    def _joint_distribution(self, ring: Plain, joint: Tensor) -> Tensor:
+        order, segments = self._states_by_label
+        return ring.sums(ring.backend.columns(ring.lifted(joint), order), segments)
 
-    def _fibers_of(self, labels: Any, examples: int) -> list[Array]:
-        labels = dict(labels.items()) if hasattr(labels, "columns") else labels  # a data frame goes by name
-        if isinstance(labels, Mapping):
-            names = [label.name for label in self._task.labels]
-            if set(labels) != set(names):
-                raise TaskError(f"labels: expected the keys {listing(names)}, got {listing(map(str, labels))}")
-            columns = [column for name in names for column in _columns(labels[name])]
-        else:
-            columns = _columns(labels) if examples else [[]] * self._width
-        if len(columns) != self._width or any(len(column) != examples for column in columns):
-            got = f"{len(columns)} for each of {listing(str(length) for length in set(map(len, columns)))}"
-            raise TaskError(f"labels: expected {self._width} for each of {examples} examples, got {got}")
-        wanted = [part.fibers_of(columns) for part in self._parts]
-        for fibers in wanted:
-            if examples and fibers.min() < 0:
-                example = int(fibers.argmin())
-                label = listing(repr(column[example]) for column in columns)
-                raise TaskError(
-                    f"labels: example {example} (counted from 0): the rules give no state the label {label}"
-                )
-        return wanted
+    def _joint_mass(self, joint: Tensor, by_group: list[list[Entries]], ring: Plain) -> Tensor:
+        distribution = self._joint_distribution(ring, joint)
+        found = [whole.ends_of(entries) for whole, entries in zip(self._wholes, by_group, strict=True)]
+        if len(ends := [own for own in found if own is not None]) == len(found):
+            return ring.backend.per_row(distribution, self._combined(ends)[:, None])[:, 0]
+        weights = [whole.weights_of(entries) for whole, entries in zip(self._wholes, by_group, strict=True)]
+        return ring.total(ring.weighted(distribution, reduce(Plain(NumPy()).outer, weights)))
 
 
-def _rebuilt(concepts: dict[str, Any], labels: dict[str, Any], define: dict[str, Any]) -> Likelihood:
-    return Likelihood(Task(concepts, labels, define=define))
+def _logarithm(given: Predictions, mass: Callable[[Plain], Tensor]) -> Tensor:
+    """On plain probabilities, and again on logarithms if those come near underflow."""
+    plain = mass(Plain(given.backend, given.are_logs))
+    on_host = given.backend.to_host(plain)
+    if on_host.min(initial=1) > _SAFE_FROM_UNDERFLOW[min(on_host.itemsize, 8)]:
+        return given.backend.xp.log(plain)
+    return mass(Logarithmic(given.backend, given.are_logs))
 
 
-def _columns(labels: Any) -> list[Sequence[Value]]:
-    rows = labels.tolist() if hasattr(labels, "tolist") else labels
-    if not isinstance(rows, list | tuple):
-        raise TaskError(f"labels: expected one for each example, got {labels!r}")
-    if not rows or not isinstance(rows[0], list | tuple):
-        return [rows]
-    if any(not isinstance(row, list | tuple) or len(row) != len(rows[0]) for row in rows):
-        raise TaskError("labels: the rows differ in length")
-    return list(zip(*rows, strict=True))
+def _independent_groups(parts: Sequence[Expr], concepts: int) -> list[list[int]]:
+    """The positions of the label's parts, grouped so that no two groups read one concept."""
+    links = np.array([(place, len(parts) + read) for place, part in enumerate(parts) for read in part.variables], int)
+    least = connected_components(len(parts) + concepts, *links.reshape(-1, 2).T)
+    groups: dict[int, list[int]] = {}
+    for place in range(len(parts)):
+        groups.setdefault(int(least[place]), []).append(place)
+    return list(groups.values())
+
+
+def _unread(concepts: Concepts, factors: Sequence[Factor]) -> list[int]:
+    return sorted(set(range(len(concepts))).difference(*(factor.concepts_read for factor in factors)))
+
+
+@contextmanager
+def _refusing(what: str) -> Iterator[None]:
+    try:
+        with limited_to(DEFAULT_TIME_LIMIT):
+            yield
+    except OutOfReach as error:
+        raise TaskError(f"{what}, because {error.reason}") from None

@@ -1,6 +1,7 @@
 """Sums of products, on probabilities and on their logarithms."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -9,16 +10,37 @@ from fiberscope.util.arrays import Array
 
 
 class Plain:
-    """The faster one. Its results are accurate unless they are close to underflow."""
+    """The faster one. Its results are accurate unless they are close to underflow.
 
-    def __init__(self, backend: NumPy) -> None:
-        self.backend, self.xp = backend, backend.xp
+    `are_logs` says what the model's predictions are, for `lifted`.
+    """
+
+    zero, one = 0.0, 1.0
+
+    def __init__(self, backend: NumPy, are_logs: bool = False) -> None:
+        self.backend, self.xp, self._are_logs = backend, backend.xp, are_logs
 
     def lift(self, values: Tensor, are_logs: bool) -> Tensor:
         return self.xp.exp(values) if are_logs else values
 
+    def lifted(self, predictions: Tensor) -> Tensor:
+        return self.lift(predictions, self._are_logs)
+
+    def filled(self, like: Tensor, value: float) -> Tensor:
+        return self.xp.full_like(like, value)
+
     def times(self, left: Tensor, right: Tensor) -> Tensor:
         return left * right
+
+    def weighted(self, values: Tensor, weights: Array) -> Tensor:
+        return self.times(values, self.lift(self.backend.constant_like(weights, values), are_logs=False))
+
+    def with_totals(self, mass: Tensor, columns: Sequence[Tensor], unread: Iterable[int]) -> Tensor:
+        """Takes in the concepts that no label reads. Each total is 1, but has a gradient."""
+        for concept in unread:
+            total = self.total(self.lifted(columns[concept]))
+            mass = self.times(mass, total if mass.ndim == 1 else total[:, None])
+        return mass
 
     def sums(self, values: Tensor, segments: Segments) -> Tensor:
         return self.backend.sums(values, segments)
@@ -29,8 +51,14 @@ class Plain:
     def outer(self, left: Tensor, right: Tensor) -> Tensor:
         return self.times(left[:, :, None], right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])
 
+    def matrix_product(self, left: Tensor, right: Tensor) -> Tensor:
+        """Of two stacks of matrices."""
+        return left @ right
+
 
 class Logarithmic(Plain):
+    zero, one = -math.inf, 0.0
+
     def lift(self, values: Tensor, are_logs: bool) -> Tensor:
         return values if are_logs else self._log(values)
 
@@ -46,6 +74,10 @@ class Logarithmic(Plain):
     def total(self, values: Tensor, mask: Array | None = None) -> Tensor:
         values = values if mask is None else self.xp.where(self.backend.constant(mask > 0), values, -math.inf)
         return self.sums(values, Segments.of(np.zeros(values.shape[1], dtype=np.int64)))[:, 0]
+
+    def matrix_product(self, left: Tensor, right: Tensor) -> Tensor:
+        terms = left[:, :, None, :] + right.swapaxes(1, 2)[:, None, :, :]
+        return self.total(terms.reshape(-1, terms.shape[-1])).reshape(terms.shape[:-1])
 
     def _log(self, values: Tensor) -> Tensor:
         """Its gradient at 0 is 0, where the plain logarithm would spread NaN."""

@@ -1,0 +1,153 @@
+"""The labels of a batch, in any of the accepted shapes, and the values of the rules that each one stands for."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fiberscope.logic.expressions.operators import UNDEFINED, LabelSet, Value
+from fiberscope.models.likelihood.backends import backend_of, is_tensor
+from fiberscope.task.values import shown
+from fiberscope.util.arrays import Array
+from fiberscope.util.errors import TaskError, listing
+
+# What one example has for one part of its label: a value, a set of candidates, or None or NaN where it is missing.
+Entry: TypeAlias = Any
+Entries: TypeAlias = Sequence[Entry]
+Labels: TypeAlias = ArrayLike | Sequence[object] | Mapping[str, ArrayLike | Sequence[object]]
+
+_FLOAT32_ROUNDING = 2.0**-21  # four times the rounding error of one float32 operation
+
+
+class ImpossibleLabel(Exception):
+    """The rules give no state the label of this example."""
+
+    def __init__(self, example: int) -> None:
+        self.example = example
+
+
+def read_labels(labels: Any, names: Sequence[str], parts: int, examples: int) -> list[Entries]:
+    """The entries of each part of the label. A label that is a list has several parts."""
+    if hasattr(labels, "columns"):  # a data frame goes by name
+        labels = dict(labels.items())
+    if isinstance(labels, Mapping):
+        if set(labels) != set(names):
+            raise TaskError(f"labels: expected the keys {listing(names)}, got {listing(map(str, labels))}")
+        columns = [column for name in names for column in _columns(labels[name])]
+    else:
+        columns = _columns(labels) if examples else [[]] * parts
+    if len(columns) != parts or any(len(column) != examples for column in columns):
+        got = f"{len(columns)} for each of {listing(str(length) for length in set(map(len, columns)))}"
+        is_transposed = len(columns) == examples and len(columns[0]) == parts
+        advice = "; give a row for each example, or a dict by label name" if is_transposed else ""
+        raise TaskError(f"labels: expected {parts} for each of {examples} examples, got {got}{advice}")
+    return columns
+
+
+def _columns(labels: Any) -> list[Entries]:
+    if isinstance(labels, list | tuple) and any(is_tensor(item) and item.ndim for item in labels):
+        # PyTorch's `default_collate` turns a tuple for each example into a tensor for each part.
+        return [column for part in labels for column in _columns(part)]
+    rows = _as_lists(labels)
+    if not isinstance(rows, list | tuple):
+        raise TaskError(f"labels: expected one for each example, got {labels!r}")
+    if rows is labels:
+        rows = list(map(_as_lists, rows))
+    width = next((len(row) for row in rows if isinstance(row, list | tuple)), None) if _may_hold_rows(labels) else None
+    if width is None:
+        return [rows]
+    rows = [[None] * width if is_missing(row) else row for row in rows]
+    if any(not isinstance(row, list | tuple) or len(row) != width for row in rows):
+        raise TaskError("labels: the rows differ in length")
+    return list(zip(*rows, strict=True))
+
+
+def _may_hold_rows(labels: Any) -> bool:
+    return getattr(labels, "ndim", 2) > 1 or labels.dtype == object
+
+
+def _as_lists(labels: Any) -> Any:
+    if not hasattr(labels, "tolist"):
+        return labels
+    if (exact := backend_of(labels).largest_exact_integer(labels)) and (abs(labels) > exact).any():
+        raise TaskError(f"labels: {labels.dtype} rounds numbers above {exact:,}; give such labels as integers")
+    return labels.tolist()
+
+
+def is_missing(entry: Entry) -> bool:
+    return entry is None or (isinstance(entry, float) and math.isnan(entry))
+
+
+def is_set(entry: Entry) -> bool:
+    return isinstance(entry, set | frozenset)
+
+
+class LabelValues:
+    """The values that one part of the label can take, and which of them an entry stands for."""
+
+    def __init__(self, values: Sequence[Value]) -> None:
+        self.values = values
+        self.has_sets = any(isinstance(value, LabelSet) for value in values)
+        plain = {member for value in values if value is not UNDEFINED for member in _members(value)}
+        # An exact value comes last, and so wins.
+        self._meant = {spell(value): value for spell in (_as_float, shown, lambda own: own) for value in plain}
+        self._code_of = {value: code for code, value in enumerate(values)}
+
+    def codes(self, entries: Entries) -> Array | None:
+        """The position of each entry's value, if each stands for exactly one. This is the usual case, and quick."""
+        try:
+            return np.fromiter(map(self._code_by_spelling.__getitem__, entries), np.int64, len(entries))
+        except (KeyError, TypeError):
+            return None
+
+    def weights(self, entries: Entries) -> Array:
+        """For each entry and each value, 1 if a state with that value would explain the entry, else 0."""
+        weights = np.zeros((len(entries), len(self.values)))
+        for row, entry in zip(weights, entries, strict=True):
+            candidates = {self._meaning(own) for own in (entry if is_set(entry) else [entry])}
+            if is_missing(entry):
+                row[:] = self._is_label
+            elif self.has_sets:
+                row[:] = [value is not UNDEFINED and _allows(value, candidates) for value in self.values]
+            else:
+                row[[self._code_of[value] for value in candidates if value is not UNDEFINED]] = 1
+        return weights
+
+    @cached_property
+    def _code_by_spelling(self) -> dict[Entry, int]:
+        return {} if self.has_sets else {spelt: self._code_of[value] for spelt, value in self._meant.items()}
+
+    @cached_property
+    def _is_label(self) -> Array:
+        return np.array([value is not UNDEFINED for value in self.values])
+
+    @cached_property
+    def _numbers(self) -> list[Value]:
+        return sorted({value for value in self._meant.values() if isinstance(value, Real)})
+
+    def _meaning(self, entry: Entry) -> Value:
+        """A float stands for the one value that it equals up to the rounding of float32."""
+        if isinstance(entry, list | dict):
+            return UNDEFINED
+        if entry in self._meant or not isinstance(entry, float) or not math.isfinite(entry):
+            return self._meant.get(entry, UNDEFINED)
+        slack = abs(entry) * _FLOAT32_ROUNDING
+        near = self._numbers[bisect_left(self._numbers, entry - slack) : bisect_right(self._numbers, entry + slack)]
+        return near[0] if len(near) == 1 else UNDEFINED
+
+
+def _members(value: Value) -> frozenset[Value]:
+    return value.members if isinstance(value, LabelSet) else frozenset([value])
+
+
+def _allows(value: LabelSet, candidates: set[Value]) -> bool:
+    return candidates <= value.members if value.seen == "all" else not candidates.isdisjoint(value.members)
+
+
+def _as_float(value: Value) -> Value:
+    return value if isinstance(value, int | str) else float(value)
