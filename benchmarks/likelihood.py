@@ -1,7 +1,7 @@
 """Times the label likelihood, forward and backward, on the sum of two numbers, beside KLay. Needs PyTorch.
 
-KLay gets the circuit that suits it best: one for all labels, which takes the label's digits as further inputs, so that a
-batch is one call, and combines the columns by pairs, so that it has few layers. Its time is the better of its
+KLay gets the circuit that suits it best: one for all labels, which takes the label's digits as further inputs, so that
+a batch is one call, and combines the columns by pairs, so that it has few layers. Its time is the better of its
 semirings, among those that do not underflow. With `--compile` it also runs under `torch.compile`.
 """
 

@@ -39,6 +39,8 @@ def _plain(value: Any) -> Any:
         stored = [own.name for own in fields(value) if not own.name.startswith("_") and own.metadata.get("json", True)]
         entries = {name: _plain(getattr(value, name)) for name in derived + stored if name != "predictions"}
         return entries | ({"size": digits_of(entries["size"])} if type(value).__name__ in _WITH_LARGE_SIZES else {})
+    if hasattr(value, "_asdict"):  # a named tuple
+        return _plain(value._asdict())
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):

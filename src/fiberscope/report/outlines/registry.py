@@ -14,6 +14,7 @@ _OUTLINES = {
     "ShortcutList": ("maps", "list_outline"),
     "MapCheck": ("maps", "check_outline"),
     "PlanResult": ("plan", "plan_outline"),
+    "CountTable": ("count_table", "count_table_outline"),
     "Diagnosis": ("diagnosis", "diagnosis_outline"),
     "Comparison": ("runs", "comparison_outline"),
     "Sweep": ("runs", "sweep_outline"),
