@@ -1,10 +1,13 @@
-"""Libraries that are installed only on request. Each extra is named like its library."""
+"""Libraries that are installed only on request."""
 
 from importlib.util import find_spec
 
 from fiberscope.util.errors import TaskError
 
+_EXTRA_OF = {"pyarrow": "parquet", "openpyxl": "xlsx"}  # the other extras are named like their library
 
-def require(library: str, what: str) -> None:
+
+def require(library: str, what: str, doing: str = "reading") -> None:
     if find_spec(library) is None:
-        raise TaskError(f'reading {what} needs {library}: in the folder of fiberscope, run pip install ".[{library}]"')
+        extra = _EXTRA_OF.get(library, library)
+        raise TaskError(f'{doing} {what} needs {library}: in the folder of fiberscope, run pip install ".[{extra}]"')

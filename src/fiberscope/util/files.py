@@ -15,10 +15,10 @@ FilePath: TypeAlias = str | os.PathLike[str]
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def csv_text(rows: Iterable[Iterable[object]]) -> str:
+def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     """A spreadsheet runs no formula that starts with a space, and reading the file ignores the space."""
     text = io.StringIO()
-    csv.writer(text).writerows(
+    csv.writer(text, delimiter=separator).writerows(
         [f" {cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_SIGNS) else cell for cell in row]
         for row in rows
     )

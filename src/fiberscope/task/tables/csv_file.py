@@ -1,121 +1,145 @@
 """Reads delimited text, a block of rows at a time."""
 
 import csv
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain, count, islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 
 from fiberscope.task.tables import layout
+from fiberscope.task.tables.csv_columns import NumberColumn, RegularBlocks, TextColumn
 from fiberscope.task.tables.name_files import Names
-from fiberscope.task.tables.table import Cells, Table, Wanted, untitled
+from fiberscope.task.tables.table import Cells, Table, untitled
+from fiberscope.task.tables.text_files import not_text
+from fiberscope.task.tables.wanted import Wanted, array_of
 from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TaskError, located
 
-_CELLS_AT_ONCE = 16_384
+_CELLS_FOR_NUMPY = 1 << 19
+_CELLS_FOR_CSV = 1 << 14  # each is a Python object, and these fit the cache
 _FEWEST_ROWS_AT_ONCE = 256
-_SPELLINGS_REMEMBERED = 16_384
 
 
-def read_csv(stream: Iterable[str], file: str, wanted: Wanted, names: Names | None = None) -> Table:
-    """`names` stand in for the header of a file that has none."""
+def read_csv(
+    stream: Iterable[str], file: str, wanted: Wanted, names: Names | None = None, separator: str | None = None
+) -> Table:
+    """`names` stand in for the header of a file that has none. The separator is found, unless it is given."""
     stream = iter(stream)
     top = list(islice(stream, layout.LINES_SAMPLED))
     if not "".join(top).strip():
         raise TaskError(f"{file} is empty")
     if "\0" in top[0]:
-        raise TaskError(f"cannot read {file}: it is not UTF-8 text; save it as UTF-8")
+        raise not_text(Path(file))
     with located(file):
-        separator, skipped = layout.with_header(top, wanted) if names is None else layout.without_header(top, names)
-    if names is None:
-        top[skipped] = top[skipped].removeprefix("# ")  # as NumPy writes a header
+        if names is None:
+            separator, skipped = layout.with_header(top, wanted, separator)
+            top[skipped] = top[skipped].removeprefix("# ")  # as NumPy writes a header
+        else:
+            separator, skipped = layout.without_header(top, names, separator)
     rows = _Rows(chain(top[skipped:], stream), separator, skipped, file)
-    header = rows.header() if names is None else names
+    header = rows.header(top) if names is None else names
     with located(f"{file}, line {skipped + 1}" if names is None else file):
         positions = wanted.positions(header)
-    titled = [position for position, title in enumerate(header) if title.strip()]
     # Cells may be left off the end of a row only where they cannot be mistaken for wanted ones.
-    needed = titled if names or separator == " " or wanted.others else positions.values()
+    is_strict = names is not None or separator == layout.SPACE or wanted.others
+    needed = (
+        {position for position, title in enumerate(header) if title.strip()} if is_strict else {*positions.values()}
+    )
+    needed -= {position for name, position in positions.items() if array_of(name) in wanted.sequences}
     expected = names.counted if names else f"the header has {len(header)}"
-    columns = {name: _Column() for name in positions}
-    lines: list[Array] = [np.zeros(0, dtype=np.int64)]
-    for block, numbers in rows.blocks(len(header), max(needed, default=0) + 1, expected):
-        cells = list(chain.from_iterable(block))
-        for name, position in positions.items():
-            columns[name].extend(cells[position :: len(header)])
-        lines.append(numbers)
-    read = {name: column.cells() for name, column in columns.items()}
-    for position in set(range(len(header))).difference(titled):
-        if wanted.others and not "".join(read[untitled(position)].spellings).strip():
-            del read[untitled(position)]
-    table = Table(read, sum(map(len, lines)), file, np.concatenate(lines))
-    if wanted.others and len(read) > 1:
-        _refuse_second_header(table, {name: header[positions[name]] for name in read})
-    return table
+    table = rows.read(positions, wanted, _Width(len(header), max(needed, default=0) + 1, expected))
+    return _tidied(table, header, positions) if wanted.others else table
 
 
-def _refuse_second_header(table: Table, titles: dict[str, str]) -> None:
-    """Files that were joined end to end. With no domains to check against, the titles would pass for values."""
-    repeats = np.ones(table.length, dtype=bool)
-    for name, title in titles.items():
-        repeats &= table.decode(name, title.__eq__) == 1
-        if not repeats.any():
-            return
-    raise TaskError(f"{table.place(int(repeats.argmax()))}: this row repeats the header; delete it")
+def _tidied(table: Table, header: Sequence[str], positions: Mapping[str, int]) -> Table:
+    """A whole table, without the columns that have neither a title nor cells."""
+    columns = {
+        name: cells
+        for name, cells in table.columns.items()
+        if name != untitled(positions[name]) or "".join(Cells.of(cells).spellings).strip()
+    }
+    # Files that were joined end to end. With no domains to check against, the titles would pass for values.
+    repeats = np.full(table.length, len(columns) > 1)
+    for name in columns:
+        if repeats.any():
+            repeats &= table.decode(name, header[positions[name]].__eq__) == 1
+    if repeats.any():
+        raise TaskError(f"{table.place(int(repeats.argmax()))}: this row repeats the header; delete it")
+    return Table(columns, table.length, table.file, table.lines)
 
 
-class _Column:
-    def __init__(self) -> None:
-        self._numbers = count()
-        self._code_of: dict[str, int] = defaultdict(self._numbers.__next__)
-        self._forgotten: list[str] = []
-        self._codes: list[Array] = [np.zeros(0, dtype=np.uint8)]
+class _Width:
+    def __init__(self, full: int, fewest: int, expected: str) -> None:
+        self.full, self._fewest, self._expected = full, fewest, expected
 
-    def extend(self, cells: list[str]) -> None:
-        most = len(self._forgotten) + len(self._code_of) + len(cells)
-        codes = np.fromiter(map(self._code_of.__getitem__, cells), np.min_scalar_type(most), len(cells))
-        self._codes.append(codes)
-        if len(self._code_of) > _SPELLINGS_REMEMBERED:  # probabilities or file names, which seldom repeat
-            self._forgotten += self._code_of
-            self._code_of.clear()
-
-    def cells(self) -> Cells:
-        spellings = [*self._forgotten, *self._code_of]
-        codes, self._codes = np.concatenate(self._codes), []
-        return Cells(spellings, codes.astype(np.min_scalar_type(len(spellings))))
+    def pad(self, cells: list[str]) -> None:
+        if len(cells) < self._fewest or "".join(cells[self.full :]).strip():
+            raise TaskError(f"this row has {len(cells)} cells, but {self._expected}")
+        cells[:] = cells[: self.full] + [""] * (self.full - len(cells))
 
 
 class _Rows:
-    def __init__(self, lines: Iterable[str], separator: str, skipped: int, file: str) -> None:
-        self._reader, self._skipped, self._file = layout.rows_of(lines, separator), skipped, file
+    def __init__(self, lines: Iterator[str], separator: str, skipped: int, file: str) -> None:
+        self._lines, self._separator, self._file = lines, separator, file
+        self._line = skipped  # the last one that was read
 
-    def header(self) -> list[str]:
-        return next(iter(self._take(1)), [])
+    def header(self, top: Sequence[str]) -> list[str]:
+        """A title for each column. `top` has the first lines of the file."""
+        titles = next(iter(self._take(self._lines, 1)), [])
+        if self._separator == layout.SPACE and titles[-1:] == [""]:
+            titles.pop()
+        return ["", *titles] if layout.lacks_first_title(titles, top[self._line :], self._separator) else titles
 
-    def blocks(self, width: int, fewest: int, expected: str) -> Iterator[tuple[list[list[str]], Array]]:
-        """Rows as wide as the header, with their line numbers. Empty rows are left out."""
-        start = self._line
-        while block := self._take(max(_CELLS_AT_ONCE // max(width, 1), _FEWEST_ROWS_AT_ONCE)):
+    def read(self, positions: Mapping[str, int], wanted: Wanted, width: _Width) -> Table:
+        columns = {at: NumberColumn() if name in wanted.numbers else TextColumn() for name, at in positions.items()}
+        regular = RegularBlocks(columns, width.full, self._separator)
+        numbers: list[Array] = [np.zeros(0, dtype=np.int64)]
+        while lines := list(islice(self._lines, _rows_in(_CELLS_FOR_NUMPY, width))):
+            if len(lines) >= _FEWEST_ROWS_AT_ONCE and regular.read(lines):
+                numbers.append(self._line + 1 + np.arange(len(lines)))
+                self._line += len(lines)
+                continue
+            for block, block_numbers in self._blocks(lines, width):
+                cells = list(chain.from_iterable(block))
+                for name, position in positions.items():
+                    try:
+                        columns[position].extend(own := cells[position :: width.full])
+                    except TaskError:
+                        Table({name: own}, len(own), self._file, block_numbers).numbers(name)  # names the place
+                        raise
+                numbers.append(block_numbers)
+        read = {name: columns[position].cells() for name, position in positions.items()}
+        return Table(read, sum(map(len, numbers)), self._file, np.concatenate(numbers))
+
+    def _blocks(self, lines: list[str], width: _Width) -> Iterator[tuple[list[list[str]], Array]]:
+        """The rows that start in these lines, at full width, with their line numbers. Empty rows are left out."""
+        end, stream = self._line + len(lines), chain(lines, self._lines)
+        while self._line < end:
+            start = self._line
+            block = self._take(stream, min(_rows_in(_CELLS_FOR_CSV, width), end - start))
             numbers = np.arange(start, self._line) + 1
             if len(numbers) != len(block):
                 numbers = start + np.cumsum([1 + "".join(cells).count("\n") for cells in block])
-            start = self._line
-            if set(map(len, block)) != {width} or not all(map(str.strip, map("".join, block))):
+            if set(map(len, block)) != {width.full} or not all(map(str.strip, map("".join, block))):
                 kept = [row for row, cells in enumerate(block) if "".join(cells).strip()]
                 block, numbers = [block[row] for row in kept], numbers[kept]
                 for cells, number in zip(block, numbers, strict=True):
-                    if len(cells) < fewest or "".join(cells[width:]).strip():
-                        raise TaskError(f"{self._file}, line {number}: this row has {len(cells)} cells, but {expected}")
-                    cells[:] = cells[:width] + [""] * (width - len(cells))
+                    if len(cells) != width.full:
+                        with located(f"{self._file}, line {number}"):
+                            width.pad(cells)
             yield block, numbers
 
-    @property
-    def _line(self) -> int:
-        return self._skipped + self._reader.line_num
-
-    def _take(self, rows: int) -> list[list[str]]:
+    def _take(self, lines: Iterator[str], rows: int) -> list[list[str]]:
+        reader = layout.rows_of(lines, self._separator)
         try:
-            return list(islice(self._reader, rows))
+            return list(islice(reader, rows))
         except csv.Error as error:
-            raise TaskError(f"{self._file}, line {self._line}: {error}; check the quotation marks") from None
+            line = self._line + reader.line_num
+            raise TaskError(f"{self._file}, line {line}: {error}; check the quotation marks") from None
+        finally:
+            self._line += reader.line_num
+
+
+def _rows_in(cells: int, width: _Width) -> int:
+    return max(cells // max(width.full, 1), _FEWEST_ROWS_AT_ONCE)

@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from fiberscope.task.tables.file_kinds import kind_of
 from fiberscope.task.tables.text_files import read_text
-from fiberscope.util.errors import TaskError
+from fiberscope.util.errors import TaskError, located
 from fiberscope.util.files import FilePath
 
 _NUMBERED = re.compile(r"(\d{1,9})(?:[.:)]?\s+|\s*[,;]\s*)(\S.*)")
@@ -23,7 +25,11 @@ class Names(list[str]):
 
 
 def _read(path: Path) -> list[str]:
-    """One name to a line, perhaps after its number; or all of them on one line."""
+    """One name to a line, perhaps after its number; all of them on one line; or a list in JSON."""
+    if kind_of(path) == "json":
+        from fiberscope.task.tables.json_file import read_names
+
+        return read_names(path)
     lines = [name for line in read_text(path).split("\n") if (name := line.strip(_PADDING))]
     if not lines:
         raise TaskError(f"{path} is empty")
@@ -32,9 +38,19 @@ def _read(path: Path) -> list[str]:
     numbered = list(filter(None, map(_NUMBERED.fullmatch, lines)))
     if len(numbered) < len(lines):
         return lines
-    name_of = {int(match[1]): match[2].strip(_PADDING) for match in numbered}
-    first = min(min(name_of), 1)
-    for number in range(first, first + len(lines)):
-        if number not in name_of:
-            raise TaskError(f"{path}: its {len(lines):,} names are numbered, but none has the number {number}")
-    return [name_of[number] for number in sorted(name_of)]
+    with located(path):
+        return _in_order([int(match[1]) for match in numbered], [match[2].strip(_PADDING) for match in numbered])
+
+
+def _in_order(numbers: list[int], names: list[str]) -> list[str]:
+    """Numbers without gaps are positions. With gaps they are those of a longer list that the names came from."""
+    for number, times in Counter(numbers).items():
+        if times > 1:
+            raise TaskError(f"{times} names have the number {number}")
+    are_positions = min(numbers) <= 1 and max(numbers) - min(numbers) + 1 == len(numbers)
+    if not are_positions and numbers != sorted(numbers):
+        raise TaskError(
+            "its numbers have gaps and are out of order, so the table may follow either the lines or the numbers. "
+            "Sort the lines, or delete the numbers"
+        )
+    return [name for _, name in sorted(zip(numbers, names, strict=True))]

@@ -1,19 +1,24 @@
-"""A table of raw cells under the names that a task uses, and the matching of headers to those names."""
+"""A table of raw cells under the names that a task uses, and what the user says about its source."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any
+from itertools import count, takewhile
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from fiberscope.task.tables.spelling import header_key, is_blank
+from fiberscope.task.tables.cells import Cells as Cells
+from fiberscope.task.tables.cells import Numbers
+from fiberscope.task.tables.spelling import as_floats, as_number, is_blank
 from fiberscope.util.arrays import Array
-from fiberscope.util.errors import TaskError, listing
+from fiberscope.util.errors import TaskError
 from fiberscope.util.files import FilePath
 
-ROW_NAMES = "class"  # the column that a file of row names becomes
+ROW_NAMES = "class"  # the column that the names of the rows become
+
+Mark: TypeAlias = str | int | float
+TableLike: TypeAlias = "FilePath | TableSource | Table | Iterable[Any]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,18 +31,20 @@ class TableSource:
         columns: for a table without a header, the names of its columns, or the path of a file that lists them.
         row_names: likewise a name for each row. They become the column `class`.
         rename: the name to use for a column, by its title.
+        recode: what to read a cell as, such as `{-1: 0}`. The key `""` stands for an empty cell.
     """
 
-    source: Any
+    source: FilePath | Iterable[Any] | None
     _: KW_ONLY
-    missing: Sequence[Any] = ()
+    missing: Sequence[Mark] = ()
     columns: Sequence[str] | FilePath | None = None
     row_names: Sequence[str] | FilePath | None = None
     rename: Mapping[str, str] = field(default_factory=dict)
+    recode: Mapping[Any, Mark] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         marks = tuple(self.missing) if isinstance(self.missing, list | tuple | set) else (self.missing,)
-        if not all(isinstance(mark, str | int | float) for mark in marks):
+        if not _are_marks(marks):
             raise TaskError(f'missing: expected a list of marks, as in ["?", -1], got {self.missing!r}')
         object.__setattr__(self, "missing", marks)
         for key, names in (("columns", self.columns), ("row_names", self.row_names)):
@@ -45,38 +52,14 @@ class TableSource:
                 raise TaskError(f"{key}: expected a list of names or the path of a file of names, got {names!r}")
         if not isinstance(self.rename, Mapping) or not all(isinstance(name, str) for name in self.rename.values()):
             raise TaskError(f'rename: expected names by title, as in {{ "left digit" = "a" }}, got {self.rename!r}')
+        if not isinstance(self.recode, Mapping) or not _are_marks([*self.recode, *self.recode.values()]):
+            raise TaskError(f'recode: expected what to read each cell as, as in {{ "-1" = 0 }}, got {self.recode!r}')
+        # As text, since the keys of a task file can be nothing else.
+        object.__setattr__(self, "recode", {str(cell).strip(): new for cell, new in self.recode.items()})
 
 
-class Cells(Sequence[Any]):
-    """A column as codes into its spellings, so that each spelling is stored and interpreted about once."""
-
-    def __init__(self, spellings: Sequence[Any], codes: Array) -> None:
-        self.spellings, self.codes = spellings, codes
-
-    @staticmethod
-    def of(cells: Sequence[Any]) -> "Cells":
-        if isinstance(cells, Cells):
-            return cells
-        try:
-            distinct = dict.fromkeys(cells)
-        except TypeError:
-            cells = [cell if isinstance(cell, str | int | float | None) else repr(cell) for cell in cells]
-            distinct = dict.fromkeys(cells)
-        code_of = {cell: code for code, cell in enumerate(distinct)}
-        return Cells(list(distinct), np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells)))
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def __getitem__(self, rows: Any) -> Any:
-        """A cell; for a slice or an array of rows, a shorter column."""
-        if not isinstance(rows, slice | np.ndarray):
-            return self.spellings[self.codes[rows]]
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Cells([self.spellings[code] for code in used.tolist()], codes)
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.spellings.__getitem__, self.codes.tolist())
+def _are_marks(marks: Iterable[object]) -> bool:
+    return all(isinstance(mark, str | int | float) for mark in marks)
 
 
 @dataclass(frozen=True)
@@ -86,6 +69,7 @@ class Table:
     file: str | None = None
     lines: Sequence[int] | Array = ()  # of the file; without one, the numbers of the rows, if some were left out
     origin: TableSource | None = None
+    unit: str = "line"  # what a place in the file is called
 
     @property
     def missing(self) -> Sequence[Any]:
@@ -94,7 +78,11 @@ class Table:
 
     def place(self, row: int) -> str:
         number = self.lines[row] if len(self.lines) else row + 1
-        return f"{self.file}, line {number}" if self.file else f"row {number}"
+        return f"{self.file}, {self.unit} {number}" if self.file else f"row {number}"
+
+    def members(self, array: str) -> list[str]:
+        """The columns `array[0]`, `array[1]` and so on, as far as the table has them."""
+        return list(takewhile(self.columns.__contains__, (f"{array}[{place}]" for place in count())))
 
     def decode(self, name: str, code_of: Callable[[Any], int]) -> Array:
         """The code of each cell of a column. `code_of` sees each distinct cell once."""
@@ -109,6 +97,17 @@ class Table:
                 raise TaskError(f"{self.place(row)}, column {name}: {error}") from None
         return np.fromiter(map(codes.__getitem__, cells.spellings), np.int32, len(cells.spellings))[cells.codes]
 
+    def numbers(self, name: str) -> Array:
+        """A column as floats, with NaN for an empty cell. The array may be the user's own: do not write to it."""
+        cells = Cells.of(self.columns[name])
+        if isinstance(cells, Numbers):
+            return cells.array if cells.array.dtype.kind == "f" else cells.array.astype(float)
+        try:
+            return np.asarray(as_floats(cells.spellings)[cells.codes])
+        except TaskError:
+            self.decode(name, lambda cell: as_number(cell) > 0)  # raises it again, with the place
+            raise
+
     def blanks(self, name: str) -> Array:
         return self.decode(name, is_blank).astype(bool)
 
@@ -119,52 +118,5 @@ class Table:
         return replace(self, columns=columns, length=len(rows), lines=lines)
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """Which columns to read."""
-
-    required: Sequence[str]
-    optional: Sequence[str] = ()
-    others: bool = False  # also every other column, under its own title
-    rename: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def keys(self) -> set[str]:
-        return set(map(header_key, [*self.required, *self.optional, *self.rename]))
-
-    def positions(self, header: Sequence[str]) -> dict[str, int]:
-        titles = [title.strip() for title in header]
-        for old, position in match_header(titles, [], list(self.rename)).items():
-            titles[position] = self.rename[old]
-        found = match_header(titles, self.required, self.optional)
-        if not self.others:
-            return found
-        names = {position: name for name, position in found.items()}
-        titles = [names.get(position, title) or untitled(position) for position, title in enumerate(titles)]
-        return match_header(titles, titles, [])
-
-
 def untitled(position: int) -> str:
     return f"column {position + 1}"
-
-
-def match_header(header: Sequence[str], required: Sequence[str], optional: Sequence[str]) -> dict[str, int]:
-    """The position of each wanted name that the header has."""
-    wanted = dict.fromkeys([*required, *optional])
-    exact: dict[str, list[int]] = {}
-    loose: dict[str, list[int]] = {}
-    for position, title in enumerate(map(str.strip, header)):
-        (exact.setdefault(title, []) if title in wanted else loose.setdefault(header_key(title), [])).append(position)
-    claims = Counter(header_key(name) for name in wanted if name not in exact)
-    found = {}
-    for name in wanted:
-        positions = exact.get(name) or (loose.get(header_key(name)) if claims[header_key(name)] == 1 else None)
-        if positions and len(positions) > 1:
-            raise TaskError(f"columns {listing(str(position + 1) for position in positions)} are all named {name}")
-        if positions:
-            found[name] = positions[0]
-    missing = [name for name in required if name not in found]
-    if missing:
-        hint = "" if found else ". For a table without a header, give the names with --columns"
-        raise TaskError(f"missing column {listing(missing)}; the columns are {listing(map(repr, header), 12)}{hint}")
-    return found
