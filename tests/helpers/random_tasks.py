@@ -29,10 +29,13 @@ def random_rule(rng, names):
 
     def test():
         a, b = rng.choice(names), rng.choice(names)
-        return rng.choice([f"{a} == {rng.randint(0, 2)}", f"{a} > 0", f"not {a}", f"{a} == {b}", f"{a} < {b}"])
+        return rng.choice([f"{a} == {rng.randint(0, 2)}", f"{a} > 0", f"not {a} != 0", f"{a} == {b}", f"{a} < {b}"])
 
     def clause():
         return "(" + " or ".join(test() for _ in range(rng.randint(1, 3))) + ")"
+
+    def truths(members):
+        return f"[v != 0 for v in [{members}]]"  # a concept need not have the value 0
 
     listed, everything = ", ".join(some()), ", ".join(names)
     position = " + ".join(f"{4**i} * {name}" for i, name in enumerate(names))
@@ -42,12 +45,12 @@ def random_rule(rng, names):
             f"sum([{everything}])",
             f"sum([{everything}]) % {rng.randint(2, 3)}",
             f"sum([{listed}]) >= {rng.randint(1, 3)}",
-            f"xor([{everything}])",
-            f"xor([{listed}]) and {test()}",
+            f"xor({truths(everything)})",
+            f"xor({truths(listed)}) and {test()}",
             f"all_equal([{listed}])",
             f"all_different([{everything}])",
             f"max([{listed}]) - min([{everything}])",
-            f"any([{listed}]) and not all([{', '.join(some())}])",
+            f"any({truths(listed)}) and not all({truths(', '.join(some()))})",
             " + ".join(f"{rng.choice([1, 2, -1, 3000])} * {name}" for name in some())
             + rng.choice(["", " == 2", " < 2"]),
             " and ".join(clause() for _ in range(rng.randint(1, 3))),
@@ -102,7 +105,7 @@ def _attempt(rng, heads, support, rule):
     if support == "listed":
         task["data"] = [list(rng.choice(labelled)) for _ in range(rng.choice([1, 2, 3, 5, 8, 20, 70]))]
     if support == "conditional":
-        task["where"] = rng.choice([f"{rng.choice(names)} >= 1", f"not ({random_rule(rng, names)})"])
+        task["where"] = rng.choice([f"{rng.choice(names)} >= 1", f"not 2 * ({random_rule(rng, names)})"])
         if not Definition(**task).support:
             return None
     if rng.random() < 0.15:

@@ -113,7 +113,7 @@ def test_the_task_does_not_follow_later_changes_to_its_rows():
         ({"data": {"digit[0]": [1], "digit[1]": [1, 2]}}, "differ in length"),
         ({"data": HALF, "where": "digit[0] > 1"}, "not both"),
         ({"labels": lambda digits: 0}, "Did you mean 'digit'"),
-        ({"labels": lambda digit: None}, "expected a number or text, got None"),
+        ({"labels": lambda digit: {}}, "expected a number or text, got {}"),
         ({"concepts": {"digit": {"values": "0..9", "count": 9}}, "labels": lambda digit: 0}, "limit"),
     ],
 )

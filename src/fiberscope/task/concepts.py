@@ -12,8 +12,8 @@ import numpy as np
 
 from fiberscope.logic.expressions.expression import Expr, leaf
 from fiberscope.logic.expressions.operators import Value
+from fiberscope.logic.expressions.rounding import exact_value
 from fiberscope.logic.expressions.sequences import Term, list_of
-from fiberscope.logic.expressions.tabulate import exact_value
 from fiberscope.task.adapters.objects import comes_from
 from fiberscope.task.tables.sources import as_table
 from fiberscope.task.tables.spelling import declaring_missing, may_mark_missing

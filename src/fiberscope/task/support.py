@@ -115,10 +115,7 @@ def observe(task: Task) -> Support:
         if len(rows) == math.prod(sizes):
             region, rows = Region(TRUE, sizes), rows[:0]
         if not len(rows) and region.find() is None:
-            cause = (
-                "[labels]: no state has a label" if task.where is None else "[data] where: no labelled state meets it"
-            )
-            raise TaskError(f"{cause}, so the support is empty")
+            raise TaskError(f"{_why_empty(task)}, so the support is empty")
         annotated: dict[tuple[int, ...], Annotation] = {}
         for entry in task.annotations:
             if BLANK in entry.state:
@@ -128,6 +125,14 @@ def observe(task: Task) -> Support:
                 entry = replace(entry, concepts=tuple(sorted({*entry.concepts, *earlier.concepts})))
             annotated[entry.state] = entry
         return Support(region, rows, tuple(annotated.values()))
+
+
+def _why_empty(task: Task) -> str:
+    if task.where is None:
+        return "[labels]: no state has a label"
+    if task.examples == "true":
+        return "[data] examples: no observed state makes every yes-or-no label true"
+    return "[data] where: no labelled state meets it"
 
 
 def _states_of(task: Task) -> tuple[Region, Array]:

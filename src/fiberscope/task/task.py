@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from fiberscope.logic.expressions.algebra import every, is_defined, takes, truth
+from fiberscope.logic.expressions.algebra import every, is_defined, takes
 from fiberscope.logic.expressions.expression import TRUE, Expr, leaf
 from fiberscope.logic.expressions.sequences import only_if, scalar
 from fiberscope.task.concepts import Concepts, declare_concepts
@@ -16,7 +16,9 @@ from fiberscope.task.rules import Label, Rules
 from fiberscope.util.errors import TaskError, listing, located, suggestion
 
 LABEL_LAYERS = ("fixed", "learned")
+EXAMPLES = ("all", "true", "unstated")
 
+Examples: TypeAlias = Literal["all", "true", "unstated"]
 Rule: TypeAlias = Any  # an expression, a function, or an object that `adapters` knows
 Heads: TypeAlias = str | Sequence[Sequence[Sequence[str]]]
 
@@ -29,12 +31,16 @@ class Task:
         concepts: each name with its values: `"bool"`, `"0..9"`, a list or a range; for an array,
             `{"values": ..., "count": n}`.
         labels: each label's name with an expression, or with a function that takes concepts by name.
-            A lone expression or function is the label `y`.
+            A lone expression or function is the label `y`. It may be left out if there are `constraints`.
         define: named expressions, for use in later ones.
         constraints: named conditions that every state must meet, true or predicted.
         data: the observed rows: a list, an array, a data frame or the path of a CSV file. Columns named like
             labels hold recorded labels.
-        where: instead of `data`, the condition that observed states meet. With neither, every state is observed.
+        where: instead of `data`, the condition that observed states meet. It may name a label.
+            With neither, every state is observed.
+        examples: for yes-or-no labels without `data`: training sees `all` examples, or only `true` ones. With
+            `unstated` the counts are for all, and a gate needs both.
+        closed: no state exists besides the observed ones, so no cell is free.
         extra_rows: further observed states, besides those of `data` or `where`.
         supervised_concepts: concepts that are annotated on every observed state.
         annotated_rows: annotated states, in any form that `data` takes. An empty cell is not annotated.
@@ -43,6 +49,9 @@ class Task:
         one_to_one: the model never reads two observed states as one, as when it must reconstruct its input.
         label_layer: `fixed` if the model applies the rules, `learned` if it learns its own from the labels.
         name: a title for reports.
+        notes: sentences on what an importer assumed, which reports show.
+        doubts: sentences on assumptions that nobody stated. A gate does not pass while there are any.
+        unlisted: for a table of knowledge, the choice of `load` for states without a row, which reports name.
         source: the file that the task came from, for error messages.
     """
 
@@ -53,23 +62,30 @@ class Task:
     labels: tuple[Label, ...]
     data: Data | None
     where: Expr | None
+    examples: Examples
+    closed: bool
     extra_states: tuple[tuple[int, ...], ...]
     supervised_concepts: tuple[int, ...]
     annotations: tuple[Annotation, ...]
     architecture: Architecture
     one_to_one: bool
     label_layer: str
+    notes: tuple[str, ...]
+    doubts: tuple[str, ...]
+    unlisted: str | None
     tolerance: Fraction  # the share of the data on which a map may change the label
 
     def __init__(
         self,
         concepts: Mapping[str, Any],
-        labels: Mapping[str, Rule] | Rule,
+        labels: Mapping[str, Rule] | Rule | None = None,
         *,
         define: Mapping[str, Rule] | None = None,
         constraints: Mapping[str, Rule] | None = None,
         data: Any = None,
         where: Rule | None = None,
+        examples: Examples = "all",
+        closed: bool = False,
         extra_rows: Any = None,
         supervised_concepts: Sequence[str] = (),
         annotated_rows: Any = None,
@@ -78,13 +94,17 @@ class Task:
         one_to_one: bool = False,
         label_layer: str = "fixed",
         name: str = "",
+        notes: Sequence[str] = (),
+        doubts: Sequence[str] = (),
+        unlisted: str | None = None,
         source: str | None = None,
     ) -> None:
         with located(source):
-            if not isinstance(name, str):
-                raise TaskError(f"name: expected text, got {name!r}")
-            if not isinstance(one_to_one, bool):
-                raise TaskError(f"[model] one_to_one: expected true or false, got {one_to_one!r}")
+            _check_settings(
+                texts={"name": name, "[data] unlisted": "" if unlisted is None else unlisted},
+                switches={"[model] one_to_one": one_to_one, "[data] closed": closed},
+                sentences={"notes": notes, "doubts": doubts},
+            )
             if label_layer not in LABEL_LAYERS:
                 hint = suggestion(label_layer, LABEL_LAYERS)
                 raise TaskError(f"[model] label_layer: unknown layer {label_layer!r}. {hint}")
@@ -98,7 +118,7 @@ class Task:
             with located("[model] heads"):
                 architecture = declare_heads(heads, declared)
             with located("[data] where"):
-                condition = _condition(rules)
+                condition = rules.observed(read_labels)
             with located("[data]"):
                 rows = None if data is None else read_data(data, declared, read_labels)
             with located("[data] extra"):
@@ -118,14 +138,21 @@ class Task:
             labels=read_labels,
             data=rows,
             where=condition,
+            examples="all",
+            closed=closed,
             extra_states=tuple(map(tuple, extra)),
             supervised_concepts=supervised,
             annotations=tuple(annotations),
             architecture=architecture,
             one_to_one=one_to_one,
             label_layer=label_layer,
+            notes=tuple(notes),
+            doubts=tuple(doubts),
+            unlisted=unlisted,
             tolerance=Fraction(0),
         )
+        if examples != "all":
+            vars(self).update(vars(self.with_examples(examples)))
 
     @property
     def label_parts(self) -> list[Expr]:
@@ -174,6 +201,32 @@ class Task:
             architecture = declare_heads(heads, self.concepts)
         return self.replaced(architecture=architecture)
 
+    @property
+    def examples_unstated(self) -> bool:
+        """Whether nothing says that training sees false examples. A pass must then hold without them too."""
+        return self.examples == "unstated" and self.data is None
+
+    def with_examples(self, examples: Examples) -> "Task":
+        """The same task, trained on `all` examples, or only on those for which every yes-or-no label is `true`."""
+        with located(self.source), located("[data] examples"):
+            if examples not in EXAMPLES:
+                raise TaskError(f"unknown choice {examples!r}. {suggestion(examples, EXAMPLES)}")
+            if self.data and examples == "true":
+                raise TaskError("the rows of the data already say which examples training sees")
+            if self.data:
+                return self.replaced(examples="all")
+            where = self.stated_where
+            if examples != "all":
+                true = _only_true(self.labels)
+                if examples == "true":
+                    where = true if where is None else every([where, true])
+            return self.replaced(examples=examples, where=where)
+
+    @property
+    def stated_where(self) -> Expr | None:
+        """`where` without the condition that `examples` adds to it."""
+        return self.rules.observed(self.labels) if self.examples == "true" and self.where is not None else self.where
+
     def with_other_heads(self) -> list["Task"]:
         """Under each named architecture that fits the task and differs from those before it."""
         variants = [self]
@@ -186,7 +239,9 @@ class Task:
 
     def fully_observed(self, annotations: tuple[Annotation, ...] = ()) -> "Task":
         """The same task with every state observed, and these annotations."""
-        return self.replaced(data=None, where=None, extra_states=(), annotations=annotations)
+        return self.replaced(
+            data=None, where=None, examples="all", closed=False, extra_states=(), annotations=annotations
+        )
 
     def without_labels(self) -> "Task":
         """What is left to constrain a map: the concept labels, and `one_to_one`."""
@@ -213,16 +268,9 @@ class Task:
 
     def replaced(self, **fields: Any) -> "Task":
         """A copy with other fields, which are taken as they are. It is not part of the public interface."""
-        return _with_fields(vars(self) | fields)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Equal expressions must be one object, so another process reads the rules again."""
-        rules, data = self.rules, self.data
-        sources = rules.definitions, rules.where, rules.constraints, {label.name: label.source for label in self.labels}
-        plain = {name: value for name, value in vars(self).items() if name not in ("rules", "labels", "where")}
-        if data:
-            plain["data"] = replace(data, recorded=replace(data.recorded, origin=None))
-        return _unpickled, (plain, self.where is not None, *sources)
+        task = object.__new__(Task)
+        vars(task).update(vars(self) | fields)
+        return task
 
     def __repr__(self) -> str:
         support = (
@@ -233,19 +281,20 @@ class Task:
         return f"<Task {title}{len(self.concepts)} concepts -> {labels}; {support}; {self.architecture.name} heads>"
 
 
-def _condition(rules: Rules) -> Expr | None:
-    return None if rules.where is None else takes(truth(scalar(rules.read(rules.where))), 1)
+def _check_settings(texts: Mapping[str, Any], switches: Mapping[str, Any], sentences: Mapping[str, Any]) -> None:
+    for place, text in texts.items():
+        if not isinstance(text, str):
+            raise TaskError(f"{place}: expected text, got {text!r}")
+    for place, switch in switches.items():
+        if not isinstance(switch, bool):
+            raise TaskError(f"{place}: expected true or false, got {switch!r}")
+    for place, given in sentences.items():
+        if not isinstance(given, list | tuple) or not all(isinstance(sentence, str) for sentence in given):
+            raise TaskError(f"{place}: expected a list of sentences, got {given!r}")
 
 
-def _with_fields(fields: Mapping[str, Any]) -> Task:
-    task = object.__new__(Task)
-    vars(task).update(fields)
-    return task
-
-
-def _unpickled(
-    plain: dict[str, Any], has_where: bool, definitions: Any, where: Any, constraints: Any, labels: Any
-) -> Task:
-    rules = Rules(plain["concepts"], definitions, where if has_where else None, constraints)
-    read = tuple(rules.label(name, source) for name, source in labels.items())
-    return _with_fields(plain | {"rules": rules, "labels": read, "where": _condition(rules)})
+def _only_true(labels: Sequence[Label]) -> Expr:
+    parts = [part for label in labels if label.is_yes_or_no for part in label.parts]
+    if not parts:
+        raise TaskError("it applies to yes-or-no labels, and this task has none")
+    return every(takes(part, 1) for part in parts)

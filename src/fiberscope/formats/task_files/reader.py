@@ -13,9 +13,21 @@ from fiberscope.util.errors import TaskError, located
 
 TABLE_OPTIONS = ["missing", "columns", "row_names", "rename"]
 
-_TOP_LEVEL = ["name", "concepts", "define", "labels", "constraints", "table", "data", "supervision", "model"]
+_TOP_LEVEL = [
+    "name",
+    "notes",
+    "doubts",
+    "concepts",
+    "define",
+    "labels",
+    "constraints",
+    "table",
+    "data",
+    "supervision",
+    "model",
+]
 _SECTIONS = {
-    "data": ["rows", "file", "where", "extra", "csv", *TABLE_OPTIONS],
+    "data": ["rows", "file", "where", "examples", "closed", "unlisted", "extra", "csv", *TABLE_OPTIONS],
     "supervision": ["concepts", "rows", "file", "cells", "csv", *TABLE_OPTIONS],
     "table": ["file", "csv", "label", "ignore", "keep", "unlisted", *TABLE_OPTIONS],
     "model": ["heads", "one_to_one", "label_layer"],
@@ -37,7 +49,9 @@ def read_task_file(path: Path) -> dict[str, Any]:
             with located(f"[{section}]"):
                 check_keys(document.setdefault(section, {}), keys)
         observed, supervision = document["data"], document["supervision"]
-        extra = observed.pop("extra", None)
+        extra, examples = observed.pop("extra", None), observed.pop("examples", "all")
+        settings = {key: observed.pop(key) for key in ("closed", "unlisted") if key in observed}
+        settings |= {key: document[key] for key in ("notes", "doubts") if key in document}
         if not isinstance(extra, list | None):
             raise TaskError(f"[data] extra: expected a list of rows, as in [[0, 1], [2, 3]], got {extra!r}")
         if len(given := [key for key in observed if key not in TABLE_OPTIONS]) > 1:
@@ -51,11 +65,13 @@ def read_task_file(path: Path) -> dict[str, Any]:
             "constraints": document.get("constraints"),
             "data": _table_of(observed, "data", path.parent),
             "where": observed.get("where"),
+            "examples": "true" if examples is True else examples,
             "extra_rows": extra or None,
             "supervised_concepts": supervision.get("concepts", ()),
             "annotated_rows": _table_of(supervision, "supervision", path.parent),
             "annotated_cells": supervision.get("cells", ()),
             "name": document.get("name", path.stem),
+            **settings,
             **document["model"],
         }
         return arguments | _from_table(document, arguments, path.parent) if document["table"] else arguments

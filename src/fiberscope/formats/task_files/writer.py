@@ -15,6 +15,7 @@ from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.operators import Value
 from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.task.data import Data
+from fiberscope.task.rules import CONSTRAINTS_ALONE
 from fiberscope.task.tables.table import TableSource
 from fiberscope.task.tabulated import write_tabulated
 from fiberscope.task.task import Task
@@ -38,13 +39,17 @@ def task_text(task: Task, folder: Path) -> str:
     observed = _data(task.data, concepts, folder) if task.data else {}
     if task.where is not None:
         observed["where"] = task.rules.where
+    if task.examples != "all" and not task.data:
+        observed["examples"] = task.examples
+    observed |= {"closed": task.closed, "unlisted": task.unlisted}
+    labels = {label.name: label.source for label in task.labels}
     observed["extra"] = [_row(concepts, state) for state in task.extra_states]
     # A row can leave cells empty only where it does not have to say which state it is.
     is_row = [len(entry.concepts) + entry.state.count(BLANK) == len(concepts) for entry in task.annotations]
     sections: dict[str, Mapping[str, Any]] = {
         "concepts": declarations(concepts),
         "define": task.rules.definitions,
-        "labels": {label.name: label.source for label in task.labels},
+        "labels": {} if task.rules.constraints and labels == CONSTRAINTS_ALONE else labels,
         "constraints": task.rules.constraints,
         "data": observed,
         "supervision": {
@@ -62,7 +67,8 @@ def task_text(task: Task, folder: Path) -> str:
             "label_layer": task.label_layer != "fixed" and task.label_layer,
         },
     }
-    blocks = [_entry("name", task.name)] if task.name else []
+    opening = {"name": task.name, "notes": list(task.notes), "doubts": list(task.doubts)}
+    blocks = [_entry(key, value) for key, value in opening.items() if value]
     for title, entries in sections.items():
         if lines := entries_text({key: value for key, value in entries.items() if value}, concepts):
             blocks.append(f"[{title}]\n{lines}")

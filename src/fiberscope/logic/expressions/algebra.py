@@ -97,7 +97,14 @@ def differs(left: Expr, right: Expr) -> Expr:
 
 
 def is_defined(expr: Expr) -> Expr:
-    return differs(expr, constant(UNDEFINED)) if expr.range.partial else TRUE
+    if not expr.range.partial:
+        return TRUE
+    undefined = constant(UNDEFINED)
+    if expr.op is ops.OTHERWISE and expr.operands[0].op is ops.WHEN and expr.operands[1] is undefined:
+        condition, value = expr.operands[0].operands
+        if condition.range.boolean and not value.range.partial:
+            return condition  # a label under constraints: the rule itself need not be compiled
+    return differs(expr, undefined)
 
 
 def takes(expr: Expr, value: Value) -> Expr:

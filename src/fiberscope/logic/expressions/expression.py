@@ -1,8 +1,9 @@
 """The expression graph. Equal expressions are one object, so `is` proves that two functions are equal."""
 
 import itertools
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 from weakref import WeakValueDictionary
 
 from fiberscope.logic.expressions.operators import Operator, Value, normal
@@ -12,12 +13,14 @@ from fiberscope.util.clock import check_time
 
 T = TypeVar("T")
 
+_DEEPEST_PICKLED = 30  # pickle recurses, so deeper expressions go in as a list of steps
+
 
 class Expr:
     """An operator over operands, or a leaf.
 
     A leaf is any function of one variable, given by its `values` on that variable's 0, 1, 2...
-    A constant is a leaf with one value and no variable. Make expressions with `knowledge.algebra`.
+    A constant is a leaf with one value and no variable. Make expressions with `algebra`.
     """
 
     __slots__ = ("__weakref__", "depth", "op", "operands", "range", "scope", "serial", "values", "variable")
@@ -42,9 +45,33 @@ class Expr:
     def __bool__(self) -> NoReturn:
         raise TypeError("an expression has no truth value")
 
+    def __deepcopy__(self, memo: object) -> "Expr":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process builds it anew, so that there too equal expressions are one object."""
+        if self.op is None:
+            return leaf, (self.variable, self.values)
+        if self.depth <= _DEEPEST_PICKLED:
+            return _rebuilt, ([(self.op, self.operands)],)
+        deep = [expr for expr in postorder([self]) if expr.depth > _DEEPEST_PICKLED]
+        step_of: dict[Expr, Expr | int] = {expr: step for step, expr in enumerate(deep)}
+        return _rebuilt, ([(expr.op, [step_of.get(part, part) for part in expr.operands]) for expr in deep],)
+
+
+def _rebuilt(steps: Sequence[tuple[Operator, Sequence[Expr | int]]]) -> Expr:
+    """An operand that is a number stands for the result of that earlier step."""
+    from fiberscope.logic.expressions.algebra import apply
+
+    made: list[Expr] = []
+    for op, operands in steps:
+        made.append(apply(op, [made[part] if isinstance(part, int) else part for part in operands]))
+    return made[-1]
+
 
 _known: WeakValueDictionary[object, Expr] = WeakValueDictionary()
 _serials = itertools.count()
+_adding = threading.Lock()
 
 
 def _intern(op: Operator | None, operands: tuple[Expr, ...], variable: int | None, values: tuple[Value, ...]) -> Expr:
@@ -57,7 +84,8 @@ def _intern(op: Operator | None, operands: tuple[Expr, ...], variable: int | Non
         expr.scope = scope_of(operands) if variable is None else 1 << variable
         expr.depth = 1 + max((part.depth for part in operands), default=0)
         expr.serial = next(_serials)
-        _known[key] = expr
+        with _adding:  # another thread may have made it meanwhile
+            expr = _known.setdefault(key, expr)
     return expr
 
 

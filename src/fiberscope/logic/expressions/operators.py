@@ -26,14 +26,33 @@ class Operator:
     associative: bool = False  # and commutative: it takes any number of operands, in any order
     parameters: tuple[Any, ...] = ()
     on_arrays: Callable[[Array, Array], Array] | None = None  # for whole numbers
+    recipe: tuple[Any, ...] | None = None  # the function and arguments that made it, unless this module names it
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return self.recipe or next(name for name, known in globals().items() if known is self)
 
 
 @dataclass(frozen=True)
 class LabelSet:
-    """The labels that a state allows. Training sees `some` of them or `all`; `exactly` makes it a plain value."""
+    """The labels that a state allows. Training sees `some` of them or `all`; `exactly` makes it a plain value.
+
+    Where the knowledge has chance in it, `chances` gives each member's probability, and the set is a plain value.
+    """
 
     members: frozenset[Value]
     seen: str
+    chances: tuple[tuple[Value, Fraction], ...] = ()
+
+    @staticmethod
+    def of_chances(chances: Iterable[tuple[Value, Value]]) -> "LabelSet | None":
+        """Equal distributions give equal sets. With no possible answer there is no label."""
+        possible = sorted(((answer, Fraction(p)) for answer, p in chances if p), key=lambda pair: in_order(pair[0]))
+        return LabelSet(frozenset(dict(possible)), "exactly", tuple(possible)) if possible else UNDEFINED
+
+
+def in_order(value: Value) -> tuple[bool, Value]:
+    """Sorts numbers before text."""
+    return isinstance(value, str), value
 
 
 def keeps(true: Value, read: Value) -> bool:
@@ -99,7 +118,12 @@ PAIR = Operator("pair", lambda left, right: (left, right))
 def sum_modulo(modulus: int) -> Operator:
     function = _strict(lambda left, right: (left + right) % modulus)
     return Operator(
-        "sum_modulo", function, associative=True, parameters=(modulus,), on_arrays=lambda a, b: (a + b) % modulus
+        "sum_modulo",
+        function,
+        associative=True,
+        parameters=(modulus,),
+        on_arrays=lambda left, right: (left + right) % modulus,
+        recipe=(sum_modulo, (modulus,)),
     )
 
 
@@ -111,12 +135,13 @@ def clamped_sum(low: Value, high: Value, overflow: Value) -> Operator:
     def on_arrays(left: Array, right: Array) -> Array:
         return np.asarray(np.where(left + right >= high, overflow, np.maximum(left + right, low)))
 
-    return Operator("clamped_sum", function, parameters=(low, high), on_arrays=on_arrays)
+    recipe = clamped_sum, (low, high, overflow)
+    return Operator("clamped_sum", function, parameters=(low, high), on_arrays=on_arrays, recipe=recipe)
 
 
 def lookup(table: Sequence[Sequence[Value]]) -> Operator:
     entries = tuple({entry for row in table for entry in row})
-    return Operator("lookup", lambda row, column: table[row][column], parameters=entries)
+    return Operator("lookup", lambda row, column: table[row][column], parameters=entries, recipe=(lookup, (table,)))
 
 
 def number_values(values: Iterable[Value]) -> tuple[Array, tuple[Value, ...]]:

@@ -2,6 +2,7 @@
 
 import ast
 import sys
+import threading
 import warnings
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +15,7 @@ from fiberscope.logic.expressions.arithmetic import chain
 from fiberscope.logic.expressions.builtins import FUNCTIONS, call, fixed_range, sliced
 from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant
 from fiberscope.logic.expressions.sequences import Items, Term
+from fiberscope.logic.expressions.truth import Truths, refuse_as_truth
 from fiberscope.util.errors import TaskError, suggestion
 
 MAX_LENGTH = 20_000_000
@@ -22,6 +24,9 @@ MAX_STEPS = 100_000_000  # of nested loops, whatever their filters let through
 _TOO_DEEP = "the expression is nested too deeply; name its parts under [define], or use sum, all or any"
 _PARSER_DEPTH = 4000  # Python's parser nests `a + b + ...` as deeply as it is long
 
+_ON_TRUTH_VALUES = ("all", "any", "implies", "xor")
+_interpreter_settings = threading.Lock()  # the recursion limit and the warning filters belong to all threads
+
 Names = Mapping[str, Term]
 
 
@@ -29,17 +34,23 @@ class _PlacedError(TaskError):
     """An error that already quotes the part of the expression at fault."""
 
 
-def parse(source: str, names: Names) -> Term:
+def parse(source: str, names: Names, truths: Truths | None = None) -> Term:
+    """`truths` knows the concepts; without it, every name is taken for one."""
     if not source.strip():
         raise TaskError("the expression is empty")
     try:
-        return _Reader(_bracketed(source)).read(syntax_tree(source), names)
+        return _Reader(_bracketed(source), truths or Truths(names)).read(syntax_tree(source), names)
     except RecursionError:
         raise TaskError(_TOO_DEEP) from None
 
 
 def syntax_tree(source: str) -> ast.expr:
     refuse_long_source(len(source))
+    with _interpreter_settings:
+        return _parsed_by_python(source)
+
+
+def _parsed_by_python(source: str) -> ast.expr:
     usual_depth = sys.getrecursionlimit()
     try:
         sys.setrecursionlimit(max(usual_depth, _PARSER_DEPTH))
@@ -68,8 +79,9 @@ def _shorten(text: str) -> str:
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, truths: Truths) -> None:
         self._text = text
+        self._truths = truths
         self._unrolled = 0
         self._repeats = 1  # how often the loops around it will read the present node
 
@@ -101,7 +113,7 @@ class _Reader:
                 lazy = isinstance(node, ast.GeneratorExp)
                 return lists.list_of((item for item, _ in pairs), (guard for _, guard in pairs), lazy)
             case ast.UnaryOp(op=ast.Not()):
-                return negation(lists.condition(self.read(node.operand, names)))
+                return negation(self._truths.condition(self.read(node.operand, names)))
             case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
                 operand = lists.number(self.read(node.operand, names))
                 return minus(operand) if isinstance(node.op, ast.USub) else operand
@@ -112,7 +124,7 @@ class _Reader:
             case ast.BoolOp():
                 return self._logic(node, names)
             case ast.IfExp():
-                test = lists.condition(self.read(node.test, names))
+                test = self._truths.condition(self.read(node.test, names))
                 if test in (TRUE, FALSE):
                     return self.read(node.body if test is TRUE else node.orelse, names)
                 return lists.select(test, self.read(node.body, names), self.read(node.orelse, names))
@@ -125,6 +137,10 @@ class _Reader:
                     raise TaskError(f"the function {name!r} is not supported; the functions are {', '.join(FUNCTIONS)}")
                 arguments = [self.read(argument, names) for argument in node.args]
                 self._refuse_steps(sum(part.size for part in arguments if isinstance(part, Items)))
+                if name in _ON_TRUTH_VALUES:
+                    is_list = len(arguments) == 1 and isinstance(arguments[0], Items)
+                    for argument in lists.sequence(arguments[0]).items if is_list else arguments:
+                        self._truths.check(argument)
                 return call(name, arguments)
             case ast.Call(func=ast.Name()):
                 raise TaskError("keyword arguments are not supported")
@@ -139,13 +155,18 @@ class _Reader:
         while isinstance(node, ast.BinOp):
             steps.append(node)
             node = node.left
-        return chain(self.read(node, names), [(step.op, self.read(step.right, names)) for step in reversed(steps)])
+        first, rest = self.read(node, names), [(step.op, self.read(step.right, names)) for step in reversed(steps)]
+        for op, operand in [(rest[0][0], first), *rest]:
+            if isinstance(op, ast.BitAnd | ast.BitOr):
+                self._truths.check_bits(operand)
+        return chain(first, rest)
 
     def _logic(self, node: ast.BoolOp, names: Names) -> Term:
         is_and = isinstance(node.op, ast.And)
         operands = []
         for value in node.values:
             operands.append(self.read(value, names))
+            self._truths.check(operands[-1], two_valued_only=value is node.values[-1])
             if lists.condition(operands[-1]) is (FALSE if is_and else TRUE):
                 break  # the rest is never reached, as in `i < 3 and x[i]`
         if all(isinstance(operand, Expr) and operand.range.boolean for operand in operands):
@@ -205,7 +226,7 @@ class _Reader:
             kept = guard if kept is TRUE else every([guard, kept])
             for test in loops[0].ifs:
                 if kept is not FALSE:
-                    kept = every([kept, lists.condition(self.read(test, scope))])
+                    kept = every([kept, self._truths.condition(self.read(test, scope))])
             if kept is not FALSE:
                 yield from self._scopes(loops[1:], scope, kept)
         self._repeats = repeats
@@ -241,6 +262,8 @@ def _refuse_foreign_value(node: ast.expr, term: Term, other: ast.expr) -> None:
     for literal in other.elts if isinstance(other, ast.List | ast.Tuple) else [other]:
         if not isinstance(literal, ast.Constant) or literal.value in term.values:
             continue
+        if literal.value is False and all(term.values):
+            refuse_as_truth(ast.unparse(node), term.values)
         if isinstance(literal.value, str) or not term.range.number:
             hint = suggestion(literal.value, (value for value in term.values if isinstance(value, str)))
             hint = hint if term.range.text else "Its values are numbers, which take no quotes."

@@ -3,7 +3,6 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from fractions import Fraction
 from itertools import product
 from typing import Any
 
@@ -14,7 +13,10 @@ from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import apply
 from fiberscope.logic.expressions.expression import FALSE, Expr, constant, leaf
 from fiberscope.logic.expressions.operators import Value
+from fiberscope.logic.expressions.rounding import exact_value as exact_value
+from fiberscope.logic.expressions.rounding import without_rounding
 from fiberscope.logic.expressions.sequences import Items, Term, flatten, list_of
+from fiberscope.logic.expressions.truth import guarded_values
 from fiberscope.util.arrays import Array, renumber
 from fiberscope.util.errors import TaskError, suggestion
 
@@ -23,24 +25,25 @@ MAX_CALLS = 1 << 22
 _BY_NAME = "the function must take its arguments by name, as in `lambda digit: sum(digit)`"
 
 
-def exact_value(raw: Any) -> Value:
-    """A number or text as expressions hold it. A float stands for the decimal that it prints as."""
-    if isinstance(raw, np.generic):
-        raw = float(str(raw)) if isinstance(raw, np.floating) else raw.item()
-    if isinstance(raw, float) and math.isfinite(raw):
-        raw = Fraction(repr(raw))
-    if not isinstance(raw, int | Fraction | str):
-        raise TaskError(f"expected a number or text, got {raw!r}")
-    return ops.normal(raw)
-
-
 def tabulate(function: Callable[..., Any], concepts: Mapping[str, Term]) -> Diagram:
-    """The function takes concepts by name, an array as a tuple, and returns a value or a list of values."""
+    """The function takes concepts by name, an array as a tuple, and returns a value, a list of values or None."""
     names = _argument_names(function, concepts)
     leaves = [part for name in names for part in flatten(concepts[name])]
     count_states(leaves)
     results = [_result(function, dict(zip(names, state, strict=True))) for state in _states(names, concepts)]
-    return diagram_over(leaves, *ops.number_values(results))
+    codes, distinct = ops.number_values(results)
+    return diagram_over(leaves, codes, exact_labels(distinct))
+
+
+def exact_labels(results: Sequence[Any]) -> list[Value]:
+    """All the results of a rule (scalars, tuples of them, or None), with one label for floats that are one."""
+    rows = [result if isinstance(result, tuple) else (result,) for result in results]
+    columns = [
+        iter(without_rounding(row[place] for row in rows if place < len(row)))
+        for place in range(max(map(len, rows), default=0))
+    ]
+    exact = [tuple(map(next, columns[: len(row)])) for row in rows]
+    return [row if isinstance(result, tuple) else row[0] for result, row in zip(results, exact, strict=True)]
 
 
 def count_states(leaves: Sequence[Expr]) -> int:
@@ -96,10 +99,12 @@ def _argument_names(function: Callable[..., Any], concepts: Mapping[str, Term]) 
 
 
 def _states(names: list[str], concepts: Mapping[str, Term]) -> "product[tuple[Any, ...]]":
-    def options(term: Term) -> Any:
-        return product(*map(options, term.items)) if isinstance(term, Items) else term.values
+    def options(name: str, term: Term) -> Any:
+        if isinstance(term, Items):
+            return product(*(options(f"{name}[{place}]", item) for place, item in enumerate(term.items)))
+        return guarded_values(name, term.values)
 
-    return product(*(options(concepts[name]) for name in names))
+    return product(*(options(name, concepts[name]) for name in names))
 
 
 def _result(function: Callable[..., Any], arguments: dict[str, Any]) -> Value:
@@ -107,13 +112,26 @@ def _result(function: Callable[..., Any], arguments: dict[str, Any]) -> Value:
         result = function(**arguments)
     except ZeroDivisionError:
         return ops.UNDEFINED
-    if type(result) is int:
+    if result is None or type(result) is int:
         return result
     if hasattr(result, "detach"):  # a PyTorch tensor
         result = result.detach().cpu().numpy()
     if isinstance(result, list | tuple) or (isinstance(result, np.ndarray) and result.ndim):
-        return tuple(map(exact_value, result))
-    return exact_value(result[()] if isinstance(result, np.ndarray) else result)
+        return tuple(map(_scalar, result))
+    return _scalar(result)
+
+
+def _scalar(result: Any) -> Any:
+    """A float keeps its type, which tells how it was rounded."""
+    if hasattr(result, "detach"):
+        result = result.detach().cpu().numpy()
+    if isinstance(result, np.ndarray) and not result.ndim:
+        result = result[()]
+    if isinstance(result, float | np.floating):
+        return result
+    if isinstance(result, int):
+        return int(result)
+    return str.__str__(result) if isinstance(result, str) else exact_value(result)
 
 
 def _as_expression(diagram: Diagram) -> Expr:

@@ -1,0 +1,89 @@
+"""Refuses a concept that has no false value, such as one over [-1, 1], where a truth value is wanted."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NoReturn
+
+from fiberscope.logic.expressions import operators as ops
+from fiberscope.logic.expressions.expression import Expr
+from fiberscope.logic.expressions.operators import Value
+from fiberscope.logic.expressions.sequences import Items, Term, condition
+from fiberscope.util.errors import TaskError, listing
+
+_AFFIRMATIVE = {"yes", "y", "true", "t", "on", "present", "positive", "1"}
+
+
+class Truths:
+    """Reads terms as truth values. `concepts` gives the term of each concept or array, by name."""
+
+    def __init__(self, concepts: Mapping[str, Term]) -> None:
+        self._never_false = {
+            member: name for name, member in members_of(concepts) if not member.is_constant and all(member.values)
+        }
+
+    def condition(self, term: Term) -> Expr:
+        self.check(term)
+        return condition(term)
+
+    def check(self, term: Term, two_valued_only: bool = False) -> None:
+        """`two_valued_only` is for places where a value would make sense too, such as the end of `lit and digit`."""
+        if not self._never_false or isinstance(term, Items):
+            return
+        for expr in _alternatives(term):
+            if expr in self._never_false and not (two_valued_only and len(set(expr.values)) > 2):
+                refuse_as_truth(self._never_false[expr], expr.values)
+
+    def check_bits(self, term: Term) -> None:
+        """On -1 and 1, `&` is an or."""
+        if isinstance(term, Expr) and term in self._never_false and set(term.values) == {-1, 1}:
+            refuse_as_truth(self._never_false[term], term.values)
+
+
+def members_of(concepts: Mapping[str, Term]) -> Iterator[tuple[str, Expr]]:
+    for name, term in concepts.items():
+        if isinstance(term, Expr):
+            yield name, term
+        else:
+            yield from members_of({f"{name}[{place}]": item for place, item in enumerate(term.items)})
+
+
+def refuse_as_truth(name: str, values: tuple[Value, ...]) -> NoReturn:
+    distinct = list(dict.fromkeys(values))
+    meant = next((value for value in distinct if str(value).casefold() in _AFFIRMATIVE), distinct[-1])
+    if set(distinct) == {1, 2}:
+        meant = 2
+    raise TaskError(
+        f"{name} is used as a truth value, but none of its values ({listing(map(_written, distinct))}) is false. "
+        f"Write a comparison, as in {name} == {_written(meant)}"
+    )
+
+
+def guarded_values(name: str, values: tuple[Value, ...]) -> tuple[Any, ...]:
+    """The values to hand to a Python function: those of a two-valued concept refuse to be tested if both are true."""
+    if len(values) != 2 or not all(values):
+        return values
+
+    def guarded(value: Value) -> Any:
+        methods = {"__bool__": lambda _: refuse_as_truth(name, values)}
+        return type(type(value).__name__, (type(value),), methods)(value) if type(value) in (int, str) else value
+
+    return tuple(map(guarded, values))
+
+
+def _written(value: Value) -> str:
+    return repr(value) if isinstance(value, str) else str(value)
+
+
+def _alternatives(expr: Expr) -> Iterator[Expr]:
+    """What a conditional, or an index that depends on a concept, chooses among."""
+    pending, seen = [expr], set()
+    while pending:
+        expr = pending.pop()
+        if expr in seen:
+            continue
+        seen.add(expr)
+        if expr.op is ops.OTHERWISE:
+            pending += expr.operands
+        elif expr.op is ops.WHEN:
+            pending.append(expr.operands[1])
+        else:
+            yield expr

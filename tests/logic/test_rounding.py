@@ -1,0 +1,81 @@
+"""Floats that differ only by rounding are one label, and no others are."""
+
+import itertools
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import fiberscope
+from fiberscope.logic.expressions.rounding import Rounded, without_rounding
+
+
+def partition(values):
+    first = {}
+    return [first.setdefault(value, place) for place, value in enumerate(values)]
+
+
+def formulas(number):
+    for a, b, c in itertools.product(map(number, range(1, 10)), repeat=3):
+        for code in CODE:
+            yield code(a, b, c)
+
+
+CODE = [eval(f"lambda a, b, c: a {first} b {second} c") for first in "+-*/" for second in "+-*/"]
+
+
+@pytest.mark.parametrize("number", [int, float, np.float32])
+def test_formulas_of_five_symbols(number):
+    results = list(formulas(number))
+    distinct = list(dict.fromkeys(results))
+    merged = dict(zip(distinct, without_rounding(distinct), strict=True))
+    assert len(set(merged.values())) == 897
+    assert partition(map(merged.get, results)) == partition(formulas(Fraction))
+
+
+@pytest.mark.parametrize("number", [float, np.float32])
+@pytest.mark.parametrize(
+    "weights", [["0.1", "0.2", "-0.3", "0.7"], ["19.99", "0.01", "-20", "5.1"], ["1e-20", "2e-20", "-3e-20", "7e-20"]]
+)
+def test_weighted_sums(number, weights):
+    states = list(itertools.product(range(4), repeat=4))
+    rounded, exact = (
+        [sum(kind(w) * x for w, x in zip(weights, s, strict=True)) for s in states] for kind in (number, Fraction)
+    )
+    assert partition(without_rounding(rounded)) == partition(exact)
+    assert partition(without_rounding(map(float, rounded))) == partition(exact)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [10.0**-k for k in range(40)] + [0.0],
+        [2.0**-k for k in range(80)],
+        [math.exp(-100 - k) for k in range(5)],
+        [a + 1e-12 * b for a in range(3) for b in range(3)],
+        [1e15 + k for k in range(5)],
+        [0.0, 1 / 7, 2 / 7, 1e15],
+        [np.float32(16_000_000 + k) for k in range(5)],
+        [10**20, 10**20 + 1, 0.5, "text", None],
+    ],
+)
+def test_distinct_values_stay_distinct(values):
+    assert len(set(without_rounding(values))) == len(values)
+
+
+def test_the_label_is_the_plain_decimal():
+    assert without_rounding([0.1 + 0.2, 0.1 + 0.2 - 0.3, 0, 1.0]) == [Fraction(3, 10), 0, 0, 1]
+
+
+def test_a_function_counts_like_its_exact_expression():
+    bits = dict.fromkeys("abc", bool)
+    task = fiberscope.Task(bits, lambda a, b, c: [0.1 * a + 0.2 * b + 0.3 * c, 1])
+    assert fiberscope.count(task).admissible.value == 4
+
+
+def test_floats_in_data_find_their_value():
+    rounded = Rounded([0, Fraction(3, 10), Fraction(1, 3), 2])
+    found = [rounded.find(number) for number in (0.1 + 0.2, 1 / 3, float(np.float32(0.3)), 5e-17 / 3, 0.3001, 0.33)]
+    assert found == [Fraction(3, 10), Fraction(1, 3), Fraction(3, 10), 0, None, None]
+    assert fiberscope.Task({"a": [0.1, 0.3]}, "a", data=[[0.1 + 0.2]]).data.rows.tolist() == [[1]]
