@@ -14,9 +14,10 @@ from helpers.random_tasks import seeds
 from torch.utils.data import default_collate
 
 from fiberscope import Likelihood, Task, TaskError
-from fiberscope.models.likelihood import factor, likelihood
+from fiberscope.models.likelihood import factor, likelihood, semirings
 from fiberscope.models.likelihood.by_label import ByLabelFactor
 from fiberscope.models.likelihood.carries import CarryFactor
+from fiberscope.models.likelihood.predictions import Predictions
 from fiberscope.util.errors import TooLarge
 
 
@@ -44,7 +45,7 @@ def assert_same_with_gradient(got, expected, columns):
 @pytest.mark.parametrize("seed", seeds(30))
 def test_each_method_alone(seed, method, monkeypatch):
     if seed % 2:
-        monkeypatch.setitem(likelihood._SAFE_FROM_UNDERFLOW, 8, math.inf)
+        monkeypatch.setitem(semirings._SAFE_FROM_UNDERFLOW, 8, math.inf)
     task, definition, columns, _, labels = setting(seed, scale=2)
     expected = plain_sum(definition, joint_of(definition, columns), labels)
     assert_same_with_gradient(Likelihood(task).log_prob(columns, labels), expected, columns)
@@ -110,6 +111,12 @@ def test_sums_by_carries(seed):
         np.testing.assert_allclose(
             own.log_prob([c.detach().numpy() for c in logs], labels, log=True), expected.detach(), atol=1e-9
         )
+    if scale == 1:
+        chances = [column.detach().exp().requires_grad_() for column in logs]
+        got = own.log_prob(chances, plain)
+        assert_same_with_gradient(
+            got, own._wholes[0].log_prob(Predictions(chances, task.concepts, "probabilities"), [plain]), chances
+        )
     gap = next(s + 1 for s in sorted(sums) if s + 1 not in sums)
     for impossible in (gap, min(sums) - 1, 10**30, 0.5, "7"):
         with pytest.raises(TaskError, match=r"example 2 .* no state"):
@@ -123,7 +130,9 @@ def long_sum(digits):
 
 @pytest.mark.parametrize("digits", [15, 100, 300])
 def test_a_long_sum(digits):
-    got = long_sum(digits).log_prob(torch.full((3, 2 * digits, 10), 0.1), [10**digits - 1, 0, 4])
+    given = torch.full((3, 2 * digits, 10), 0.1, requires_grad=True)
+    got = long_sum(digits).log_prob(given, [10**digits - 1, 0, 4])
+    torch.testing.assert_close(torch.autograd.grad(got.sum(), given)[0][1], 10 * torch.eye(10)[[0] * 2 * digits])
     assert got.dtype == torch.float32
     assert (got / math.log(10)).tolist() == pytest.approx([-digits, -2 * digits, math.log10(5) - 2 * digits], rel=1e-5)
 
@@ -144,6 +153,12 @@ def test_labels_too_many_for_one_diagram(monkeypatch):
 def test_rules_that_allow_several_labels(seen, label, states):
     own = Likelihood(Task({"a": "0..2"}, {"y": {"allows": "[a, a + 1]", "seen": seen}}))
     assert np.exp(own.log_prob(np.full((1, 1, 3), 1 / 3), [label])) == pytest.approx([states / 3])
+
+
+def test_rules_with_chance_in_them():
+    own = Likelihood(Task({"a": "0..2"}, {"y": {"chances": {"win": "a / 2", "lose": "1 - a / 2"}}}))
+    given = np.tile([0.5, 0.3, 0.2], (3, 1, 1))
+    assert np.exp(own.log_prob(given, ["win", "lose", None])) == pytest.approx([0.35, 0.65, 1])
 
 
 @pytest.mark.parametrize("examples", [2, 3, 4])

@@ -1,7 +1,7 @@
 """The few array operations that NumPy and PyTorch spell differently. Arrays have one row for each example."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -25,6 +25,14 @@ class Segments(NamedTuple):
         return Segments(np.flatnonzero(np.diff(sorted_numbers, prepend=-1)), sorted_numbers)
 
 
+class Unstacked(list[Tensor]):
+    """The columns of `whole`, which work on all of them can use in their place."""
+
+    def __init__(self, columns: Iterable[Tensor], whole: Tensor) -> None:
+        super().__init__(columns)
+        self.whole = whole
+
+
 class NumPy:
     xp: Any = np
 
@@ -36,14 +44,7 @@ class NumPy:
         return values
 
     def constant_like(self, values: Array, like: Tensor) -> Tensor:
-        return self.cast_like(values, like)
-
-    def cast_like(self, values: Tensor, like: Tensor) -> Tensor:
-        return values.astype(like.dtype, copy=False)
-
-    def widened(self, values: Tensor) -> Tensor:
-        """In double precision, where a product of hundreds of probabilities does not underflow."""
-        return values.astype(np.float64, copy=False)
+        return values.astype(like.dtype)
 
     def largest_exact_integer(self, values: Tensor) -> int | None:
         """None unless the values are floats."""
@@ -62,7 +63,20 @@ class NumPy:
             return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
     def unstack(self, values: Tensor) -> list[Tensor]:
-        return list(values.swapaxes(0, 1))
+        return Unstacked(values.swapaxes(0, 1), values)
+
+    def stacked_on_host(self, columns: Sequence[Tensor]) -> Array:
+        """In the shape (examples, concepts, values), padded with zeros where concepts have fewer values."""
+        if isinstance(columns, Unstacked):
+            return self.to_host(columns.whole)
+        stacked = np.zeros((len(columns[0]), len(columns), max(column.shape[1] for column in columns)))
+        for concept, column in enumerate(columns):
+            stacked[:, concept, : column.shape[1]] = self.to_host(column)
+        return stacked
+
+    def with_gradient(self, values: Array, columns: Sequence[Tensor], gradient: Array) -> Tensor:
+        """A value for each example that was worked out on the host, with its gradient in the shape of that stack."""
+        return self.constant_like(values, columns[0])
 
     def columns(self, values: Tensor, chosen: Array) -> Tensor:
         return values.take(chosen, axis=1)
@@ -94,12 +108,6 @@ class PyTorch(NumPy):
     def constant_like(self, values: Array, like: Tensor) -> Tensor:
         return self.xp.from_numpy(values).to(like)
 
-    def cast_like(self, values: Tensor, like: Tensor) -> Tensor:
-        return values.to(like.dtype)
-
-    def widened(self, values: Tensor) -> Tensor:
-        return values if self._device.type == "mps" else values.double()  # Apple's GPUs have no doubles
-
     def largest_exact_integer(self, values: Tensor) -> int | None:
         return int(2 / self.xp.finfo(values.dtype).eps) if values.is_floating_point() else None
 
@@ -114,7 +122,11 @@ class PyTorch(NumPy):
         return values.log_softmax(-1)
 
     def unstack(self, values: Tensor) -> list[Tensor]:
-        return list(values.unbind(1))
+        return Unstacked(values.unbind(1), values)
+
+    def with_gradient(self, values: Array, columns: Sequence[Tensor], gradient: Array) -> Tensor:
+        inputs = [columns.whole] if isinstance(columns, Unstacked) else columns
+        return _known_gradient().apply(*(self.constant_like(own, columns[0]) for own in (values, gradient)), *inputs)
 
     def columns(self, values: Tensor, chosen: Array) -> Tensor:
         return values.gather(1, self.constant(chosen).expand(len(values), -1))
@@ -129,6 +141,27 @@ class PyTorch(NumPy):
     def maxima(self, values: Tensor, segments: Segments) -> Tensor:
         index = self.constant(segments.of_column).expand_as(values)
         return values.new_full((len(values), len(segments.starts)), -np.inf).scatter_reduce(1, index, values, "amax")
+
+
+@cache
+def _known_gradient() -> Any:
+    import torch
+
+    class KnownGradient(torch.autograd.Function):
+        @staticmethod
+        def forward(context: Any, values: Tensor, gradient: Tensor, *inputs: Tensor) -> Tensor:
+            context.gradient, context.shapes = gradient, [own.shape for own in inputs]
+            return values.clone()
+
+        @staticmethod
+        @torch.autograd.function.once_differentiable
+        def backward(context: Any, by_value: Tensor) -> tuple[Tensor, ...]:
+            whole = context.gradient * by_value[:, None, None]
+            if context.shapes == [whole.shape]:
+                return None, None, whole
+            return None, None, *(whole[:, concept, : shape[1]] for concept, shape in enumerate(context.shapes))
+
+    return KnownGradient
 
 
 def is_tensor(values: object) -> bool:

@@ -12,7 +12,8 @@ from fiberscope.logic.expressions.operators import Value
 from fiberscope.models.likelihood.backends import Tensor
 from fiberscope.models.likelihood.given_labels import Entries, Entry, ImpossibleLabel, is_missing, is_set
 from fiberscope.models.likelihood.layers import Layer, descend_to, layers_of
-from fiberscope.models.likelihood.semirings import Plain
+from fiberscope.models.likelihood.predictions import Predictions
+from fiberscope.models.likelihood.semirings import Plain, logarithm_of
 from fiberscope.util.arrays import bits_of
 from fiberscope.util.errors import TaskError, TooLarge
 
@@ -30,7 +31,10 @@ class ByLabelFactor:
         self._diagram_of = lru_cache(_REMEMBERED_LABELS)(self._compiled)
         self._diagram_of(tuple(sample))
 
-    def mass(self, ring: Plain, columns: Sequence[Tensor], labels: Sequence[Entries]) -> Tensor:
+    def log_prob(self, given: Predictions, labels: Sequence[Entries]) -> Tensor:
+        return logarithm_of(lambda ring: self._mass(ring, given.columns, labels), given.backend, given.are_logs)
+
+    def _mass(self, ring: Plain, columns: Sequence[Tensor], labels: Sequence[Entries]) -> Tensor:
         examples_with: dict[tuple[Entry, ...], list[int]] = {}
         for example, label in enumerate(zip(*labels, strict=True)):
             examples_with.setdefault(tuple(map(_hashable, label)), []).append(example)

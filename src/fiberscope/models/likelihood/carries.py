@@ -3,6 +3,9 @@
 The sum of two 15-digit numbers has no decision diagram that fits, but "the sum is y" is simple: column by column, as on
 paper, the digits and the carry must give y's digit. So each column is a small matrix, from the carry that comes in to
 the one that goes out, and the likelihood is an entry of their product. Any base, sign and number of summands will do.
+
+The gradient comes from the forward-backward algorithm, in NumPy, since PyTorch would spend its time on the many small
+steps. Arrays here have the examples on their last axis, along which NumPy is fast.
 """
 
 import math
@@ -12,18 +15,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fiberscope.logic.diagrams.compiler import compile_diagram
-from fiberscope.logic.expressions.algebra import is_sum_of_leaves, total
-from fiberscope.logic.expressions.expression import Expr, leaf
-from fiberscope.models.likelihood.backends import NumPy, Tensor
+from fiberscope.logic.expressions.algebra import is_sum_of_leaves
+from fiberscope.logic.expressions.expression import Expr
+from fiberscope.models.likelihood.backends import Tensor
+from fiberscope.models.likelihood.convolution import LOGARITHMS, PROBABILITIES, Arithmetic, ColumnSums
 from fiberscope.models.likelihood.given_labels import Entries, ImpossibleLabel, is_missing, is_set
-from fiberscope.models.likelihood.layers import descend, layers_of
-from fiberscope.models.likelihood.semirings import Logarithmic, Plain
+from fiberscope.models.likelihood.predictions import Predictions
+from fiberscope.models.likelihood.semirings import is_accurate
 from fiberscope.util.arrays import Array
 
-_FEWEST_COLUMNS = 3  # for fewer, the diagram of all the sums is small, and faster
+_FEWEST_COLUMNS = 2  # a single one is a small diagram
 _MOST_CARRIES = 32
-_LARGEST_COLUMN_SUM = 4096
+_LARGEST_COLUMN_SUM = 1024
 _LARGEST_WORD = 2**62
 
 
@@ -33,29 +36,12 @@ class _Column(NamedTuple):
     amounts: tuple[tuple[int, ...], ...]  # what each value of each concept adds, in units
 
 
-class _ColumnKind:
+class _ColumnKind(NamedTuple):
     """Columns whose concepts add the same amounts. They are worked out together, as one larger batch."""
 
-    def __init__(self, amounts: tuple[tuple[int, ...], ...], places: list[int], concepts: Array) -> None:
-        self.places, self._concepts = np.array(places), concepts
-        *others, last = amounts
-        self._last_amounts = np.array(last)
-        diagram = compile_diagram(total(leaf(position, own) for position, own in enumerate(others)))
-        self._layers = layers_of(diagram)
-        # By subtotal plus one. Subtotals that cannot occur, those at both ends among them, point past the last end.
-        self._end_of = np.full(max(diagram.values) + 3, len(diagram.values))
-        self._end_of[np.array(diagram.values) + 1] = np.arange(len(diagram.values))
-
-    def chances(self, ring: Plain, columns: Sequence[Tensor], sums: Array) -> Tensor:
-        """For each example, column and wanted sum, the probability that the column's concepts add up to it."""
-        backend, rows = ring.backend, sums.shape[0] * sums.shape[1]
-        stacks = [ring.xp.stack([columns[concept] for concept in own], 1) for own in self._concepts.T.tolist()]
-        stacks = [backend.widened(stack.reshape(rows, -1)) for stack in stacks]
-        subtotals = descend(ring, stacks, self._layers)
-        subtotals = ring.xp.concatenate([subtotals, ring.filled(subtotals[:, :1], ring.zero)], 1)
-        ends = self._end_of.take(sums.reshape(rows, -1, 1) - (self._last_amounts - 1), mode="clip")
-        others = backend.per_row(subtotals, ends.reshape(rows, -1)).reshape(ends.shape)
-        return ring.matrix_product(others, ring.lifted(stacks[-1])[:, :, None]).reshape(sums.shape)
+    amounts: tuple[tuple[int, ...], ...]
+    places: Array
+    concepts: Array  # for each summand, its concept in each column
 
 
 class CarryFactor:
@@ -66,15 +52,14 @@ class CarryFactor:
         self._words = _words(bases)
         carry = np.arange(carries)
         # What a column must add, besides the label's digit, to turn one carry into another.
-        self._carried = self._bases[:, None, None] * carry - carry[:, None]
+        self._carried = (carry[:, None] * self._bases - carry[:, None, None])[..., None]
         places_with: dict[tuple[tuple[int, ...], ...], list[int]] = {}
         for place, column in enumerate(columns):
             places_with.setdefault(column.amounts, []).append(place)
         self._kinds = [
-            _ColumnKind(amounts, places, np.array([columns[place].concepts for place in places]))
+            _ColumnKind(amounts, np.array(places), np.array([columns[place].concepts for place in places]).T)
             for amounts, places in places_with.items()
         ]
-        self._order = np.concatenate([kind.places for kind in self._kinds]).argsort()
 
     @staticmethod
     def of(label: Expr) -> "CarryFactor | None":
@@ -94,61 +79,90 @@ class CarryFactor:
             return None
         return CarryFactor(label.range.low, columns, bases, max(largest_carries) + 1)
 
-    def mass(self, ring: Plain, columns: Sequence[Tensor], labels: Sequence[Entries]) -> Tensor:
+    def log_prob(self, given: Predictions, labels: Sequence[Entries]) -> Tensor:
         (entries,) = labels
-        if all(type(entry) is int for entry in entries):
-            examples, sums = np.arange(len(entries)), list(entries)
-            mass = self._mass_of_sums(ring, columns, sums)
+        beliefs = given.backend.stacked_on_host(given.columns).T.astype(np.float64, order="C")
+        chances = np.exp(beliefs) if given.are_logs else beliefs
+        mass, evidence = self.evidence(PROBABILITIES, chances, entries)
+        if is_accurate(mass):
+            evidence /= mass
+            log_mass, gradient = np.log(mass), evidence * chances if given.are_logs else evidence
         else:
-            examples, sums = _candidates(entries)
-            mass = self._mass_of_candidates(ring, columns, examples, sums, entries)
-        if ring.backend.to_host(mass).min() == ring.zero:
-            self._check_possible(columns, examples, sums, entries)
-        return mass
+            log_mass, gradient = self._on_logarithms(beliefs, given.are_logs, entries)
+        return given.backend.with_gradient(log_mass, given.columns, gradient.T)
 
-    def _mass_of_candidates(
-        self, ring: Plain, columns: Sequence[Tensor], examples: Array, sums: list[int], entries: Entries
-    ) -> Tensor:
-        """A missing label is explained by every state."""
-        backend = ring.backend
-        anything = ring.with_totals(
-            ring.filled(backend.widened(columns[0][:, 0]), ring.one), columns, self.concepts_read
-        )
-        if not sums:
-            return anything
-        each = self._mass_of_sums(ring, [column[backend.constant(examples)] for column in columns], sums)
-        own = ring.total(each[None], examples == np.arange(len(entries))[:, None])
-        return ring.xp.where(backend.constant(np.array(list(map(is_missing, entries)))), anything, own)
+    def evidence(self, arithmetic: Arithmetic, beliefs: Array, entries: Entries) -> tuple[Array, Array]:
+        """The probability of each label; and the same given each value of each concept, which is its gradient.
 
-    def _mass_of_sums(self, ring: Plain, columns: Sequence[Tensor], sums: list[int]) -> Tensor:
-        wanted = self._digits(sums)[:, :, None, None] + self._carried
-        matrices = [kind.chances(ring, columns, wanted[:, kind.places]) for kind in self._kinds]
-        if len(matrices) > 1:
-            matrices = [ring.xp.concatenate(matrices, 1)[:, ring.backend.constant(self._order)]]
-        return _product(ring, matrices[0])[:, 0, 0]
+        `beliefs` and that gradient have the shape (values, concepts, examples).
+        """
+        if all(type(entry) is int for entry in entries):
+            return self._evidence_of_sums(arithmetic, beliefs, entries)
+        examples, sums = _candidates(entries)
+        mass, evidence = np.full(len(entries), arithmetic.zero), np.full(beliefs.shape, arithmetic.zero)
+        missing = np.flatnonzero(list(map(is_missing, entries)))  # every state explains these
+        mass[missing] = evidence[:, np.array(list(self.concepts_read))[:, None], missing] = arithmetic.one
+        if sums:
+            own_mass, own_evidence = self._evidence_of_sums(arithmetic, beliefs[..., examples], sums)
+            arithmetic.plus.at(mass, examples, own_mass)
+            arithmetic.plus.at(evidence.T, examples, own_evidence.T)
+        return mass, evidence
 
-    def _digits(self, sums: list[int]) -> Array:
+    def _on_logarithms(self, beliefs: Array, are_logs: bool, entries: Entries) -> tuple[Array, Array]:
+        with np.errstate(divide="ignore"):
+            logs = beliefs if are_logs else np.log(beliefs)
+        log_mass, evidence = self.evidence(LOGARITHMS, logs, entries)
+        is_ruled_out = log_mass == -math.inf
+        # That may come from the model, or from a label that no state has. Only the second is an error.
+        if is_ruled_out.any():
+            for_any_model, _ = self.evidence(LOGARITHMS, np.zeros_like(logs), entries)
+            if for_any_model.min() == -math.inf:
+                raise ImpossibleLabel(int(for_any_model.argmin()))
+        evidence -= np.where(is_ruled_out, math.inf, log_mass)
+        with np.errstate(over="ignore"):
+            return log_mass, np.exp(evidence + logs if are_logs else np.where(beliefs > 0, evidence, -math.inf))
+
+    def _evidence_of_sums(self, arithmetic: Arithmetic, beliefs: Array, sums: Sequence[int]) -> tuple[Array, Array]:
+        wanted = self._digits(sums).T + self._carried  # by carry in, carry out, column and example
+        matrices, column_sums = np.empty(wanted.shape), []
+        for kind in self._kinds:
+            summands = [
+                beliefs[: len(own), concepts] for own, concepts in zip(kind.amounts, kind.concepts, strict=True)
+            ]
+            column_sums.append(ColumnSums(arithmetic, kind.amounts, summands, wanted[:, :, kind.places]))
+            matrices[:, :, kind.places] = column_sums[-1].chances
+        before, after = _forward_and_backward(arithmetic, matrices)
+        around = arithmetic.times(before[:, None, :-1], after[None, :, 1:])
+        evidence = np.full(beliefs.shape, arithmetic.zero)
+        for kind, own in zip(self._kinds, column_sums, strict=True):
+            for concepts, by_value in zip(kind.concepts, own.gradients(around[:, :, kind.places]), strict=True):
+                evidence[: len(by_value), concepts] = by_value
+        return before[0, -1], evidence
+
+    def _digits(self, sums: Sequence[int]) -> Array:
         """A sum that is out of range gets a last digit that no column can give."""
-        rest = np.array(sums, dtype=object) - self._least
-        is_in_range = (rest >= 0) & (rest < self._span) & (rest % self._unit == 0)
-        rest = rest // self._unit
-        digits = []
+        rest = [own - self._least for own in sums]
+        out_of_range = [example for example, own in enumerate(rest) if not 0 <= own < self._span or own % self._unit]
+        digits, divisor = [], self._unit
         for size, units in self._words:
-            digits.append((rest % size).astype(np.int64)[:, None] // units)
-            rest = rest // size
+            rest = [own // divisor for own in rest]
+            digits.append(np.array([own % size for own in rest])[:, None] // units)
+            divisor = size
         found: Array = np.concatenate(digits, axis=1) % self._bases
-        found[~is_in_range, -1] = 2 * _LARGEST_COLUMN_SUM
+        found[out_of_range, -1] = 2 * _LARGEST_COLUMN_SUM
         return found
 
-    def _check_possible(self, columns: Sequence[Tensor], examples: Array, sums: list[int], entries: Entries) -> None:
-        """A likelihood of 0 may come from the model, or from a label that no state has. Only that is an error."""
-        is_possible = np.array(list(map(is_missing, entries)))
-        if sums:
-            every_value = [np.zeros((len(sums), column.shape[1])) for column in columns]
-            mass = self._mass_of_sums(Logarithmic(NumPy(), are_logs=True), every_value, sums)
-            is_possible[examples[mass > -math.inf]] = True
-        if not is_possible.all():
-            raise ImpossibleLabel(int(is_possible.argmin()))
+
+def _forward_and_backward(arithmetic: Arithmetic, matrices: Array) -> tuple[Array, Array]:
+    """For each carry into each column: its chance with the lower digits right, and that of the higher ones given it."""
+    carries, _, columns, examples = matrices.shape
+    # Both directions in one loop: the second half of the batch goes through the transposed matrices in reverse.
+    both = np.concatenate([matrices, matrices.swapaxes(0, 1)[:, :, ::-1]], axis=-1)
+    reached = np.full((carries, columns + 1, 2 * examples), arithmetic.zero)
+    reached[0, 0] = arithmetic.one
+    for column in range(columns):
+        reached[:, column + 1] = arithmetic.weighted_sum(reached[:, column], both[:, :, column])
+    return reached[..., :examples], reached[:, ::-1, examples:]
 
 
 def _columns(terms: Sequence[Expr]) -> list[_Column]:
@@ -184,17 +198,3 @@ def _candidates(entries: Entries) -> tuple[Array, list[int]]:
         examples += [example] * len(whole)
         sums += whole
     return np.array(examples, dtype=np.int64), sums
-
-
-def _product(ring: Plain, matrices: Tensor) -> Tensor:
-    """For each example the product of its matrices, by pairs, so that the number of steps is logarithmic."""
-    examples, count, *shape = matrices.shape
-    last = None
-    while count > 1:
-        if count % 2:
-            last = matrices[:, -1] if last is None else ring.matrix_product(matrices[:, -1], last)
-            matrices = matrices[:, :-1]
-        count //= 2
-        left, right = ring.backend.unstack(matrices.reshape(examples * count, 2, *shape))
-        matrices = ring.matrix_product(left, right).reshape(examples, count, *shape)
-    return matrices[:, 0] if last is None else ring.matrix_product(matrices[:, 0], last)

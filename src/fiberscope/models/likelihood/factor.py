@@ -13,7 +13,8 @@ from fiberscope.logic.expressions.operators import UNDEFINED, Operator, Value
 from fiberscope.models.likelihood.backends import Segments, Tensor
 from fiberscope.models.likelihood.given_labels import Entries, ImpossibleLabel, LabelValues
 from fiberscope.models.likelihood.layers import descend, descend_pruned, descend_to, layers_of
-from fiberscope.models.likelihood.semirings import Plain
+from fiberscope.models.likelihood.predictions import Predictions
+from fiberscope.models.likelihood.semirings import Plain, logarithm_of
 from fiberscope.util.arrays import Array, positions_in
 
 # Pruning costs several times as much for an edge, so it pays only where a label has a small part of a large diagram.
@@ -28,8 +29,8 @@ class Factor(Protocol):
 
     concepts_read: frozenset[int]
 
-    def mass(self, ring: Plain, columns: Sequence[Tensor], labels: Sequence[Entries]) -> Tensor:
-        """The probability of each example's label. Raises ImpossibleLabel if no state has it."""
+    def log_prob(self, given: Predictions, labels: Sequence[Entries]) -> Tensor:
+        """Of each example's label. Raises ImpossibleLabel if no state has it."""
 
 
 class Parts:
@@ -66,7 +67,10 @@ class DiagramFactor:
         """The probability of every end."""
         return descend(ring, columns, self._layers)
 
-    def mass(self, ring: Plain, columns: Sequence[Tensor], labels: Sequence[Entries]) -> Tensor:
+    def log_prob(self, given: Predictions, labels: Sequence[Entries]) -> Tensor:
+        return logarithm_of(lambda ring: self._mass(ring, given.columns, labels), given.backend, given.are_logs)
+
+    def _mass(self, ring: Plain, columns: Sequence[Tensor], labels: Sequence[Entries]) -> Tensor:
         ends = self.ends_of(labels) if self._layers else None
         if ends is not None and self._prunes:
             return descend_pruned(ring, columns, self._layers, np.arange(len(ends)), ends)[0]

@@ -1,16 +1,15 @@
 """The labels of a batch, in any of the accepted shapes, and the values of the rules that each one stands for."""
 
 import math
-from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fiberscope.logic.expressions.operators import UNDEFINED, LabelSet, Value
+from fiberscope.logic.expressions.rounding import Rounded
 from fiberscope.models.likelihood.backends import backend_of, is_tensor
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import Array
@@ -20,8 +19,6 @@ from fiberscope.util.errors import TaskError, listing
 Entry: TypeAlias = Any
 Entries: TypeAlias = Sequence[Entry]
 Labels: TypeAlias = ArrayLike | Sequence[object] | Mapping[str, ArrayLike | Sequence[object]]
-
-_FLOAT32_ROUNDING = 2.0**-21  # four times the rounding error of one float32 operation
 
 
 class ImpossibleLabel(Exception):
@@ -106,16 +103,21 @@ class LabelValues:
             return None
 
     def weights(self, entries: Entries) -> Array:
-        """For each entry and each value, 1 if a state with that value would explain the entry, else 0."""
-        weights = np.zeros((len(entries), len(self.values)))
-        for row, entry in zip(weights, entries, strict=True):
-            candidates = {self._meaning(own) for own in (entry if is_set(entry) else [entry])}
-            if is_missing(entry):
-                row[:] = self._is_label
-            elif self.has_sets:
-                row[:] = [value is not UNDEFINED and _allows(value, candidates) for value in self.values]
-            else:
-                row[[self._code_of[value] for value in candidates if value is not UNDEFINED]] = 1
+        """For each entry and each value, the probability with which a state of that value would give the entry."""
+        keys = [None if is_missing(entry) else self._candidates(entry) for entry in entries]
+        rows = {key: self._weights(key) for key in set(keys)}
+        return np.array([rows[key] for key in keys]).reshape(len(entries), len(self.values))
+
+    def _candidates(self, entry: Entry) -> frozenset[Value]:
+        return frozenset(map(self._meaning, entry if is_set(entry) else [entry]))
+
+    def _weights(self, candidates: frozenset[Value] | None) -> Array:
+        if candidates is None:
+            return np.array([value is not UNDEFINED for value in self.values], dtype=float)
+        if self.has_sets:
+            return np.array([0 if own is UNDEFINED else _weight(own, candidates) for own in self.values], dtype=float)
+        weights = np.zeros(len(self.values))
+        weights[[self._code_of[value] for value in candidates if value is not UNDEFINED]] = 1
         return weights
 
     @cached_property
@@ -123,29 +125,24 @@ class LabelValues:
         return {} if self.has_sets else {spelt: self._code_of[value] for spelt, value in self._meant.items()}
 
     @cached_property
-    def _is_label(self) -> Array:
-        return np.array([value is not UNDEFINED for value in self.values])
-
-    @cached_property
-    def _numbers(self) -> list[Value]:
-        return sorted({value for value in self._meant.values() if isinstance(value, Real)})
+    def _rounded(self) -> Rounded:
+        return Rounded(self._meant.values())
 
     def _meaning(self, entry: Entry) -> Value:
-        """A float stands for the one value that it equals up to the rounding of float32."""
         if isinstance(entry, list | dict):
             return UNDEFINED
-        if entry in self._meant or not isinstance(entry, float) or not math.isfinite(entry):
-            return self._meant.get(entry, UNDEFINED)
-        slack = abs(entry) * _FLOAT32_ROUNDING
-        near = self._numbers[bisect_left(self._numbers, entry - slack) : bisect_right(self._numbers, entry + slack)]
-        return near[0] if len(near) == 1 else UNDEFINED
+        if isinstance(entry, float) and entry not in self._meant:
+            return self._rounded.find(entry)
+        return self._meant.get(entry, UNDEFINED)
 
 
 def _members(value: Value) -> frozenset[Value]:
     return value.members if isinstance(value, LabelSet) else frozenset([value])
 
 
-def _allows(value: LabelSet, candidates: set[Value]) -> bool:
+def _weight(value: LabelSet, candidates: frozenset[Value]) -> float:
+    if value.chances:
+        return float(sum(chance for answer, chance in value.chances if answer in candidates))
     return candidates <= value.members if value.seen == "all" else not candidates.isdisjoint(value.members)
 
 

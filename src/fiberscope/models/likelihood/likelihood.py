@@ -1,7 +1,7 @@
 """The probability of a label: the sum, over its fiber, of the probability of each state."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial, reduce
 from itertools import product
@@ -19,7 +19,7 @@ from fiberscope.models.likelihood.carries import CarryFactor
 from fiberscope.models.likelihood.factor import DiagramFactor, Factor, Parts
 from fiberscope.models.likelihood.given_labels import Entries, ImpossibleLabel, Labels, read_labels
 from fiberscope.models.likelihood.predictions import Predictions, scale_of
-from fiberscope.models.likelihood.semirings import Logarithmic, Plain
+from fiberscope.models.likelihood.semirings import Logarithmic, Plain, logarithm_of
 from fiberscope.task.concepts import Concepts
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import Array, all_states, connected_components
@@ -28,8 +28,7 @@ from fiberscope.util.errors import OutOfReach, TaskError, TooLarge, listing
 
 MOST_LABELS = 1_000_000
 
-# By the bytes of a float. Above these, what underflowed on the way is too small to change the result.
-_SAFE_FROM_UNDERFLOW = {4: 1e-20, 8: 1e-250}
+_LABELS_AT_ONCE = 256
 
 
 class Likelihood:
@@ -46,6 +45,8 @@ class Likelihood:
 
     def __init__(self, task: TaskSource) -> None:
         self._task = task = as_task(task, None).fully_observed()
+        if len(by_chance := [label.name for label in task.labels if label.is_chance]) > 1:
+            raise TaskError(f"{listing(by_chance)} may share their chance, so give one of them, or one label for all")
         self._parts = task.label_parts
         self._groups = _independent_groups(self._parts, len(task.concepts))
         with _refusing("the likelihood of these rules is out of reach"):
@@ -63,8 +64,23 @@ class Likelihood:
     def log_prob_of(self, given: Predictions, labels: Labels) -> Tensor:
         with self._reading(labels, len(given)) as by_group:
             if given.joint is not None:
-                return _logarithm(given, partial(self._joint_mass, given.joint, by_group))
+                return logarithm_of(partial(self._joint_mass, given.joint, by_group), given.backend, given.are_logs)
             return self._log_prob_by_concept(given, by_group) if len(given) else given.columns[0][:, 0]
+
+    def check_labels(self, labels: Labels, examples: int) -> None:
+        """Raise the error that `log_prob` would, whatever the model says."""
+        with self._reading(labels, examples) as by_group:
+            for factor, entries in zip(self._factors, by_group, strict=True):
+                distinct = _first_of_each_label(entries)
+                for start in range(0, len(distinct), _LABELS_AT_ONCE):
+                    batch = distinct[start : start + _LABELS_AT_ONCE]
+                    even = Predictions(
+                        [np.zeros((len(batch), size)) for size in self.concepts.sizes], self.concepts, "logits"
+                    )
+                    try:
+                        factor.log_prob(even, [[column[example] for example in batch] for column in entries])
+                    except ImpossibleLabel as error:
+                        raise ImpossibleLabel(batch[error.example]) from None
 
     def log_distribution(self, predictions: Outputs, *, log: bool = False) -> Tensor:
         """log p(y | x) for each example and each of `labels`."""
@@ -117,11 +133,7 @@ class Likelihood:
         return ByLabelFactor(parts, [column.at(0) for column in evaluate(parts, state)])
 
     def _log_prob_by_concept(self, given: Predictions, by_group: list[list[Entries]]) -> Tensor:
-        logs = [
-            _logarithm(given, partial(factor.mass, columns=given.columns, labels=entries))
-            for factor, entries in zip(self._factors, by_group, strict=True)
-        ]
-        total = given.backend.cast_like(reduce(add, logs), given.columns[0])
+        total = reduce(add, (factor.log_prob(given, own) for factor, own in zip(self._factors, by_group, strict=True)))
         return Logarithmic(given.backend, given.are_logs).with_totals(total, given.columns, self._unread)
 
     @cached_property
@@ -170,15 +182,6 @@ class Likelihood:
         return ring.total(ring.weighted(distribution, reduce(Plain(NumPy()).outer, weights)))
 
 
-def _logarithm(given: Predictions, mass: Callable[[Plain], Tensor]) -> Tensor:
-    """On plain probabilities, and again on logarithms if those come near underflow."""
-    plain = mass(Plain(given.backend, given.are_logs))
-    on_host = given.backend.to_host(plain)
-    if on_host.min(initial=1) > _SAFE_FROM_UNDERFLOW[min(on_host.itemsize, 8)]:
-        return given.backend.xp.log(plain)
-    return mass(Logarithmic(given.backend, given.are_logs))
-
-
 def _independent_groups(parts: Sequence[Expr], concepts: int) -> list[list[int]]:
     """The positions of the label's parts, grouped so that no two groups read one concept."""
     links = np.array([(place, len(parts) + read) for place, part in enumerate(parts) for read in part.variables], int)
@@ -187,6 +190,13 @@ def _independent_groups(parts: Sequence[Expr], concepts: int) -> list[list[int]]
     for place in range(len(parts)):
         groups.setdefault(int(least[place]), []).append(place)
     return list(groups.values())
+
+
+def _first_of_each_label(entries: Sequence[Entries]) -> list[int]:
+    first_with: dict[str, int] = {}
+    for example, label in enumerate(zip(*entries, strict=True)):
+        first_with.setdefault(repr(label), example)
+    return list(first_with.values())
 
 
 def _unread(concepts: Concepts, factors: Sequence[Factor]) -> list[int]:

@@ -1,12 +1,15 @@
 """Sums of products, on probabilities and on their logarithms."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from fiberscope.models.likelihood.backends import NumPy, Segments, Tensor
 from fiberscope.util.arrays import Array
+
+# By the bytes of a float. Above these, what underflowed on the way is too small to change the result.
+_SAFE_FROM_UNDERFLOW = {4: 1e-20, 8: 1e-250}
 
 
 class Plain:
@@ -51,10 +54,6 @@ class Plain:
     def outer(self, left: Tensor, right: Tensor) -> Tensor:
         return self.times(left[:, :, None], right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])
 
-    def matrix_product(self, left: Tensor, right: Tensor) -> Tensor:
-        """Of two stacks of matrices."""
-        return left @ right
-
 
 class Logarithmic(Plain):
     zero, one = -math.inf, 0.0
@@ -75,11 +74,17 @@ class Logarithmic(Plain):
         values = values if mask is None else self.xp.where(self.backend.constant(mask > 0), values, -math.inf)
         return self.sums(values, Segments.of(np.zeros(values.shape[1], dtype=np.int64)))[:, 0]
 
-    def matrix_product(self, left: Tensor, right: Tensor) -> Tensor:
-        terms = left[:, :, None, :] + right.swapaxes(1, 2)[:, None, :, :]
-        return self.total(terms.reshape(-1, terms.shape[-1])).reshape(terms.shape[:-1])
-
     def _log(self, values: Tensor) -> Tensor:
         """Its gradient at 0 is 0, where the plain logarithm would spread NaN."""
         positive = values > 0
         return self.xp.where(positive, self.xp.log(self.xp.where(positive, values, 1)), -math.inf)
+
+
+def is_accurate(mass: Array) -> bool:
+    return bool(mass.min(initial=1) > _SAFE_FROM_UNDERFLOW[min(mass.itemsize, 8)])
+
+
+def logarithm_of(mass: Callable[[Plain], Tensor], backend: NumPy, are_logs: bool) -> Tensor:
+    """On plain probabilities, and again on logarithms if those come near underflow."""
+    plain = mass(Plain(backend, are_logs))
+    return backend.xp.log(plain) if is_accurate(backend.to_host(plain)) else mass(Logarithmic(backend, are_logs))
