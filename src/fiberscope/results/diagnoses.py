@@ -1,10 +1,10 @@
 """What `diagnose`, `compare_runs`, `realign`, `uncertainty` and `sweep` return."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from fiberscope.results.display import Displayed
+from fiberscope.results.display import NOT_IN_JSON, Displayed
 from fiberscope.results.findings import DeclaredHeads, Example
 from fiberscope.results.numbers import Count
 from fiberscope.task.maps.map import Map, Shown
@@ -205,7 +205,8 @@ class Run:
     training_label_accuracy: float
     converged: bool
     diagnosis: Diagnosis | None  # None if the outputs stopped being numbers
-    predictions: Any  # logits on the test rows, as `diagnose` takes them
+    predictions: Any = field(metadata=NOT_IN_JSON)  # logits on the test rows, as `diagnose` takes them
+    model: object = field(default=None, metadata=NOT_IN_JSON)  # with keep_models
 
     def __repr__(self) -> str:
         return f"<Run {self.seed}{'' if self.converged else ', not converged'}: {self.diagnosis!r}>"
