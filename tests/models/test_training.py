@@ -122,6 +122,8 @@ def test_runs_that_do_not_converge_are_reported_as_such():
         ({"annotated": [1, 2]}, "annotated: expected True or False"),
         ({"seeds": [1, 1]}, "different whole numbers"),
         ({"factory": lambda: None}, "factory"),
+        ({"loss": 3}, "loss: expected a function"),
+        ({"inputs": {"x": POINTS}}, "give a factory"),
         ({"factory": lambda: torch.nn.Linear(2, 3)}, r"shape \(64, 3\)"),
     ],
 )

@@ -4,11 +4,16 @@ import math
 from typing import Any, Literal
 
 import torch
+from numpy.typing import ArrayLike
 
-from fiberscope.formats.loading import TaskSource
+from fiberscope.formats.loading import TaskSource, as_task
+from fiberscope.models.likelihood.backends import Outputs
+from fiberscope.models.likelihood.given_labels import Labels
 from fiberscope.models.likelihood.likelihood import Likelihood
 from fiberscope.models.likelihood.predictions import Predictions
 from fiberscope.models.likelihood.semirings import Logarithmic
+from fiberscope.models.training.remedies import check_weight
+from fiberscope.task.concepts import Concepts
 from fiberscope.util.arrays import all_states
 from fiberscope.util.errors import TaskError
 
@@ -33,28 +38,25 @@ class LabelLoss(torch.nn.Module):
             raise TaskError(f"holds: expected logits or probabilities, got {holds!r}")
         if reduction not in ("mean", "sum", "none"):
             raise TaskError(f"reduction: expected mean, sum or none, got {reduction!r}")
-        if not isinstance(concept_weight, int | float) or not 0 <= concept_weight < math.inf:
-            raise TaskError(f"concept_weight: expected a number of at least 0, got {concept_weight!r}")
+        check_weight("concept_weight", concept_weight)
+        task = as_task(task, None)
+        if task.label_layer == "learned":
+            raise TaskError(
+                "LabelLoss trains through fixed rules, but this task's label layer is learned. Put a cross-entropy on "
+                'your own label layer, or load the task with label_layer="fixed" to train through its rules'
+            )
         self.likelihood = Likelihood(task)
         self.holds, self.concept_weight, self.reduction = holds, concept_weight, reduction
 
-    def forward(self, outputs: Any, labels: Any, concepts: Any = None) -> torch.Tensor:
+    def forward(self, outputs: Outputs, labels: Labels, concepts: ArrayLike | None = None) -> torch.Tensor:
         given = Predictions(outputs, self.likelihood.concepts, self.holds)
         losses: torch.Tensor = -self.likelihood.log_prob_of(given, labels)
         if concepts is not None and self.concept_weight:
-            annotated = self._checked(torch.as_tensor(concepts, device=losses.device), len(given))
+            annotated = class_indices(
+                torch.as_tensor(concepts, device=losses.device), self.likelihood.concepts, len(given)
+            )
             losses = losses - self.concept_weight * self._log_prob(given, annotated)
         return losses if self.reduction == "none" else getattr(losses, self.reduction)()
-
-    def _checked(self, concepts: torch.Tensor, examples: int) -> torch.Tensor:
-        declared = self.likelihood.concepts
-        if concepts.shape != (examples, len(declared)) or concepts.is_floating_point():
-            got = f"{concepts.dtype} in the shape {tuple(concepts.shape)}"
-            raise TaskError(f"concepts: expected class indices in the shape ({examples}, {len(declared)}), got {got}")
-        for row, concept in (concepts >= torch.tensor(declared.sizes, device=concepts.device)).nonzero()[:1].tolist():
-            place = f"example {row} (counted from 0), {declared.names[concept]}"
-            raise TaskError(f"concepts: {place}: the class index must be below {declared.sizes[concept]}")
-        return concepts.long()
 
     def _log_prob(self, given: Predictions, annotated: torch.Tensor) -> Any:
         ring = Logarithmic(given.backend)
@@ -68,3 +70,13 @@ class LabelLoss(torch.nn.Module):
         indices = annotated.clamp(min=0).T[:, :, None]
         chosen = torch.cat([column.gather(1, index) for column, index in zip(given.columns, indices, strict=True)], 1)
         return torch.where(annotated >= 0, ring.lift(chosen, given.are_logs), 0).sum(1)
+
+
+def class_indices(concepts: torch.Tensor, declared: Concepts, examples: int) -> torch.Tensor:
+    if concepts.shape != (examples, len(declared)) or concepts.is_floating_point():
+        got = f"{concepts.dtype} in the shape {tuple(concepts.shape)}"
+        raise TaskError(f"concepts: expected class indices in the shape ({examples}, {len(declared)}), got {got}")
+    for row, concept in (concepts >= torch.tensor(declared.sizes, device=concepts.device)).nonzero()[:1].tolist():
+        place = f"example {row} (counted from 0), {declared.names[concept]}"
+        raise TaskError(f"concepts: {place}: the class index must be below {declared.sizes[concept]}")
+    return concepts.long()

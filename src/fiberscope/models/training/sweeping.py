@@ -5,19 +5,24 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, as_completed
 from contextlib import nullcontext
 from functools import partial
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.logic.expressions.evaluate import evaluate
+from fiberscope.logic.expressions.operators import UNDEFINED, LabelSet
 from fiberscope.models.diagnosis.chance import DEFAULT_NOISE, checked_noise
 from fiberscope.models.diagnosis.diagnose import diagnose
 from fiberscope.models.diagnosis.sample import same_labels
+from fiberscope.models.training.assessing import Trained, train_and_assess
+from fiberscope.models.training.examples import Examples, Inputs, InputSource, LabelTable, label_table
 from fiberscope.models.training.loss import LabelLoss
 from fiberscope.models.training.networks import HeadNetwork
-from fiberscope.models.training.trainer import Trained, Trainer
+from fiberscope.models.training.remedies import Remedies
+from fiberscope.models.training.trainer import Factory, Loss, Trainer
 from fiberscope.results.diagnoses import Run, Sweep, Verdict
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.support import observe
@@ -29,12 +34,15 @@ from fiberscope.util.progress import announce, displayed
 
 def sweep(
     task: TaskSource,
-    inputs: Any,
-    states: Any,
+    inputs: InputSource,
+    states: ArrayLike,
     *,
-    test: tuple[Any, Any] | None = None,
-    annotated: Any = None,
-    factory: Callable[[], torch.nn.Module] | None = None,
+    test: tuple[InputSource, ArrayLike] | None = None,
+    annotated: ArrayLike | None = None,
+    factory: Factory | None = None,
+    loss: Loss | None = None,
+    remedies: Remedies | None = None,
+    keep_models: bool = False,
     seeds: int | Iterable[int] = 10,
     steps: int = 500,
     batch_size: int = 64,
@@ -53,44 +61,37 @@ def sweep(
         test: other inputs and states, on which the runs are diagnosed; by default the training ones.
         annotated: a mask by example, or by example and concept, of concept labels besides the task's own.
         factory: makes a new model that returns logits; by default `default_network`.
+        loss: in place of `LabelLoss`, and called as that is.
+        keep_models: whether each run holds its trained `model`.
         seeds: their number, or the seeds.
         converged_at: the share of its training labels, and of its concept labels, that a converged run gets right.
         executor: any `concurrent.futures.Executor`; without one the runs take turns here.
         progress: whether to show progress on a terminal, or a function to call with each run.
     """
-    task = as_task(task, heads)
-    if task.distinguished:
-        raise TaskError("a sweep trains through the rules alone, with no learned label layer and no one_to_one loss")
-    chosen = _seeds(seeds)
+    task, remedies, chosen = as_task(task, heads), remedies or Remedies(), _seeds(seeds)
+    _check_trainable(task, remedies, loss)
     checked_noise(noise)
-    for name, number in (("steps", steps), ("batch_size", batch_size)):
-        if not isinstance(number, int) or number < 1:
-            raise TaskError(f"{name}: expected a whole number of at least 1, got {number!r}")
     test_inputs, test_states = (inputs, states) if test is None else test
-    examples, true = _examples(task, inputs, states)
+    given, true = _examples(task, inputs, states, factory is None)
     with located("test"):
-        test_examples = examples if test is None else _examples(task, test_inputs, test_states)[0]
-    if factory is None:
-        factory = partial(HeadNetwork, task.architecture, tuple(examples.shape[1:]))
-        examples, test_examples = examples.float(), test_examples.float()
-    labels = [np.array(column.values, dtype=object)[column.codes] for column in evaluate(task.label_parts, true)]
+        test_given = given if test is None else _examples(task, test_inputs, test_states, factory is None)[0]
     is_annotated = _annotated(task, true, annotated)
-    concepts = torch.from_numpy(np.where(is_annotated, true, BLANK))
-    loss = LabelLoss(task, concept_weight=concept_weight)
-    trainer = Trainer(
-        factory, loss, examples, np.column_stack(labels), concepts, test_examples, steps, batch_size, learning_rate
-    )
+    examples = Examples(given, _labels(task, true), torch.from_numpy(np.where(is_annotated, true, BLANK)).long())
+    loss = loss or LabelLoss(task, concept_weight=concept_weight)
+    trainer = Trainer(task.concepts, examples, loss, remedies, steps, batch_size, learning_rate)
+    factory = factory or partial(HeadNetwork, task.architecture, tuple(given.parts[0].shape[1:]))
+    train_once = partial(train_and_assess, trainer, factory, test_given, keep_models)
     runs: dict[int, Run] = {}
     with displayed() if progress and not callable(progress) else nullcontext():
         announce(f"0 of {len(chosen)} runs done")
-        for seed, (final_loss, predicted, logits) in _trained(trainer, chosen, executor):
+        for seed, (final_loss, predicted, logits, model) in _trained(train_once, chosen, executor):
             accuracy, converged, diagnosis = 0.0, False, None
             if predicted is not None:
                 accuracy = float(same_labels(task.label_parts, true, predicted).mean())
                 fitted = (predicted == true)[is_annotated].mean() if is_annotated.any() and concept_weight else 1
                 converged = bool(min(accuracy, fitted) >= converged_at)
                 diagnosis = diagnose(task, logits, test_states, holds="logits", noise=noise)
-            runs[seed] = run = Run(seed, final_loss, accuracy, converged, diagnosis, logits)
+            runs[seed] = run = Run(seed, final_loss, accuracy, converged, diagnosis, logits, model)
             if callable(progress):
                 progress(run)
             announce(f"{len(runs)} of {len(chosen)} runs done; seed {seed}: {_outcome(run)}")
@@ -110,23 +111,37 @@ def _seeds(seeds: int | Iterable[int]) -> list[int]:
     return list(map(int, chosen))
 
 
-def _examples(task: Task, inputs: Any, states: Any) -> tuple[torch.Tensor, Array]:
+def _check_trainable(task: Task, remedies: Remedies, loss: Loss | None) -> None:
+    if task.label_layer == "learned":
+        raise TaskError("a sweep trains through the rules, so it cannot take a learned label layer")
+    if task.one_to_one and not remedies.reconstruction and loss is None:
+        raise TaskError("nothing here keeps the model one_to_one: give remedies=Remedies(reconstruction=1), or a loss")
+
+
+def _examples(task: Task, inputs: InputSource, states: ArrayLike, for_default_network: bool) -> tuple[Inputs, Array]:
     with located("states"):
         true = task.concepts.encode_rows(states)
-    try:
-        examples = torch.as_tensor(inputs if isinstance(inputs, torch.Tensor) else np.array(inputs)).detach()
-    except (TypeError, ValueError):
-        raise TaskError("inputs: expected an array or a tensor of numbers, with one entry for each example") from None
-    if examples.shape[:1] != (len(true),) or not len(true):
-        raise TaskError(
-            f"inputs: expected one for each of the {len(true):,} states, got the shape {(*examples.shape,)}"
-        )
-    if not examples.isfinite().all():
-        raise TaskError("inputs: they include NaN or infinity")
-    return examples, true
+    given = Inputs.of(inputs)
+    if len(given) != len(true):
+        raise TaskError(f"inputs: expected one for each of the {len(true):,} states, got {len(given):,}")
+    if not for_default_network:
+        return given, true
+    if isinstance(given.tensors, dict):
+        raise TaskError("inputs: the default network takes one array; with a dict, give a factory")
+    return Inputs(given.tensors.float()), true
 
 
-def _annotated(task: Task, true: Array, given: Any) -> Array:
+def _labels(task: Task, true: Array) -> LabelTable:
+    columns = []
+    for column in evaluate(task.label_parts, true):
+        values = [value.members if isinstance(value, LabelSet) else value for value in column.values]
+        columns.append([values[code] for code in column.codes])
+        if UNDEFINED in columns[-1]:
+            raise TaskError(f"states: row {columns[-1].index(UNDEFINED) + 1} has no label")
+    return label_table(columns)
+
+
+def _annotated(task: Task, true: Array, given: ArrayLike | None) -> Array:
     mask = np.zeros(true.shape, dtype=bool)
     if given is not None:
         given = np.asarray(given)
@@ -142,11 +157,13 @@ def _annotated(task: Task, true: Array, given: Any) -> Array:
     return mask
 
 
-def _trained(trainer: Trainer, seeds: list[int], executor: Executor | None) -> Iterator[tuple[int, Trained]]:
+def _trained(
+    train_once: Callable[[int], Trained], seeds: list[int], executor: Executor | None
+) -> Iterator[tuple[int, Trained]]:
     if executor is None:
-        yield from ((seed, trainer(seed)) for seed in seeds)
+        yield from ((seed, train_once(seed)) for seed in seeds)
         return
-    futures = {executor.submit(trainer, seed): seed for seed in seeds}
+    futures = {executor.submit(train_once, seed): seed for seed in seeds}
     try:
         yield from ((futures[future], future.result()) for future in as_completed(futures))
     finally:

@@ -1,100 +1,131 @@
-"""One training run. A trainer can be pickled, so any executor can run it."""
+"""The training loop. A trainer can be pickled, so any executor can run it."""
 
 import math
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import torch
+from torch import nn
 
 from fiberscope.models.likelihood.predictions import Predictions
-from fiberscope.models.training.loss import LabelLoss
-from fiberscope.util.arrays import Array
+from fiberscope.models.training.examples import Examples, Inputs
+from fiberscope.models.training.remedies import (
+    Decoder,
+    Ensemble,
+    Remedies,
+    check_count,
+    likeness,
+    marginals,
+    missing_entropy,
+)
+from fiberscope.task.concepts import Concepts
 from fiberscope.util.errors import TaskError
 
-_ROWS_AT_ONCE = 4096
+Factory: TypeAlias = Callable[[], nn.Module]
+Loss: TypeAlias = Callable[[Any, Any, torch.Tensor | None], torch.Tensor]  # of outputs, labels and concepts
+
+_ANNOTATED_SHARE = 0.25  # of a batch, added to it, or a few concept labels would be drowned out
 
 _seeding = threading.Lock()  # new modules draw their weights from PyTorch's one global generator
 
 
-class Trained(NamedTuple):
-    """The outputs are None if they stopped being numbers."""
-
-    loss: float
-    training_states: Array | None
-    test_logits: Any
-
-
 @dataclass(frozen=True, eq=False)
 class Trainer:
-    factory: Callable[[], torch.nn.Module]
-    loss: LabelLoss
-    inputs: torch.Tensor
-    labels: Array  # of objects, a row for each example
-    concepts: torch.Tensor  # negative where not annotated
-    test_inputs: torch.Tensor
+    concepts: Concepts
+    examples: Examples
+    loss: Loss
+    remedies: Remedies
     steps: int
     batch_size: int
     learning_rate: float
 
-    def __call__(self, seed: int) -> Trained:
-        with _seeding, torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            model = self.factory()
-        if not isinstance(model, torch.nn.Module) or (weight := next(model.parameters(), None)) is None:
-            raise TaskError(f"factory: expected it to return a torch.nn.Module with parameters, got {model!r}")
-        try:
-            self._train(model, weight, torch.Generator().manual_seed(seed))
-            model.eval()
-            (states, losses), test = self._assess(model, weight), self._predict(model, weight, self.test_inputs)
-        except FloatingPointError:
-            return Trained(math.nan, None, None)
-        return Trained(losses, states, test)
+    def __post_init__(self) -> None:
+        check_count("steps", self.steps)
+        check_count("batch_size", self.batch_size)
+        if not callable(self.loss):
+            raise TaskError(f"loss: expected a function of the outputs, the labels and the concepts, got {self.loss!r}")
 
-    def _train(self, model: torch.nn.Module, weight: torch.Tensor, generator: torch.Generator) -> None:
-        """Every batch has annotated rows besides its random ones, or a few concept labels would be drowned out."""
-        optimiser = torch.optim.Adam(model.parameters(), self.learning_rate)
-        annotated = (self.concepts >= 0).any(1).nonzero()[:, 0]
-        extra = -(-self.batch_size // 4) if len(annotated) else 0
+    def trained(self, factory: Factory, seed: int) -> nn.Module:
+        """In evaluation mode. Raises FloatingPointError if its outputs stop being numbers."""
+        with _seeded(seed):
+            members = [factory() for _ in range(self.remedies.ensemble)]
+        generator = torch.Generator().manual_seed(seed)
+        for number, member in enumerate(members):
+            self._train(member, members[:number], generator)
+        return members[0] if len(members) == 1 else Ensemble(members, self.concepts).eval()
+
+    def _train(self, model: nn.Module, earlier: Sequence[nn.Module], generator: torch.Generator) -> None:
+        weight, examples = first_weight(model), self.examples
+        decoder = self._decoder(weight, generator.initial_seed())
+        optimiser = torch.optim.Adam(
+            [*model.parameters(), *(decoder.parameters() if decoder else ())], self.learning_rate
+        )
+        annotated = (examples.annotated >= 0).any(1).nonzero()[:, 0]
+        has_concepts = len(annotated) or examples.guesses is not None
         model.train()
         for _ in range(self.steps):
-            rows = torch.randint(len(self.inputs), (self.batch_size,), generator=generator)
-            if extra:
-                rows = torch.cat([rows, annotated[torch.randint(len(annotated), (extra,), generator=generator)]])
-            outputs = _finite(model(_moved(self.inputs[rows], weight)))
+            rows = self._batch(annotated, generator)
+            inputs = examples.inputs.batch(rows, weight)
+            outputs = finite(model(inputs.tensors))
+            concepts = examples.concepts_of(rows, generator) if has_concepts else None
+            loss = self.loss(outputs, examples.labels_of(rows), concepts)
+            if self.remedies.entropy or decoder or earlier:
+                loss = loss + self._remedy(outputs, inputs, decoder, earlier)
             optimiser.zero_grad()
-            self.loss(outputs, self.labels[rows.numpy()], self.concepts[rows] if extra else None).backward()
+            torch.autograd.backward(loss)
             optimiser.step()
+        model.eval()
 
-    def _assess(self, model: torch.nn.Module, weight: torch.Tensor) -> tuple[Array, float]:
-        logits = self._predict(model, weight, self.inputs)
-        tensors = list(map(torch.from_numpy, logits)) if isinstance(logits, list) else torch.from_numpy(logits)
-        states = Predictions(logits, self.loss.likelihood.concepts, "logits").likeliest_states()
-        return states, float(self.loss(tensors, self.labels, self.concepts))
+    def _batch(self, annotated: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
+        rows = torch.randint(len(self.examples.inputs), (self.batch_size,), generator=generator)
+        if not len(annotated):
+            return rows
+        extra = math.ceil(_ANNOTATED_SHARE * self.batch_size)
+        return torch.cat([rows, annotated[torch.randint(len(annotated), (extra,), generator=generator)]])
 
-    @torch.no_grad()
-    def _predict(self, model: torch.nn.Module, weight: torch.Tensor, inputs: torch.Tensor) -> Any:
-        """NumPy logits: a list by concept, or one array over the states."""
-        outputs = (_finite(model(_moved(part, weight))) for part in torch.split(inputs, _ROWS_AT_ONCE))
-        parts = [Predictions(output, self.loss.likelihood.concepts, "logits") for output in outputs]
-        if parts[0].joint is not None:
-            return torch.cat([torch.as_tensor(part.joint) for part in parts]).numpy(force=True)
-        return [torch.cat(pieces).numpy(force=True) for pieces in zip(*(part.columns for part in parts), strict=True)]
+    def _decoder(self, weight: torch.Tensor, seed: int) -> Decoder | None:
+        if not self.remedies.reconstruction:
+            return None
+        with _seeded(seed):
+            return Decoder(self.concepts.sizes, sum(part[0].numel() for part in self.examples.inputs.parts)).to(weight)
+
+    def _remedy(
+        self, outputs: Any, inputs: Inputs, decoder: Decoder | None, earlier: Sequence[nn.Module]
+    ) -> torch.Tensor:
+        columns = self._marginals(outputs)
+        total = self.remedies.entropy * missing_entropy(columns)
+        if decoder:
+            total = total + self.remedies.reconstruction * decoder(columns, inputs.flattened().to(total))
+        if earlier:
+            with torch.no_grad():
+                others = [self._marginals(member(inputs.tensors)) for member in earlier]
+            total = total + self.remedies.diversity * likeness(columns, others)
+        return total
+
+    def _marginals(self, outputs: Any) -> list[torch.Tensor]:
+        return marginals(Predictions(outputs, self.concepts, "logits"), self.concepts.sizes)
 
 
-def _moved(inputs: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
-    return inputs.to(weight) if inputs.is_floating_point() else inputs.to(weight.device)
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with _seeding, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
-def _finite(outputs: Any) -> Any:
-    parts = (
-        outputs.values()
-        if isinstance(outputs, Mapping)
-        else outputs
-        if isinstance(outputs, list | tuple)
-        else [outputs]
-    )
-    if any(isinstance(part, torch.Tensor) and not part.detach().max() < math.inf for part in parts):
-        raise FloatingPointError
+def first_weight(model: nn.Module) -> torch.Tensor:
+    """Inputs follow it to its device and its precision."""
+    if not isinstance(model, nn.Module) or (weight := next(model.parameters(), None)) is None:
+        raise TaskError(f"expected a torch.nn.Module with parameters, or a factory that returns one, got {model!r}")
+    return weight
+
+
+def finite(outputs: Any) -> Any:
+    parts = list(outputs.values()) if isinstance(outputs, Mapping) else outputs
+    for part in parts if isinstance(parts, list | tuple) else [parts]:
+        if isinstance(part, torch.Tensor) and not part.detach().max() < math.inf:
+            raise FloatingPointError("the model's outputs stopped being numbers; try a lower learning rate")
     return outputs
