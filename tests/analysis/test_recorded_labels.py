@@ -9,13 +9,14 @@ from helpers.definition import Definition
 from helpers.random_tasks import random_task, seeds
 
 import fiberscope
+from fiberscope.util import allowances
 
 
 @pytest.fixture(autouse=True)
 def _only_what_is_checked(monkeypatch):
     monkeypatch.setattr("fiberscope.task.task.NAMED", ())
-    monkeypatch.setattr("fiberscope.analysis.auditing.audit._SECONDS_FOR_THE_FIX", 0)
-    monkeypatch.setattr("fiberscope.analysis.auditing.audit._SECONDS_PER_FIT", 20)
+    monkeypatch.setattr(allowances, "AUDIT_FIX", allowances.AUDIT_FIX._replace(share=0))
+    monkeypatch.setattr(allowances, "BEST_FIT", allowances.BEST_FIT._replace(at_most=20))
 
 
 @pytest.mark.parametrize("seed", seeds(90))

@@ -1,16 +1,20 @@
 """What `count` returns, and the parts that other results share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Literal
 
 from fiberscope.results.display import Displayed
 from fiberscope.results.numbers import Count
+from fiberscope.results.recorded_labels import LabelCheck
 from fiberscope.task.maps.map import Map, Shown
+from fiberscope.util.errors import Stop
 
 DeclaredHeads = str | list[list[list[str]]]
 
 VERDICTS = {True: "identifiable", False: "not identifiable", None: "undecided"}
+
+THIN_MARGIN = 0.01  # well-trained models get about this share of the labels wrong, so training overlooks less
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,23 @@ class Shortcut:
         return f"<Shortcut {self.map.name}>"
 
 
+@dataclass(frozen=True)
+class Margin:
+    """The inadmissible map that gets least of the data wrong. Without a `map`, none was found."""
+
+    share: float | None
+    lower_bound: float | None  # None if every map is admissible
+    exact: bool
+    wrong_rows: int | None
+    rows: int
+    map: Map | None
+    example: Example | None
+
+    @property
+    def is_thin(self) -> bool:
+        return self.share is not None and self.share < THIN_MARGIN
+
+
 @dataclass(frozen=True, repr=False)
 class Assumptions:
     heads: DeclaredHeads
@@ -53,6 +74,12 @@ class Assumptions:
     label_sets: Mapping[str, str]  # the labels that allow several values, and whether training sees some or all
     rows_left_out: int  # of the data, for a missing value or by a subsample
     constant_labels: Mapping[str, Any]  # those proven to have one value on every state
+    unrecorded_labels: tuple[str, ...]  # those for which the data has rows, but no column to check them against
+    is_fully_supervised: bool  # every concept is annotated on every example
+    examples: Literal["all", "true", "unstated"]  # of a yes-or-no rule; the counts take `unstated` for all
+    unlisted: str | None  # for a table of knowledge: what holds for the states without a row
+    notes: tuple[str, ...]  # on how the task was read
+    doubts: tuple[str, ...]  # assumptions in reading it that nobody stated; no check passes with one
 
     def __repr__(self) -> str:
         return f"<Assumptions {self.heads} heads, {self.support} support>"
@@ -62,12 +89,20 @@ class Assumptions:
 class CountResult(Displayed):
     """Both counts include the identity. A verdict of None is undecided."""
 
+    json_properties: ClassVar[tuple[str, ...]] = ("heads", "identifiable", "identifiable_on_support")
+
     task: str
     assumptions: Assumptions
     admissible: Count
     admissible_on_support: Count
     witness: Shortcut | None
     renamings: Count | None  # under a learned layer: those of `admissible_on_support` that only rename values
+    _: KW_ONLY
+    label_check: LabelCheck | None = None
+    on_agreeing_rows: "CountResult | None" = None  # where some rows agree with the rules, and others do not
+    on_true_examples: "CountResult | None" = None  # where nobody said that training sees false ones
+    margin: Margin | None = None  # `count` gives only a thin one
+    stops: tuple[Stop, ...] = ()  # why each incomplete part is so
 
     @property
     def heads(self) -> DeclaredHeads:

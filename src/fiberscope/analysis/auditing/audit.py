@@ -1,42 +1,42 @@
-"""`audit`, and how it shares out the time limit."""
+"""`audit`: the count, and then each further finding within its own allowance of time."""
 
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from fiberscope.analysis.auditing import shares
 from fiberscope.analysis.auditing.concepts import concept_findings
 from fiberscope.analysis.auditing.constant import with_constant_labels
-from fiberscope.analysis.auditing.count import summarise
+from fiberscope.analysis.auditing.count import summarise, with_premises
 from fiberscope.analysis.auditing.fits import best_reordering, best_under_heads
 from fiberscope.analysis.auditing.freedom import find_freedom
 from fiberscope.analysis.auditing.margin import find_margin
-from fiberscope.analysis.auditing.recorded import Recorded, read_recorded
+from fiberscope.analysis.auditing.premises import Premises
+from fiberscope.analysis.auditing.recorded import Recorded
 from fiberscope.analysis.planning.plan import cheapest_fix
 from fiberscope.analysis.shortcuts.describing import choose_shortcuts, describe
 from fiberscope.engines.analysis import Analysis
-from fiberscope.engines.tolerance.tables import NearEngine
+from fiberscope.engines.engine import Engine, Witness
 from fiberscope.formats.loading import TaskSource, as_task
-from fiberscope.results.audits import AuditResult, LabelCheck
+from fiberscope.results.audits import AuditResult, Freedom
 from fiberscope.results.display import Origin
-from fiberscope.results.findings import CountResult, Fix
+from fiberscope.results.findings import CountResult, Fix, Margin
+from fiberscope.results.recorded_labels import BetterFit
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.support import Support
 from fiberscope.task.task import Heads, Task
 from fiberscope.task.weighting import Weighting, with_tolerance
-from fiberscope.util.clock import DEFAULT_TIME_LIMIT, best_effort, deadline, until
-from fiberscope.util.errors import TaskError
+from fiberscope.util import allowances
+from fiberscope.util.clock import DEFAULT_TIME_LIMIT, Allowance, best_effort, deadline, part_of, until
+from fiberscope.util.errors import OutOfTime, Stop, TaskError, TooLarge
 from fiberscope.util.progress import announce
 from fiberscope.util.workers import as_finished, job_count, using
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-_SECONDS_FOR_A_ROUGH_COUNT = 2.0
-_CLOSE_ENOUGH = 1.05  # bounds whose logarithms are within this ratio
-_SECONDS_FOR_THE_FIX = 3.0
-_SECONDS_FOR_THE_MARGIN = {True: 2.0, False: 0.2}  # by whether there is no shortcut, which is when it matters
-_SECONDS_PER_FIT = 1.0
-_SECONDS_PER_OTHER_ARCHITECTURE = 2.0
+_CLOSE_ENOUGH = 1.05  # bounds whose logarithms are within this ratio tell a reader as much as the number
 
 
 def audit(
@@ -51,94 +51,158 @@ def audit(
     """Everything that `count` gives, and what can be confused, example shortcuts, the margin and the cheapest fix."""
     end = deadline(time_limit)
     analysis = Analysis(with_constant_labels(with_tolerance(as_task(task, heads), tolerance), end))
-    task, recorded = analysis.task, read_recorded(analysis.task)
-    label_check = recorded.check() if recorded else None
-    shortcuts, others, margin, freedom = [], {}, None, None
-    fixes: tuple[Fix | None, Fix | None] = None, None
+    progress = _Audit(analysis, Premises(analysis))
     with using(jobs, executor), until(end):
+        progress.run()
+    with part_of(time_limit):
+        return progress.result()
+
+
+@dataclass
+class _Audit:
+    """The findings so far. Whatever stops the work, those that were made are kept."""
+
+    analysis: Analysis
+    premises: Premises
+    shortcuts: list[Witness] = field(default_factory=list)
+    margin: Margin | None = None
+    freedom: Freedom | None = None
+    reordering: BetterFit | None = None
+    preferred: BetterFit | None = None
+    preferred_is_best: bool = False
+    fix: Fix | None = None
+    fix_by_labels: Fix | None = None
+    other_architectures: dict[str, CountResult] = field(default_factory=dict)
+    causes: dict[Allowance, Stop | None] = field(default_factory=dict)  # what stopped each part, or work inside it
+
+    def run(self) -> None:
+        analysis = self.analysis
         announce("looking for a shortcut")
         analysis.decide()
         announce("counting")
         _count(analysis)
+        with best_effort(allowances.AUDIT_COUNT):
+            self.premises.recount()
         announce("finding what can be confused")
-        with best_effort(share=0.5):
+        with self._part(allowances.CONFUSIONS):
             analysis.find_confusions()
-        shortcuts = choose_shortcuts(analysis)
-        if engine := analysis.engine:
-            announce("finding the margin")
-            with best_effort(share=0.3, seconds=_SECONDS_FOR_THE_MARGIN[analysis.witness is None or tolerance > 0]):
-                margin = find_margin(
-                    engine.exact if isinstance(engine, NearEngine) else engine, Weighting(task, engine.support)
-                )
-            with best_effort(share=0.4):
-                if task.label_layer == "learned" and (listed := Weighting(task, engine.support).support).is_listed:
-                    freedom = find_freedom(task, listed)
-            with best_effort(share=0.4):
-                if recorded and label_check and label_check.disagreeing_rows:
-                    label_check = _with_fits(label_check, recorded, Weighting(task, engine.support))
-        announce("finding the cheapest fix")
-        with best_effort(share=0.5, seconds=_SECONDS_FOR_THE_FIX):
-            fixes = cheapest_fix(analysis) if analysis.witness and not tolerance else fixes
-        others = _analyse_other_architectures(analysis)
-    return AuditResult(
-        **vars(summarise(analysis)),
-        label_check=label_check,
-        concepts=concept_findings(analysis),
-        shortcuts=tuple(describe(task, found) for found in shortcuts or filter(None, [analysis.witness])),
-        other_architectures=others,
-        fix=fixes[0],
-        fix_by_labels=fixes[1],
-        plan_command="fiberscope.plan(task)",
-        margin=margin,
-        freedom=freedom,
-        _origin=Origin(task),
-    )
+        self.shortcuts = choose_shortcuts(analysis)
+        if analysis.engine:
+            self._weigh_the_data(analysis.engine)
+        if self._wants_a_fix:
+            announce("finding the cheapest fix")
+            with self._part(allowances.AUDIT_FIX):
+                self.fix, self.fix_by_labels = cheapest_fix(analysis)
+        self.other_architectures = _other_architectures(analysis)
+
+    def result(self) -> AuditResult:
+        analysis, task = self.analysis, self.analysis.task
+        counted = with_premises(summarise(analysis), self.premises)
+        check = counted.label_check and replace(
+            counted.label_check,
+            reordering=self.reordering,
+            preferred=self.preferred,
+            preferred_is_best=self.preferred_is_best,
+        )
+        concepts = concept_findings(analysis)
+        is_complete = {
+            allowances.CONFUSIONS: all(finding.complete for finding in concepts.values()),
+            allowances.MARGIN: self.margin is not None and self.margin.exact,
+            allowances.FREEDOM: self.freedom is not None or task.label_layer == "fixed",
+            allowances.AUDIT_FIX: not self._wants_a_fix or (self.fix is not None and self.fix.possible is not None),
+        }
+        stops = [self._stop(part, counted) for part, done in is_complete.items() if not done]
+        return AuditResult(
+            **vars(replace(counted, label_check=check, margin=self.margin, stops=(*counted.stops, *stops))),
+            concepts=concepts,
+            shortcuts=tuple(describe(task, found) for found in self.shortcuts or filter(None, [analysis.witness])),
+            other_architectures=self.other_architectures,
+            fix=self.fix,
+            fix_by_labels=self.fix_by_labels,
+            plan_command="fiberscope.plan(task)",
+            freedom=self.freedom,
+            _origin=Origin(task),
+        )
+
+    @property
+    def _wants_a_fix(self) -> bool:
+        return self.analysis.witness is not None and not self.analysis.task.tolerance
+
+    def _weigh_the_data(self, engine: Engine) -> None:
+        """The findings that need the observed states as a list, with the number of rows of each."""
+        task, recorded = self.analysis.task, self.premises.recorded
+        announce("finding the margin")
+        weighting = Weighting(task, engine.support)
+        matters = self.analysis.witness is None or task.tolerance > 0
+        with self._part(allowances.MARGIN if matters else allowances.MARGIN_BESIDE_SHORTCUTS, allowances.MARGIN):
+            self.margin = find_margin(engine.exact, weighting)
+        if task.label_layer == "learned":
+            with self._part(allowances.FREEDOM):
+                if not weighting.support.is_listed:
+                    raise TooLarge("the observed states are too many to list", "give the rows of the data with --data")
+                self.freedom = find_freedom(task, weighting.support)
+        if recorded and recorded.disagrees.any():
+            with best_effort(allowances.FITS):
+                self._fit(recorded, weighting.support)
+
+    def _fit(self, recorded: Recorded, support: Support) -> None:
+        with best_effort(allowances.REORDERING):
+            self.reordering = best_reordering(recorded)
+        if not recorded.task.distinguished:
+            with best_effort(allowances.BEST_FIT):
+                self.preferred, self.preferred_is_best = best_under_heads(recorded, support)
+
+    @contextmanager
+    def _part(self, allowance: Allowance, part: Allowance | None = None) -> Iterator[None]:
+        with best_effort(allowance) as effort:
+            yield
+        self.causes[part or allowance] = effort.cause
+
+    def _stop(self, part: Allowance, counted: CountResult) -> Stop:
+        """A part that never began lacked an engine, for the count's own reason, or else the time."""
+        if part not in self.causes:
+            has_no_engine = self.analysis.engine is None and counted.stops
+            stop = counted.stops[0] if has_no_engine else Stop.of("", OutOfTime())
+        else:
+            stop = self.causes[part] or Stop("", "method", "no complete method applies to such a task")
+        return stop._replace(work=part.work)
 
 
 def _count(analysis: Analysis) -> None:
     """Close bounds serve an audit as well as the number, which `count` goes on to look for."""
     if analysis.task.label_layer == "learned":
-        with best_effort(share=0.2, seconds=_SECONDS_FOR_A_ROUGH_COUNT):
+        with best_effort(allowances.ROUGH_COUNT):
             analysis.count()
         if analysis.on_support.upper_log2 <= _CLOSE_ENOUGH * analysis.on_support.lower_log2:
             return
-    with best_effort(share=0.6):
+    with best_effort(allowances.AUDIT_COUNT):
         analysis.count()
 
 
-def _with_fits(check: LabelCheck, recorded: Recorded, weighting: Weighting) -> LabelCheck:
-    with best_effort(share=0.5, seconds=_SECONDS_PER_FIT):
-        check = replace(check, reordering=best_reordering(recorded))
-    with best_effort(seconds=_SECONDS_PER_FIT):
-        if not recorded.task.distinguished:
-            preferred, is_best = best_under_heads(recorded, weighting.support)
-            check = replace(check, preferred=preferred, preferred_is_best=is_best)
-    return check
-
-
-def _analyse_other_architectures(main: Analysis) -> dict[str, CountResult]:
-    task = main.task
-    variants, found = task.with_other_heads(), dict[int, CountResult | None]()
+def _other_architectures(main: Analysis) -> dict[str, CountResult]:
+    variants = main.task.with_other_heads()
+    found: dict[int, CountResult | None] = {}
     if job_count() > 1:
         announce("counting with other heads")
-        with best_effort():
-            for results in as_finished(_counted, [(variant, None, 1.0) for variant in variants]):
+        with best_effort(allowances.OTHER_ARCHITECTURES):
+            for results in as_finished(_counted, [(variant, None, 1) for variant in variants]):
                 found.update(results)
     # Which state a row with empty cells stands for depends on the architecture.
-    support = None if any(BLANK in entry.state for entry in task.annotations) else main.support
+    support = None if any(BLANK in entry.state for entry in main.task.annotations) else main.support
     for position, variant in enumerate(variants):
         if position not in found:
             announce(f"counting with {variant.architecture.name} heads")
-            found[position] = _counted(variant, support, 1 / (len(variants) - position))
+            found[position] = _counted(variant, support, len(variants) - position)
     return {variant.architecture.name: result for n, variant in enumerate(variants) if (result := found[n]) is not None}
 
 
-def _counted(task: Task, support: Support | None, share: float) -> CountResult | None:
+def _counted(task: Task, support: Support | None, still_to_count: int) -> CountResult | None:
     """None if the annotations do not fit these heads."""
     analysis = Analysis(task, support)
     with suppress(TaskError):
-        with using(1, None), best_effort(share, seconds=_SECONDS_PER_OTHER_ARCHITECTURE):
+        with using(1, None), best_effort(allowances.OTHER_ARCHITECTURE.split(still_to_count)):
             analysis.decide()
-            analysis.count()
+            with best_effort(shares.OTHER_LEARNED_COUNT if task.label_layer == "learned" else allowances.COUNT):
+                analysis.count()
         return summarise(analysis)
     return None

@@ -9,18 +9,19 @@ from fiberscope.logic.expressions.evaluate import evaluate
 from fiberscope.logic.expressions.expression import constant
 from fiberscope.logic.region import Region
 from fiberscope.task.task import Task
+from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort, until
 
-_TRIED = 64
-_SECONDS = 1.0
+_TRIED = 64  # states; a label that varies on them needs no proof
 
 
 def with_constant_labels(task: Task, end: float) -> Task:
     """The same task, in which each label that is proven constant, such as an unsatisfiable formula, is a constant."""
     sizes, labels = task.concepts.sizes, list(task.labels)
     rows = np.random.default_rng(0).integers(sizes, size=(_TRIED, len(sizes)))
-    rows = np.concatenate([task.data.rows[:_TRIED], rows]) if task.data else rows
-    with until(end), best_effort(share=0.1, seconds=_SECONDS):
+    if task.data:
+        rows = np.concatenate([task.data.rows[:_TRIED], rows])
+    with until(end), best_effort(allowances.CONSTANT_LABELS):
         columns = iter(evaluate(task.label_parts, rows))
         for position, label in enumerate(task.labels):
             own = [next(columns) for _ in label.parts]

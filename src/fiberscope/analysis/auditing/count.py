@@ -1,25 +1,28 @@
-"""`count`."""
+"""`count`, and the summary of an analysis that `audit` shares."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from fiberscope.analysis.auditing import shares
+from fiberscope.analysis.auditing.assumptions import assumptions_of
 from fiberscope.analysis.auditing.constant import with_constant_labels
+from fiberscope.analysis.auditing.premises import Premises
 from fiberscope.analysis.shortcuts.describing import describe
 from fiberscope.engines.analysis import Analysis
 from fiberscope.engines.learned_layer.renamings import count_renamings
 from fiberscope.formats.loading import TaskSource, as_task
-from fiberscope.logic.expressions.expression import scope_of
-from fiberscope.results.findings import Assumptions, CountResult
-from fiberscope.results.numbers import Count, Product
+from fiberscope.results.findings import THIN_MARGIN, CountResult, Margin
+from fiberscope.results.numbers import Count
 from fiberscope.task.task import Heads
-from fiberscope.task.weighting import with_tolerance
-from fiberscope.util.clock import DEFAULT_TIME_LIMIT, best_effort, deadline, until
+from fiberscope.task.weighting import Weighting, with_tolerance
+from fiberscope.util import allowances
+from fiberscope.util.clock import DEFAULT_TIME_LIMIT, best_effort, deadline, part_of, until
+from fiberscope.util.errors import OutOfTime, Stop
 from fiberscope.util.workers import using
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
-
-_SECONDS_FOR_RENAMINGS = 0.5
 
 
 def count(
@@ -39,35 +42,73 @@ def count(
     """
     end = deadline(time_limit)
     analysis = Analysis(with_constant_labels(with_tolerance(as_task(task, heads), tolerance), end))
+    premises, margin = Premises(analysis), None
     with using(jobs, executor), until(end):
         analysis.decide()
-        analysis.count()
-    return summarise(analysis)
+        with best_effort(shares.COUNT_BEFORE_RECOUNTS if premises.recounts else allowances.COUNT):
+            analysis.count()
+        premises.recount()
+        margin = _thin_margin(analysis)
+    with part_of(time_limit):
+        return replace(with_premises(summarise(analysis), premises), margin=margin)
+
+
+def _thin_margin(analysis: Analysis) -> Margin | None:
+    """Only where a verdict could rest on so few rows: a search that is cut off at this share is far shorter."""
+    task, engine = analysis.task, analysis.engine
+    if engine is None or task.data is None or not analysis.on_support.is_one:
+        return None
+    weighting = Weighting(task, engine.support)
+    most_wrong = math.ceil(THIN_MARGIN * weighting.total) - 1
+    if most_wrong < weighting.lightest:
+        return None
+    from fiberscope.analysis.auditing.margin import find_margin
+
+    with best_effort(shares.THIN_MARGIN):
+        margin = find_margin(engine.exact, weighting, most_wrong)
+        return margin if margin.is_thin else None
+    return None
+
+
+def with_premises(result: CountResult, premises: Premises) -> CountResult:
+    """`result` is the summary of the analysis whose premises these are."""
+    recounts = {premise: summarise(analysis) for premise, analysis in premises.recounts.items()}
+    results = dict.fromkeys(premises.analyses, result) | recounts
+    return replace(
+        result,
+        label_check=premises.recorded.check() if premises.recorded else None,
+        on_agreeing_rows=results.get("agreeing_rows"),
+        on_true_examples=results.get("true_examples"),
+    )
 
 
 def summarise(analysis: Analysis) -> CountResult:
     task = analysis.task
-    fewest, most = analysis.observed
-    states = math.prod(task.concepts.sizes)
-    assumptions = Assumptions(
-        heads=task.architecture.declaration(task.concepts),
-        support="full" if fewest == states else "listed" if task.data else "conditional",
-        states=Count.exactly(Product.of(states)),
-        observed_states=Count(Product.of(fewest), Product.of(most)),
-        data_rows=len(task.data.rows) if task.data else None,
-        supervised_concepts=tuple(task.concepts.names[concept] for concept in task.supervised_concepts),
-        annotated_states=len(analysis.support.annotations if analysis.support else task.annotations),
-        one_to_one=task.one_to_one,
-        label_layer=task.label_layer,
-        tolerance=float(task.tolerance),
-        label_sets={label.name: label.source.get("seen", "some") for label in task.labels if label.is_set},
-        rows_left_out=len(task.data.left_out) if task.data else 0,
-        constant_labels={label.name: label.on([]) for label in task.labels if not scope_of(label.parts)},
-    )
+    renamings = _renamings(analysis)  # before the counts are read, since it can raise their lower bounds
     witness = describe(task, analysis.witness) if analysis.witness else None
-    renamings = None
-    if task.label_layer == "learned" and analysis.support and analysis.engine:
-        with best_effort(seconds=_SECONDS_FOR_RENAMINGS):
-            renamings = Count.exactly(count_renamings(task, analysis.support))
-            analysis.engine.at_least(renamings.lower)
-    return CountResult(task.name, assumptions, analysis.admissible, analysis.on_support, witness, renamings)
+    return CountResult(
+        task.name,
+        assumptions_of(analysis),
+        analysis.admissible,
+        analysis.on_support,
+        witness,
+        renamings,
+        stops=_stops(analysis),
+    )
+
+
+def _stops(analysis: Analysis) -> tuple[Stop, ...]:
+    """Why the count is only bounded, if it is. An analysis that records no cause never got its turn."""
+    if analysis.admissible.exact:
+        return ()
+    stop = analysis.stop or Stop.of("", OutOfTime())
+    return (stop._replace(work=allowances.COUNT.work),)
+
+
+def _renamings(analysis: Analysis) -> Count | None:
+    if analysis.task.label_layer == "learned" and analysis.support and analysis.engine:
+        with best_effort(allowances.RENAMINGS):
+            renamings = count_renamings(analysis.task, analysis.support)
+            analysis.engine.at_least(renamings)
+            return Count.exactly(renamings)
+    return None

@@ -12,11 +12,12 @@ from fiberscope.logic.diagrams.compiler import compile_diagram
 from fiberscope.logic.expressions.algebra import accepts, every
 from fiberscope.logic.expressions.evaluate import Column, evaluate
 from fiberscope.logic.region import Region
-from fiberscope.results.audits import BetterFit
+from fiberscope.results.recorded_labels import BetterFit
 from fiberscope.task.heads import declare_heads
 from fiberscope.task.maps.map import Map
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.support import Support
+from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, positions_in
 from fiberscope.util.clock import best_effort, check_time, unhurried
 from fiberscope.util.errors import TooLarge
@@ -27,18 +28,23 @@ _LARGEST_SWAPPED = 16
 
 def best_under_heads(recorded: Recorded, support: Support) -> tuple[BetterFit | None, bool]:
     """What training would prefer, and whether no map of these heads fits better still. `support` is a list."""
-    task, best, is_best = recorded.task, None, False
+    task = recorded.task
     if task.architecture.is_joint:
-        with best_effort():
-            best, is_best = _by_state(recorded, support), bool(recorded.is_whole.all()) and not task.has_label_sets
-    budget = [int(recorded.weights @ recorded.wrong_parts(recorded.states).any(axis=0)) - 1]
-    narrower = [task.with_heads("factorized")] * task.architecture.wired
-    for variant in [] if task.architecture.is_joint else [*narrower, task]:
-        with best_effort(share=0.6 if variant is not task else 1.0):
+        return _as_fit(recorded, _by_state(recorded, support)), bool(
+            recorded.is_whole.all() and not task.has_label_sets
+        )
+    best, is_best = None, False
+    budget = [int(recorded.weights @ recorded.disagrees) - 1]  # the search reads it as it goes
+    searches = [(task, allowances.FIT_SEARCH)]
+    if task.architecture.wired:  # the maps that leave each concept in place are searched far sooner
+        searches.insert(0, (task.with_heads("factorized"), allowances.NARROWER_FIT))
+    for variant, allowance in searches:
+        with best_effort(allowance):
             tables = NearTables(variant, support)
             search = tables.search(positions_in(support.rows, recorded.states), recorded.weights, recorded.expected)
             for found in search.run(budget):
-                best, budget[0] = tables.relabeling(found.solutions[found.wrong.argmin()]), int(found.wrong.min()) - 1
+                best = tables.relabeling(found.solutions[found.wrong.argmin()])
+                budget[0] = int(found.wrong.min()) - 1
             is_best = variant is task
     return _as_fit(recorded, best), is_best
 
@@ -47,13 +53,11 @@ def _by_state(recorded: Recorded, support: Support) -> Relabeling:
     """Each state goes to one that has its commonest recorded label, where the rules allow."""
     task, sizes = recorded.task, recorded.task.concepts.sizes
     annotated = {entry.state: entry.concepts for entry in support.annotations}
-    is_wrong = recorded.wrong_parts(recorded.states).any(axis=0)
-    to_beat = np.bincount(recorded.state, recorded.weights * ~is_wrong)[recorded.state]
+    to_beat = np.bincount(recorded.state, recorded.weights * ~recorded.disagrees)[recorded.state]
+    commoner = np.flatnonzero(recorded.disagrees & (recorded.weights > to_beat)).tolist()
     moves: dict[tuple[int, ...], tuple[int, ...]] = {}
     regions: dict[object, Region] = {}
-    for row in sorted(
-        np.flatnonzero(is_wrong & (recorded.weights > to_beat)).tolist(), key=lambda row: -recorded.weights[row]
-    ):
+    for row in sorted(commoner, key=lambda row: -recorded.weights[row]):
         check_time()
         state, label = tuple(recorded.states[row].tolist()), tuple(column.at(row) for column in recorded.expected)
         if label not in regions:
@@ -64,20 +68,20 @@ def _by_state(recorded: Recorded, support: Support) -> Relabeling:
     return Relabeling.of_states(task.architecture, moves.items())
 
 
-class _Reading(NamedTuple):
+class _Layout(NamedTuple):
     """For each place, the column that is read there and the table that it goes through."""
 
     sources: tuple[int, ...]
     tables: tuple[Array, ...]
 
-    def moved(self, places: list[int], taken_from: list[int]) -> "_Reading":
+    def moved(self, places: list[int], taken_from: list[int]) -> "_Layout":
         order = list(range(len(self.sources)))
         for place, origin in zip(places, taken_from, strict=True):
             order[place] = origin
-        return _Reading(tuple(self.sources[k] for k in order), tuple(self.tables[k] for k in order))
+        return _Layout(tuple(self.sources[k] for k in order), tuple(self.tables[k] for k in order))
 
-    def recoded(self, places: tuple[int, ...], table: Array) -> "_Reading":
-        return _Reading(self.sources, tuple(table[own] if k in places else own for k, own in enumerate(self.tables)))
+    def recoded(self, places: tuple[int, ...], table: Array) -> "_Layout":
+        return _Layout(self.sources, tuple(table[own] if k in places else own for k, own in enumerate(self.tables)))
 
 
 def best_reordering(recorded: Recorded) -> BetterFit | None:
@@ -91,40 +95,48 @@ def best_reordering(recorded: Recorded) -> BetterFit | None:
     except TooLarge:
         diagrams = []
 
-    def score(reading: _Reading) -> tuple[int, int]:
+    def score(layout: _Layout) -> tuple[int, int]:
         check_time()
-        images = np.array([table[columns[source]] for source, table in zip(*reading, strict=True)]).T
+        images = np.array([table[columns[source]] for source, table in zip(*layout, strict=True)]).T
         ruled = [diagram.evaluate(images) for diagram in diagrams] or evaluate(task.label_parts, images)
         right = ~np.array([column.rejects(read) for column, read in zip(expected, ruled, strict=True)])
         return int((right @ weights).sum()), int(right.all(axis=0) @ weights)
 
-    best = _Reading(tuple(range(len(columns))), tuple(map(np.arange, task.concepts.sizes)))
-    with best_effort():
+    best = _Layout(tuple(range(len(columns))), tuple(map(np.arange, task.concepts.sizes)))
+    with best_effort(allowances.FIT_SEARCH):
         high, start = score(best), None
         while start is not best:
             start = best
-            for reading in _neighbours(start, task.concepts.sizes, list(task.concepts.arrays.values())):
-                if (points := score(reading)) > high:
-                    best, high = reading, points
+            for layout in _neighbours(start, task.concepts.sizes, list(task.concepts.arrays.values())):
+                if (points := score(layout)) > high:
+                    best, high = layout, points
     wiring = np.argsort(best.sources).tolist()
     permuted = declare_heads("permuted", task.concepts)
     return _as_fit(recorded, Relabeling.from_tables(permuted, wiring, [best.tables[place] for place in wiring]))
 
 
-def _neighbours(reading: _Reading, sizes: tuple[int, ...], arrays: list[tuple[int, ...]]) -> Iterator[_Reading]:
+def _neighbours(layout: _Layout, sizes: tuple[int, ...], arrays: list[tuple[int, ...]]) -> Iterator[_Layout]:
     """Simple changes first, since the first of equals wins."""
     alike = [[place for place, own in enumerate(sizes) if own == size] for size in dict.fromkeys(sizes)]
-    yield from (reading.moved([a, b], [b, a]) for places in alike for a, b in combinations(places, 2))
+    yield from (layout.moved([a, b], [b, a]) for places in alike for a, b in combinations(places, 2))
     for together in [*((place,) for place in range(len(sizes))), *arrays]:
-        values = np.arange(sizes[together[0]])
-        tables = [np.roll(values, 1), *([np.roll(values, -1), values[::-1]] if len(values) > 2 else [])]
-        for a, b in combinations(values, 2) if 2 < len(values) <= _LARGEST_SWAPPED else ():
-            tables.append(np.where(values == a, b, np.where(values == b, a, values)))
-        yield from (reading.recoded(together, table) for table in tables)
+        yield from (layout.recoded(together, table) for table in _recodings(sizes[together[0]]))
     for places in alike:
         for length in range(len(places), 2, -1):
             for run in (places[start : start + length] for start in range(len(places) - length + 1)):
-                yield from (reading.moved(run, run[step:] + run[:step]) for step in (1, -1))
+                yield from (layout.moved(run, run[step:] + run[:step]) for step in (1, -1))
+
+
+def _recodings(size: int) -> Iterator[Array]:
+    """Values counted from another start, in the reverse order, or with two of them exchanged."""
+    values = np.arange(size)
+    yield np.roll(values, 1)
+    if size > 2:
+        yield np.roll(values, -1)
+        yield values[::-1]
+    if 2 < size <= _LARGEST_SWAPPED:
+        for a, b in combinations(values, 2):
+            yield np.where(values == a, b, np.where(values == b, a, values))
 
 
 def _as_fit(recorded: Recorded, relabeling: Relabeling | None) -> BetterFit | None:
@@ -132,5 +144,5 @@ def _as_fit(recorded: Recorded, relabeling: Relabeling | None) -> BetterFit | No
         return None
     with unhurried():
         accuracy = recorded.accuracy(relabeling.apply(recorded.states))
-        is_better = accuracy > recorded.accuracy(recorded.states)
+    is_better = accuracy > recorded.weights @ ~recorded.disagrees / recorded.weights.sum()
     return BetterFit(Map.of(recorded.task.concepts, relabeling), accuracy) if is_better else None

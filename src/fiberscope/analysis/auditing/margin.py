@@ -7,52 +7,77 @@ import numpy as np
 from fiberscope.analysis.shortcuts.describing import example_of
 from fiberscope.engines.analysis import is_small_joint
 from fiberscope.engines.engine import Engine
-from fiberscope.engines.tolerance.slips import slips
 from fiberscope.engines.tolerance.tables import NearTables
-from fiberscope.results.audits import Margin
+from fiberscope.results.findings import Margin
 from fiberscope.task.maps.map import Map
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.weighting import Weighting
-from fiberscope.util.clock import best_effort
+from fiberscope.util import allowances
+from fiberscope.util.clock import best_effort, unhurried
 
 _MOST_SLIPS = 5000
 
 
-def find_margin(exact: Engine, weighting: Weighting) -> Margin:
-    """Gives what it has when time runs out."""
+def find_margin(exact: Engine, weighting: Weighting, most_wrong: int | None = None) -> Margin:
+    """Small changes first, then branch and bound below the best of them. It gives what it has when it is stopped.
+
+    With `most_wrong`, maps that get more rows wrong are not looked for.
+    """
     task, total = weighting.task, weighting.total
     if len(task.supervised_concepts) == len(task.concepts):
         return Margin(None, None, True, None, total, None, None)
-    best: Relabeling | None = None
-    budget, lower = [total], weighting.lightest  # a better map gets no more than the budget wrong
-    is_by_state = task.architecture.is_joint and not task.distinguished
-    with best_effort(share=1.0 if is_by_state else 0.4):
-        for slip in islice(slips(exact, weighting), None if is_by_state else _MOST_SLIPS):
-            if 0 < (wrong := weighting.wrong(slip)) <= budget[0] and not weighting.breaks_a_rule(slip):
-                best, budget[0] = slip, wrong - 1
-            if best and (is_by_state or budget[0] < lower):
-                break
-        lower = budget[0] + 1 if is_by_state and (best or weighting.support.is_listed) else lower
-    if lower <= budget[0] and (is_small_joint(task) or not task.architecture.is_joint):
-        with best_effort():
-            tables = NearTables(task, weighting.support)
-            for found in tables.within(weighting, budget):
-                wrongs = np.where(found.wrong > 0, found.wrong, total + 1)
-                if wrongs.min() <= budget[0]:
-                    best, budget[0] = tables.relabeling(found.solutions[wrongs.argmin()]), int(wrongs.min()) - 1
-            lower = budget[0] + 1
-    if best is None:
-        return Margin(None, None if lower > total else lower / total, lower > total, None, total, None, None)
+    search = _Search(exact, weighting, total if most_wrong is None else most_wrong)
+    search.try_slips()
+    if not search.is_done and (is_small_joint(task) or not task.architecture.is_joint):
+        search.branch_and_bound()
+    if search.best is None:
+        is_every_map_admissible = search.fewest > total
+        lower_bound = None if is_every_map_admissible else search.fewest / total
+        return Margin(None, lower_bound, is_every_map_admissible, None, total, None, None)
     state = None
-    with best_effort(seconds=1.0):
-        state = best.find_refutation(exact.task, weighting.support)[0]
-    wrong = budget[0] + 1
-    return Margin(
-        wrong / total,
-        lower / total,
-        lower == wrong,
-        wrong,
-        total,
-        Map.of(task.concepts, best),
-        example_of(task, best, state),
-    )
+    with best_effort(allowances.MARGIN_EXAMPLE):
+        state = search.best.find_refutation(exact.task, weighting.support)[0]
+    wrong = search.budget[0] + 1
+    with unhurried():
+        closest, example = Map.of(task.concepts, search.best), example_of(task, search.best, state)
+    return Margin(wrong / total, search.fewest / total, search.is_done, wrong, total, closest, example)
+
+
+class _Search:
+    def __init__(self, exact: Engine, weighting: Weighting, most_wrong: int) -> None:
+        self._exact, self._weighting = exact, weighting
+        self.best: Relabeling | None = None
+        self.budget = [most_wrong]  # a better map gets no more rows wrong; a running search sees it change
+        self.fewest = weighting.lightest  # no inadmissible map gets fewer wrong
+
+    @property
+    def is_done(self) -> bool:
+        return self.budget[0] < self.fewest
+
+    def try_slips(self) -> None:
+        task, weighting = self._weighting.task, self._weighting
+        # Where states take their images independently, the rarest one that can go wrong gives the margin.
+        are_all_there_is = task.architecture.is_joint and not task.distinguished
+        with best_effort(allowances.MARGIN_SEARCH if are_all_there_is else allowances.MARGIN_BY_SLIPS):
+            for slip in islice(self._exact.slips(weighting), None if are_all_there_is else _MOST_SLIPS):
+                wrong = weighting.wrong(slip)
+                if 0 < wrong <= self.budget[0] and not weighting.breaks_a_rule(slip):
+                    self._improve(slip, wrong)
+                if self.best and (are_all_there_is or self.is_done):
+                    break
+            if are_all_there_is and (self.best or weighting.support.is_listed):
+                self.fewest = self.budget[0] + 1
+
+    def branch_and_bound(self) -> None:
+        weighting = self._weighting
+        with best_effort(allowances.MARGIN_SEARCH):
+            tables = NearTables(weighting.task, weighting.support)
+            for found in tables.within(weighting, self.budget):
+                wrong = np.where(found.wrong > 0, found.wrong, weighting.total + 1)
+                if wrong.min() <= self.budget[0]:
+                    self._improve(tables.relabeling(found.solutions[wrong.argmin()]), int(wrong.min()))
+            self.fewest = self.budget[0] + 1
+
+    def _improve(self, relabeling: Relabeling, wrong: int) -> None:
+        self.best = relabeling
+        self.budget[0] = wrong - 1

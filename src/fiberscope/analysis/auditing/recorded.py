@@ -1,6 +1,7 @@
 """Checks the rules against the labels recorded in the data."""
 
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from fiberscope.logic.diagrams.compiler import compile_diagram
 from fiberscope.logic.expressions.evaluate import Column, evaluate
 from fiberscope.logic.expressions.operators import SKIPPED, LabelSet, Value, number_values
-from fiberscope.results.audits import Conflict, LabelCheck
+from fiberscope.results.recorded_labels import Conflict, LabelCheck
 from fiberscope.task.data import Data
 from fiberscope.task.rules import Label
+from fiberscope.task.tables.table import Table
 from fiberscope.task.task import Task
 from fiberscope.task.values import Spellings, is_blank, meaning, shown
 from fiberscope.util.arrays import Array, group_rows
@@ -18,68 +20,94 @@ from fiberscope.util.errors import TooLarge
 
 _MOST_CONFLICTS = 20
 _MOST_ROWS = 5
+_FAR_BETTER = 2  # chance seldom halves the misses, so another column that does is probably the right one
 
 
 class Recorded:
-    """The distinct rows of a state and its recorded labels. `expected` has a column for each part of each label."""
+    """The data, reduced to its distinct rows of a state and recorded labels.
+
+    `expected` has a column for each part of each label, in which an empty cell accepts anything. `weights` says how
+    often each distinct row occurs, and is 0 if it records no label at all.
+    """
 
     def __init__(self, task: Task, data: Data) -> None:
         self.task, self.data = task, data
-        self.labels = [label for label in task.labels if label.name in data.recorded.columns]
-        blank = Column(np.zeros(len(data.rows), dtype=np.intp), (SKIPPED,))
+        self.labels = recorded_labels(task)
         self._state_rows, state = group_rows(data.rows)
+        self._ruled = dict(zip(task.label_parts, evaluate(task.label_parts, data.rows[self._state_rows]), strict=True))
+        blank = Column(np.zeros(len(data.rows), dtype=np.intp), (SKIPPED,))
         columns = [
-            self._read(label.name, label, part) if label in self.labels else blank
+            self._column(label.name, label, part) if label in self.labels else blank
             for label in task.labels
             for part in range(len(label.parts))
         ]
         self.first, self.kind_of_row = group_rows(np.column_stack([state, *(column.codes for column in columns)]))
-        self.states, self.state = data.rows[self.first], state[self.first]
+        self.states = data.rows[self.first]
+        self.state = state[self.first]
         self.expected = [Column(column.codes[self.first], column.values) for column in columns]
-        filled = np.array([np.array([v is not SKIPPED for v in c.values])[c.codes] for c in self.expected])
+        filled = np.array([_is_filled(column) for column in self.expected])
         self.weights: Array = np.bincount(self.kind_of_row) * filled.any(axis=0)
         self.is_whole = filled[[column is not blank for column in columns]].all(axis=0)
 
-    def wrong_parts(self, images: Array) -> Array:
-        """For each part and distinct row, whether the rules give its image another label than the recorded one."""
-        ruled = evaluate(self.task.label_parts, images)
-        return np.array([column.rejects(read) for column, read in zip(self.expected, ruled, strict=True)])
+    @cached_property
+    def disagrees(self) -> Array:
+        """For each distinct row, whether the rules give its state another label than a recorded one."""
+        return np.asarray(self._wrong_parts.any(axis=0))
+
+    @cached_property
+    def agreeing(self) -> Array:
+        """For each row of the data, whether it records all that it could, and as the rules have it."""
+        return np.asarray((self.is_whole & ~self.disagrees)[self.kind_of_row])
 
     def accuracy(self, images: Array) -> float:
-        return float(self.weights @ ~self.wrong_parts(images).any(axis=0) / self.weights.sum())
+        """The share of the rows that keep their recorded labels, if each distinct row is read as its image."""
+        ruled = evaluate(self.task.label_parts, images)
+        wrong = np.any([column.rejects(read) for column, read in zip(self.expected, ruled, strict=True)], axis=0)
+        return float(self.weights @ ~wrong / self.weights.sum())
 
     def check(self) -> LabelCheck:
-        task, table = self.task, self.data.recorded
-        by_part = np.split(self.wrong_parts(self.states), np.cumsum([len(label.parts) for label in task.labels])[:-1])
-        wrong = {
-            label: np.asarray(rows.any(axis=0))
-            for label, rows in zip(task.labels, by_part, strict=True)
-            if label in self.labels
-        }
-        disagrees, first = np.any(list(wrong.values()), axis=0), None
-        if disagrees.any():
-            row = int(self.first[disagrees].min())
-            label = next(label for label in wrong if wrong[label][self.kind_of_row[row]])
-            cell, ruled = table.columns[label.name][row], label.on(self.data.rows[row].tolist())
-            first = f"{table.place(row)} records {label.name} = {cell}, but the rules give {ruled}"
+        wrong = self._wrong_by_label()
         by_label = {label.name: int(self.weights @ mask) for label, mask in wrong.items()}
-        weights = self.weights * (self.is_whole & (not task.has_label_sets))
-        most = np.zeros(len(self._state_rows), dtype=np.int64)
-        np.maximum.at(most, self.state, weights)
-        lost = np.bincount(self.state, weights) - most
+        # Any function of the concepts gives a state one label, at best its commonest.
+        weights = self.weights * (self.is_whole & (not self.task.has_label_sets))
+        commonest = np.zeros(len(self._state_rows), dtype=np.int64)
+        np.maximum.at(commonest, self.state, weights)
+        lost = np.bincount(self.state, weights) - commonest
+        worst = (-lost).argsort(kind="stable")[:_MOST_CONFLICTS]
         return LabelCheck(
             rows=int(self.weights.sum()),
-            disagreeing_rows=int(self.weights @ disagrees),
+            disagreeing_rows=int(self.weights @ self.disagrees),
+            agreeing_rows=int(self.agreeing.sum()),
             by_label=by_label,
-            first=first,
+            first=self._first_disagreement(wrong),
             states=len(self._state_rows),
             conflicting_states=int((lost > 0).sum()),
-            conflicts=tuple(
-                map(self._conflict, [s for s in (-lost).argsort(kind="stable")[:_MOST_CONFLICTS] if lost[s]])
-            ),
-            best_accuracy=float(most.sum() / weights.sum()) if weights.any() else None,
+            conflicts=tuple(self._conflict(state) for state in worst if lost[state]),
+            best_accuracy=float(commonest.sum() / weights.sum()) if weights.any() else None,
             better_columns=self._better_columns(by_label),
         )
+
+    @cached_property
+    def _wrong_parts(self) -> Array:
+        ruled = (self._ruled[part] for part in self.task.label_parts)
+        by_row = (Column(column.codes[self.state], column.values) for column in ruled)
+        return np.array([column.rejects(read) for column, read in zip(self.expected, by_row, strict=True)])
+
+    def _column(self, title: str, label: Label, part: int) -> Column:
+        return _read(self.data.recorded, title, label, part, self._ruled[label.parts[part]].values)
+
+    def _wrong_by_label(self) -> dict[Label, Array]:
+        labels = self.task.labels
+        by_label = np.split(self._wrong_parts, np.cumsum([len(label.parts) for label in labels])[:-1])
+        return {label: rows.any(axis=0) for label, rows in zip(labels, by_label, strict=True) if label in self.labels}
+
+    def _first_disagreement(self, wrong: dict[Label, Array]) -> str | None:
+        if not self.disagrees.any():
+            return None
+        row, table = int(self.first[self.disagrees].min()), self.data.recorded
+        label = next(label for label, mask in wrong.items() if mask[self.kind_of_row[row]])
+        cell, ruled = table.columns[label.name][row], label.on(self.data.rows[row].tolist())
+        return f"{table.place(row)} records {label.name} = {cell}, but the rules give {ruled}"
 
     def _conflict(self, state: int) -> Conflict:
         kinds = np.flatnonzero((self.state == state) & self.is_whole)
@@ -98,41 +126,77 @@ class Recorded:
         )
 
     def _better_columns(self, by_label: dict[str, int]) -> dict[str, str]:
-        """For a label, the column of another label that its rule fits at least twice as well."""
-        better, plain = {}, [label for label in self.labels if not label.is_list]
-        for label in (label for label in plain if by_label[label.name] and len(plain) <= _MOST_CONFLICTS):
+        """For a label, the column of another label that its rule fits far better."""
+        plain = [label for label in self.labels if not label.is_list]
+        if not 1 < len(plain) <= _MOST_CONFLICTS:
+            return {}
+        better = {}
+        for label in (label for label in plain if by_label[label.name]):
             (ruled,) = evaluate(label.parts, self.data.rows)
-            misses = {other.name: int(self._read(other.name, label, 0).rejects(ruled).sum()) for other in plain}
+            misses = {other.name: int(self._column(other.name, label, 0).rejects(ruled).sum()) for other in plain}
             best = min(misses, key=misses.__getitem__)
-            if 2 * misses[best] < by_label[label.name] and by_label[best] and not self.data.recorded.blanks(best).any():
+            is_far_better = _FAR_BETTER * misses[best] < by_label[label.name]
+            if is_far_better and by_label[best] and not self.data.recorded.blanks(best).any():
                 better[label.name] = best
         return better
 
-    def _read(self, title: str, label: Label, part: int) -> Column:
-        """A column of the data as values of one part of a label. An empty cell accepts any."""
-        values = evaluate([label.parts[part]], self.data.rows[self._state_rows])[0].values
+
+def read_label(table: Table, title: str, label: Label, states: Array) -> list[Column]:
+    """A column of a table as values of each part of a label. The states serve to learn how its values are spelt."""
+    ruled = evaluate(label.parts, states)
+    return [_read(table, title, label, part, column.values) for part, column in enumerate(ruled)]
+
+
+def _read(table: Table, title: str, label: Label, part: int, values: tuple[Value, ...]) -> Column:
+    """`values` are some of those that the rules give to this part of the label."""
+    column = _spelt_like(table, title, label, part, values)
+    strangers = set(column.values) - {*values, SKIPPED}
+    has_text = any(isinstance(value, str) for value in (*strangers, *values))
+    if strangers and len(label.parts) == 1 and (has_text or label.is_set):
+        # A cell may spell, in its own way, a label that the rules give only to other states.
         with suppress(TooLarge):
-            values = compile_diagram(label.parts[part]).values if len(label.parts) == 1 else values
-        if label.is_set:
-            values = tuple({member for value in values if value for member in value.members})
-        spellings, found = Spellings(values), list[Value]()
+            return _spelt_like(table, title, label, part, compile_diagram(label.parts[0]).values)
+    return column
 
-        def code_of(cell: Any) -> int:
-            items = str(cell).strip(" []()").split(",") if label.is_list else [cell]
-            if is_blank(cell) or len(items) != len(label.parts):
-                found.append(SKIPPED if is_blank(cell) else (str(cell),))
-            else:
-                item = items[part].strip(" '\"") if label.is_list else cell
-                position = spellings.position(item)
-                value = meaning(item) if position is None else values[position]
-                found.append(LabelSet(frozenset([value]), "all") if label.is_set else value)
-            return len(found) - 1
 
-        cells = self.data.recorded.decode(title, code_of)
-        codes, distinct = number_values(found)
-        return Column(codes[cells], distinct)
+def _spelt_like(table: Table, title: str, label: Label, part: int, values: tuple[Value, ...]) -> Column:
+    """An empty cell becomes SKIPPED, which accepts any label."""
+    if label.is_set:
+        values = tuple({member for value in values if isinstance(value, LabelSet) for member in value.members})
+    spellings, found = Spellings(values), list[Value]()
+
+    def value_of(cell: Any) -> Value:
+        if is_blank(cell):
+            return SKIPPED
+        if label.is_list:
+            items = str(cell).strip(" []()").split(",")
+            if len(items) != len(label.parts):
+                return (str(cell),)  # which equals no label
+            cell = items[part].strip(" '\"")
+        position = spellings.position(cell)
+        value = meaning(cell) if position is None else values[position]
+        return LabelSet(frozenset([value]), "all") if label.is_set else value
+
+    def code_of(cell: Any) -> int:
+        found.append(value_of(cell))
+        return len(found) - 1
+
+    cells = table.decode(title, code_of)
+    codes, distinct = number_values(found)
+    return Column(codes[cells], distinct)
+
+
+def _is_filled(column: Column) -> Array:
+    return np.array([value is not SKIPPED for value in column.values])[column.codes]
+
+
+def recorded_labels(task: Task) -> list[Label]:
+    """Those for which the data has a column that is not empty."""
+    if task.data is None:
+        return []
+    table = task.data.recorded
+    return [label for label in task.labels if label.name in table.columns and not table.blanks(label.name).all()]
 
 
 def read_recorded(task: Task) -> Recorded | None:
-    recorded = Recorded(task, task.data) if task.data and task.data.recorded.columns else None
-    return recorded if recorded and recorded.weights.any() else None
+    return Recorded(task, task.data) if task.data and recorded_labels(task) else None

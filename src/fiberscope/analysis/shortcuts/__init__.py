@@ -1,1 +1,1 @@
-"""The verb `shortcuts`: list them, sample them, or test a map."""
+"""The verb `shortcuts`: lists, samples and tests maps. Start with `shortcuts.py`; `describing.py` serves every verb."""

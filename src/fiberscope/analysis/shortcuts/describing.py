@@ -10,11 +10,11 @@ from fiberscope.results.findings import Example, Shortcut
 from fiberscope.task.maps.map import Map
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.task import Task
+from fiberscope.util import allowances
 from fiberscope.util.arrays import Array
 from fiberscope.util.clock import best_effort
 
 _SHOWN = 3
-_SEARCH_SECONDS = 3.0
 
 
 def choose_shortcuts(analysis: Analysis) -> list[Witness]:
@@ -23,12 +23,12 @@ def choose_shortcuts(analysis: Analysis) -> list[Witness]:
     if engine is None or analysis.on_support.is_one:
         return []
     candidates = [analysis.witness] if analysis.witness else []
-    with best_effort(share=0.3, seconds=_SEARCH_SECONDS):
+    with best_effort(allowances.EXAMPLES):
         for witness in engine.shortcuts():
             if not any(witness.relabeling == known.relabeling for known in candidates):
                 candidates.append(witness)
     for position in reversed(range(len(candidates))):
-        with best_effort(share=0.3 / (position + 1)):
+        with best_effort(allowances.EXAMPLE_BEYOND_THE_DATA.split(position + 1)):
             candidates[position] = look_beyond_the_data(engine, candidates[position])
     chosen: list[Witness] = []
 
@@ -37,7 +37,7 @@ def choose_shortcuts(analysis: Analysis) -> list[Witness]:
         overlaps = any(_concepts(witness.relabeling) & _concepts(other.relabeling) for other in chosen)
         return kind_is_known, witness.wrong_state is None, overlaps, witness.relabeling.size
 
-    with best_effort():
+    with best_effort(allowances.CHOOSING_EXAMPLES):
         while candidates and len(chosen) < _SHOWN:
             best = min(candidates, key=novelty)
             candidates.remove(best)
@@ -52,7 +52,7 @@ def look_beyond_the_data(engine: Engine, witness: Witness) -> Witness:
         return witness
     if task.label_layer == "learned":  # a learned layer has no label of its own for an unobserved state
         return witness
-    with best_effort(seconds=_SEARCH_SECONDS / 3):
+    with best_effort(allowances.CHANGED_LABEL):
         wrong = None if is_full else witness.relabeling.find_changed_label(task.label_parts, task.has_label)
         return replace(witness, keeps_every_label=wrong is None, wrong_state=wrong)
     return witness

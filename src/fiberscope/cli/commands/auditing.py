@@ -34,9 +34,15 @@ def register(commands: Commands) -> None:
             add_html(command)
         add_parallel(command)
         gate = command.add_argument_group("as a gate in a build")
-        gate.add_argument("--check", action="store_true", help="exit 1 if not identifiable, 3 if undecided")
+        gate.add_argument(
+            "--check",
+            action="store_true",
+            help="exit 1 unless identifiable and true to the recorded labels, 3 if undecided",
+        )
         gate.add_argument("--on-support", action="store_true", help="judge the observed states only")
         gate.add_argument("--max-shortcuts", type=int, default=0, metavar="N", help="let N shortcuts pass")
+        what = "let recorded labels contradict the rules on this share of the rows, from 0 to 1 (default: 0)"
+        gate.add_argument("--max-disagreement", type=float, default=0.0, metavar="E", help=what)
 
 
 def run(options: argparse.Namespace) -> Answer:
@@ -44,9 +50,9 @@ def run(options: argparse.Namespace) -> Answer:
 
     from fiberscope.results.gate import Gate
 
-    gate = Gate(options.on_support, options.max_shortcuts)
+    gate = Gate(options.on_support, options.max_shortcuts, options.max_disagreement)
     if gate != Gate() and not options.check:
-        raise TaskError("--on-support and --max-shortcuts say what --check demands; give it too")
+        raise TaskError("--on-support, --max-shortcuts and --max-disagreement say what --check demands; give it too")
     check_outputs(options, "--html")
     task = load_task(options)
     with parallel(options) as workers:

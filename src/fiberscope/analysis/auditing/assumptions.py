@@ -1,0 +1,37 @@
+"""What a verdict rests on, as a result states it."""
+
+import math
+
+from fiberscope.analysis.auditing.recorded import recorded_labels
+from fiberscope.engines.analysis import Analysis
+from fiberscope.logic.expressions.expression import scope_of
+from fiberscope.results.findings import Assumptions
+from fiberscope.results.numbers import Count, Product
+
+
+def assumptions_of(analysis: Analysis) -> Assumptions:
+    task = analysis.task
+    fewest, most = analysis.observed
+    states = math.prod(task.concepts.sizes)
+    recorded = recorded_labels(task)
+    return Assumptions(
+        heads=task.architecture.declaration(task.concepts),
+        support="full" if fewest == states else "listed" if task.data else "conditional",
+        states=Count.exactly(Product.of(states)),
+        observed_states=Count(Product.of(fewest), Product.of(most)),
+        data_rows=len(task.data.rows) if task.data else None,
+        supervised_concepts=tuple(task.concepts.names[concept] for concept in task.supervised_concepts),
+        annotated_states=len(analysis.support.annotations if analysis.support else task.annotations),
+        one_to_one=task.one_to_one,
+        label_layer=task.label_layer,
+        tolerance=float(task.tolerance),
+        label_sets={label.name: label.seen for label in task.labels if label.seen},
+        rows_left_out=len(task.data.left_out) if task.data else 0,
+        constant_labels={label.name: label.on([]) for label in task.labels if not scope_of(label.parts)},
+        unrecorded_labels=tuple(label.name for label in task.labels if task.data and label not in recorded),
+        is_fully_supervised=len(task.supervised_concepts) == len(task.concepts),
+        examples="all" if task.data else task.examples,
+        unlisted=task.unlisted,
+        notes=task.notes,
+        doubts=task.doubts,
+    )
