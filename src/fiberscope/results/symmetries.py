@@ -1,15 +1,16 @@
 """What `group`, `shortcuts` and `twins` return."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Literal
 
 from fiberscope.results.diagnoses import AfterTraining
 from fiberscope.results.display import Displayed
-from fiberscope.results.findings import CountResult, DeclaredHeads, Example, Shortcut
+from fiberscope.results.findings import Assumptions, CountResult, DeclaredHeads, Example, Shortcut
 from fiberscope.results.numbers import Count
 from fiberscope.results.plans import PlanResult
 from fiberscope.task.maps.map import Map
+from fiberscope.util.errors import Stop
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class GroupResult(Displayed):
     fibers: tuple[Fiber, ...]
     fiber_count: Count | None  # of which `fibers` lists the first
     causes: Causes | None
+    stop: Stop | None  # why the order is only bounded
 
     def __repr__(self) -> str:
         return f"<Group of order {self.order}{f': {self.structure[:60]}' if self.structure else ''}>"
@@ -73,6 +75,9 @@ class ShortcutList(Displayed):
     admissible_on_support: Count
     shortcuts: tuple[Shortcut, ...]
     timed_out: bool
+    _: KW_ONLY
+    stop: Stop | None = None  # why the list ends early, or else why the count is only bounded
+    assumptions: Assumptions | None = None
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.shortcuts)} shortcuts{', timed out' * self.timed_out}>"
@@ -86,7 +91,9 @@ class ShortcutSample(ShortcutList):
 
 @dataclass(frozen=True, repr=False)
 class MapCheck(Displayed):
-    """A verdict of None was not reached in time."""
+    """A verdict of None was not reached, for the reason in `stop`."""
+
+    json_properties: ClassVar[tuple[str, ...]] = ("is_symmetry",)
 
     task: str
     heads: DeclaredHeads
@@ -97,6 +104,8 @@ class MapCheck(Displayed):
     wrong_label: Example | None  # any state whose label it changes
     merged_with: Example | None  # an observed state that is read like `refuted_by`, and must not be
     wrong_share: float | None  # of the data; it is worked out only under a tolerance
+    _: KW_ONLY
+    stop: Stop | None = None
 
     @property
     def is_symmetry(self) -> bool | None:

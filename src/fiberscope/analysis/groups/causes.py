@@ -5,9 +5,10 @@ from fiberscope.engines.analysis import Analysis
 from fiberscope.results.numbers import Count
 from fiberscope.results.symmetries import Causes
 from fiberscope.task.task import Task
+from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort
 
-_SECONDS_PER_COUNT = 5.0
+_ROUNDING = 1e-9  # of a logarithm, relative to its size
 
 
 def find_causes(task: Task) -> Causes | None:
@@ -20,7 +21,7 @@ def find_causes(task: Task) -> Causes | None:
     adds = _is_larger(observed.admissible, everything.admissible)
     by_data = None
     if adds is not False:
-        with best_effort(share=0.5, seconds=_SECONDS_PER_COUNT):
+        with best_effort(allowances.CAUSE_EXAMPLE):
             observed.find_confusions()  # which turns up the maps that no symmetry explains
         by_data = next((found for found in choose_shortcuts(observed) if found.wrong_state is not None), None)
     examples = (describe(task, found) if found else None for found in (everything.witness, by_data))
@@ -28,7 +29,7 @@ def find_causes(task: Task) -> Causes | None:
 
 
 def _counted(analysis: Analysis) -> Analysis:
-    with best_effort(share=0.4, seconds=_SECONDS_PER_COUNT):
+    with best_effort(allowances.CAUSE_COUNT):
         analysis.decide()
         analysis.count()
     return analysis
@@ -37,6 +38,6 @@ def _counted(analysis: Analysis) -> Analysis:
 def _is_larger(more: Count, fewer: Count) -> bool | None:
     if more.value and fewer.value:
         return more.value > fewer.value
-    if more.lower_log2 > fewer.upper_log2 * (1 + 1e-9):
+    if more.lower_log2 > fewer.upper_log2 * (1 + _ROUNDING):
         return True
     return False if more.exact and more == fewer else None

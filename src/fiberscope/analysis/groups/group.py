@@ -14,30 +14,32 @@ from fiberscope.results.numbers import Count, Product
 from fiberscope.results.symmetries import GroupResult
 from fiberscope.task.maps.map import Map, MapSource
 from fiberscope.task.task import Heads, Task
+from fiberscope.util import allowances
 from fiberscope.util.clock import DEFAULT_TIME_LIMIT, best_effort, deadline, limited_to, until
-from fiberscope.util.errors import TaskError
+from fiberscope.util.errors import OutOfTime, Stop, TaskError
 
 MOST_ELEMENTS = 100_000
-
-_SECONDS_FOR_FIBERS = 2.0  # with other heads than joint ones, they are only background
 
 
 @dataclass(frozen=True, repr=False)
 class Group(GroupResult):
     """The maps that can be undone and keep the label of every state. `map in group` tests one; `a & b` intersects."""
 
-    _knowledge: Task = field(compare=False)
+    _tasks: tuple[Task, ...] = field(compare=False)  # each by itself, since their definitions may clash in a copy
+
+    @property
+    def _knowledge(self) -> Task:
+        return _knowledge_of(self._tasks)
 
     def __contains__(self, source: MapSource) -> bool:
         """Raises OutOfReach if that cannot be decided within the default time limit."""
-        relabeling = Map(self._knowledge, source).relabeling
+        knowledge = self._knowledge
+        relabeling = Map(knowledge, source).relabeling
         with limited_to(DEFAULT_TIME_LIMIT):
-            return (
-                relabeling.is_permutation and relabeling.find_changed_label(self._knowledge.whole_label, TRUE) is None
-            )
+            return relabeling.is_permutation and relabeling.find_changed_label(knowledge.whole_label, TRUE) is None
 
     def __and__(self, other: "Group") -> "Group":
-        return group(self._knowledge, other._knowledge) if isinstance(other, Group) else NotImplemented
+        return group(*self._tasks, *other._tasks) if isinstance(other, Group) else NotImplemented
 
     def elements(self) -> Iterator[Map]:
         """Every element of a small group, the identity first."""
@@ -45,6 +47,10 @@ class Group(GroupResult):
         if not self.complete or (self.order.value or MOST_ELEMENTS + 1) > MOST_ELEMENTS:
             raise TaskError(f"a group of order {self.order} is too large to list; the limit is {MOST_ELEMENTS:,}")
         return _closure(Map(self._knowledge), generators)
+
+
+def _knowledge_of(tasks: tuple[Task, ...]) -> Task:
+    return tasks[0].knowledge_with(tasks[1:])
 
 
 def _closure(identity: Map, generators: list[Map]) -> Iterator[Map]:
@@ -65,18 +71,19 @@ def group(
     It depends on the rules and the heads alone. It is not the verdict: see `count`.
     """
     end = deadline(time_limit)
-    first = as_task(task, heads)
-    knowledge = first.knowledge_with([as_task(other, heads) for other in others])
+    tasks = tuple(as_task(source, heads) for source in (task, *others))
+    knowledge = _knowledge_of(tasks)
     architecture = knowledge.architecture
     every_order = Product.of_factorials((head.size, 1) for head in architecture.heads) * wirings(architecture)
     found, causes = Description(Count(Product(), every_order)), None
     with until(end):
-        with best_effort(share=0.9):
+        with best_effort(allowances.GROUP) as effort:
             (describe_fibers if architecture.is_joint else describe_tables)(knowledge, found)
-        with best_effort(share=0.3, seconds=_SECONDS_FOR_FIBERS):
-            if not architecture.is_joint:
+        if not architecture.is_joint:
+            with best_effort(allowances.GROUP_FIBERS):
                 describe_fibers(knowledge, found)
-        causes = None if others else find_causes(first)
+        causes = None if others else find_causes(tasks[0])
+    stop = (effort.cause or Stop.of("", OutOfTime()))._replace(work=allowances.GROUP.work)
     return Group(
         task=knowledge.name,
         heads=architecture.declaration(knowledge.concepts),
@@ -88,5 +95,6 @@ def group(
         fibers=tuple(found.fibers),
         fiber_count=found.fiber_count,
         causes=causes,
-        _knowledge=knowledge,
+        stop=None if found.order.exact else stop,
+        _tasks=tasks,
     )

@@ -16,6 +16,7 @@ from fiberscope.task.maps.map import Map
 from fiberscope.task.maps.notation import slot_names
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.task import Task
+from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort, check_time
 
 
@@ -27,7 +28,7 @@ def describe_tables(task: Task, found: Description) -> None:
     weights = Weights(space, [])
     group = Group(space, refined(space, label_colours(space), weights.colours()))
     within = Product.of_factorials((size, 1) for sizes in space.class_sizes for size in sizes.tolist())
-    with best_effort(share=0.8):
+    with best_effort(allowances.GROUP_GENERATORS):
         group.complete()
     order = Product.of(group.known_order) * within
     found.order = Count(order, order if group.is_complete else found.order.upper)
@@ -44,7 +45,11 @@ def describe_tables(task: Task, found: Description) -> None:
 
 def _within_classes(space: Space) -> Iterator[Relabeling]:
     for head, members in zip(space.head_of_point, space.members, strict=True):
-        for cycle in [members[:2], members][: max(len(members) - 1, 0)]:
+        # An exchange and a cycle through all of them give every order of a class.
+        cycles = [members[:2]] if len(members) > 1 else []
+        if len(members) > 2:
+            cycles.append(members)
+        for cycle in cycles:
             table = dict(zip(cycle, cycle[1:] + cycle[:1], strict=True))
             yield relabeling_of(space, range(len(space.heads)), {head: table})
 

@@ -8,9 +8,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
+import numpy as np
+
 from fiberscope.engines.per_head.symmetry.group import Group
 from fiberscope.engines.per_head.symmetry.stabiliser import Permutation, Stabiliser
 from fiberscope.results.numbers import digits_of
+from fiberscope.util.arrays import connected_components
 from fiberscope.util.clock import check_time
 
 TRIVIAL = "trivial"
@@ -27,7 +30,10 @@ def direct_product(factors: Mapping[str, int]) -> str:
     is_pair = sum(factors.values()) == 2
     terms = []
     for name, times in factors.items():
-        terms += [_bracketed(name)] * times if is_pair or times == 1 else [f"{_bracketed(name)}^{digits_of(times)}"]
+        if is_pair or times == 1:
+            terms += [_bracketed(name)] * times
+        else:
+            terms.append(f"{_bracketed(name)}^{digits_of(times)}")
     return " x ".join(terms) or TRIVIAL
 
 
@@ -41,9 +47,10 @@ def structure_of(group: Group) -> str | None:
         if named is None:
             return None
         within = direct_product(Counter(symmetric(size_of.pop(point)) for point in sorted(points) if point >= heads))
-        factors += (
-            named if within == TRIVIAL else Counter([f"{_bracketed(within)} : {_bracketed(direct_product(named))}"])
-        )
+        if within == TRIVIAL:
+            factors += named
+        else:
+            factors[f"{_bracketed(within)} : {_bracketed(direct_product(named))}"] += 1
     factors.update(map(symmetric, size_of.values()))
     return direct_product(dict(sorted(factors.items(), key=lambda factor: (factor[1], factor[0]))))
 
@@ -54,14 +61,16 @@ def _bracketed(name: str) -> str:
 
 def _independent(generators: Sequence[Permutation]) -> list[tuple[set[int], list[Permutation]]]:
     """Generators that share no point with others span a direct factor."""
-    parts: list[tuple[set[int], list[Permutation]]] = []
+    if not generators:
+        return []
+    check_time()
+    moved = np.concatenate([list(generator) for generator in generators])
+    anchors = np.repeat([min(generator) for generator in generators], list(map(len, generators)))
+    component = connected_components(int(moved.max()) + 1, anchors, moved)
+    parts: dict[int, list[Permutation]] = {}
     for generator in generators:
-        check_time()
-        touching = [part for part in parts if not part[0].isdisjoint(generator)]
-        parts = [part for part in parts if part[0].isdisjoint(generator)]
-        points = set(generator).union(*(part[0] for part in touching))
-        parts.append((points, [*(other for part in touching for other in part[1]), generator]))
-    return parts
+        parts.setdefault(component[min(generator)], []).append(generator)
+    return [(set[int]().union(*part), part) for part in parts.values()]
 
 
 def _recognise(generators: Sequence[Permutation], orbit_sizes: Mapping[int, int], heads: int) -> Counter[str] | None:
