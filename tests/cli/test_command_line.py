@@ -54,14 +54,14 @@ def test_data_replaces_the_support_and_disagreements_lead(run, write):
     text = run("audit", "addition", "--data", rows)[1]
     assert text.split("\n\n")[1].startswith("THE RULES DISAGREE with the recorded labels on 1 of 3 rows")
     assert "NOT IDENTIFIABLE beyond the data" in text
-    assert "digit[0..1]: guaranteed: 0, 1; never observed: 2..9" in text
+    assert "digit[0..1]: always read correctly: 0, 1; never seen in training: 2..9" in text
 
 
 def test_the_text_of_an_audit(run):
     text = run("audit", "addition_half")[1]
-    assert "Admissible maps: 3, the identity and 2 shortcuts." in text
+    assert "3, the intended one and 2 shortcuts." in text
     assert "digit = (2, 3) is read as digit = (3, 2)" in text
-    assert "Wrong label on an unobserved state" in text
+    assert "Outside the training data it gives wrong labels" in text
     assert "no label uses it" in run("audit", "cle4evr")[1]
     assert (
         "follow_traffic, road_clear, green_light: can trade places" in run("audit", "bdd_oia", "--heads", "permuted")[1]

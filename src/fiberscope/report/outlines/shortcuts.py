@@ -13,23 +13,24 @@ _SHORT_TEXT = 40
 def shortcut_paragraph(shortcut: Shortcut, bullet: str = "", has_unobserved_states: bool = False) -> Paragraph:
     example, name = shortcut.example, sentence(shortcut.map.name)
     if shortcut.wrong_share:
-        return Paragraph(f"{name}: wrong on {percent(shortcut.wrong_share)} of the data.", bullet=bullet)
+        return Paragraph(f"{name}: a wrong label on {percent(shortcut.wrong_share)} of the data.", bullet=bullet)
     if example and shortcut.map.size == 1 and shortcut.map.relabeling.architecture.is_joint:
-        return Paragraph(f"One state alone: {example_text(example)}.", bullet=bullet)
-    details = [f"Example: {example_text(example)}."] if example else []
+        return Paragraph(f"One combination is misread, and no other: {example_text(example)}.", bullet=bullet)
+    details = [f"So {example_text(example)}."] if example else []
     if shortcut.wrong_label:
-        details.append(f"Wrong label on an unobserved state: {wrong_label_text(shortcut.wrong_label)}.")
+        details.append(f"Outside the training data it gives wrong labels: {wrong_label_text(shortcut.wrong_label)}.")
     elif shortcut.keeps_every_label and has_unobserved_states:
-        details.append("It keeps every label, on unobserved states too.")
+        details.append("It keeps every label, outside the training data too.")
     return Paragraph(f"{name}.", details, bullet)
 
 
 def example_text(example: Example) -> str:
-    labels = (
-        f"{state_text(example.labels, whole_arrays=False)} either way" if len(example.labels) < 3 else "same labels"
-    )
     if example.labels != example.labels_read:  # several labels are allowed, or the layer is learned
         labels = f"still giving {state_text(example.labels, whole_arrays=False, most=3)}"
+    elif len(example.labels) < 3:
+        labels = f"{state_text(example.labels, whole_arrays=False)} either way"
+    else:
+        labels = "same labels"
     if len(state_text(example.state)) <= _SHORT_TEXT:
         return f"{state_text(example.state)} is read as {state_text(example.read_as)} ({labels})"
     changed = [name for name, value in example.state.items() if example.read_as[name] != value]

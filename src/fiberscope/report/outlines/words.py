@@ -1,6 +1,10 @@
 """Counts, shares and sentences, as every report words them."""
 
+from collections.abc import Iterable
+
 from fiberscope.results.numbers import Count
+from fiberscope.util.clock import Allowance
+from fiberscope.util.errors import Stop
 
 _LONGEST_EXPRESSION = 40
 
@@ -15,7 +19,9 @@ def amount(count: Count) -> str:
 
 def brief(count: Count) -> str:
     """The upper bound is left out, since it is seldom close."""
-    return str(count) if count.exact else "undecided" if count.is_one is None else f"at least {count.lower}"
+    if count.exact:
+        return str(count)
+    return "undecided" if count.is_one is None else f"at least {count.lower}"
 
 
 def heads_text(heads: object) -> str:
@@ -25,6 +31,11 @@ def heads_text(heads: object) -> str:
 def percent(share: float) -> str:
     """A tiny share does not round to nothing."""
     return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+def stop_text(stops: Iterable[Stop], part: Allowance) -> str:
+    """Why this part of the work is incomplete, and what would help. Empty if it is complete."""
+    return " ".join(str(stop) for stop in stops if stop.work == part.work)
 
 
 def sentence(text: str) -> str:
