@@ -17,10 +17,10 @@ def no_diagrams(monkeypatch, unlisted):
     """No two diagrams can be combined, as with knowledge that is too large for them."""
 
     def refuse(self, entries):
-        raise TooLarge
+        raise TooLarge("no diagram is allowed")
 
     monkeypatch.setattr(compiler, "compiled", {})
-    monkeypatch.setattr(diagram.Allowance, "spend", refuse)
+    monkeypatch.setattr(diagram.EntryBudget, "spend", refuse)
 
 
 @pytest.fixture

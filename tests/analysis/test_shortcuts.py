@@ -6,6 +6,7 @@ import math
 from collections import Counter
 
 import pytest
+from helpers import time_policy
 from helpers.definition import Definition
 from helpers.random_tasks import random_task, seeds
 
@@ -40,7 +41,7 @@ def small_task(seed, most):
 def test_listing(seed, monkeypatch, request):
     arguments, definition, expected = small_task(seed, 100)
     if seed // 18 % 2:
-        monkeypatch.setattr("fiberscope.analysis.shortcuts.shortcuts._SECONDS_FOR_THE_COUNT", 0)
+        time_policy.skip(monkeypatch, "COUNT_BEFORE_LISTING")
         request.getfixturevalue("unlisted")
     found = list(fiberscope.shortcuts(Task(**arguments)))
     assert sorted(keys(definition, found)) == sorted(expected), arguments

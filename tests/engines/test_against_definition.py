@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from helpers import time_policy
 from helpers.counts import check_audit, count_with, needs_counter
 from helpers.definition import Definition
 from helpers.random_tasks import ARCHITECTURES, random_sum, random_task, seeds
@@ -16,7 +17,7 @@ from fiberscope.engines.per_head.search.space import Space
 @pytest.fixture(autouse=True)
 def _only_the_declared_architecture(monkeypatch):
     monkeypatch.setattr("fiberscope.task.task.NAMED", ())
-    monkeypatch.setattr("fiberscope.analysis.auditing.audit._SECONDS_FOR_THE_FIX", 0)
+    time_policy.skip(monkeypatch, "AUDIT_FIX")
 
 
 @pytest.mark.parametrize("seed", seeds(360))
@@ -55,7 +56,7 @@ def test_equations_of_sums(seed, monkeypatch):
 @pytest.mark.parametrize("many_slots", [0, 100], ids=["solver", "refinement"])
 def test_each_search_for_symmetries(seed, many_slots, monkeypatch):
     monkeypatch.setattr("fiberscope.engines.per_head.symmetry.group._MANY_SLOTS", many_slots)
-    monkeypatch.setattr("fiberscope.engines.per_head.symmetry.group._FIRST_TURN", 60)
+    monkeypatch.setattr("fiberscope.util.allowances.TURN_OF_SYMMETRY_SEARCH", 60)
     monkeypatch.setattr("fiberscope.engines.per_head.symmetry.group.Group._adopt", lambda *_: False)
     check_audit(random_task(seed, ARCHITECTURES[1 + seed % 5], "full"))
 
@@ -74,7 +75,7 @@ def test_each_search_for_symmetries(seed, many_slots, monkeypatch):
 def test_each_method_alone(method, support, architectures, cases, tiny_frontiers, monkeypatch):
     if tiny_frontiers:
         monkeypatch.setattr(sweep, "_BYTES_PER_PIECE", 1)
-        monkeypatch.setattr("fiberscope.engines.per_head.counting.cell_sweep._SEARCH_DELAY", -1)
+        monkeypatch.setattr("fiberscope.util.allowances.BEFORE_BETTER_ORDER", -1)
         monkeypatch.setattr(sweep, "_BYTES_PER_FRONTIER", 100)
     counted = 0
     for seed in seeds(cases // 2):

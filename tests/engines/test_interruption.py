@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -73,7 +74,7 @@ def test_a_plan_that_is_cut_short_claims_nothing_false(seed, monkeypatch):
     least = whole.cost if whole.possible else math.inf
     assert whole.optimal or whole.possible is False
     ticks = Ticks()
-    for module in ("fiberscope.util.clock", "fiberscope.util.turns", "fiberscope.logic.solvers.hitting"):
+    for module in ("fiberscope.util.clock", "fiberscope.util.turns"):
         monkeypatch.setattr(f"{module}.time", ticks)
     for steps in random.Random(seed).sample(range(1, 3000), 5):
         plan = fiberscope.plan(task, levers, time_limit=steps * 1e-4)
@@ -152,6 +153,30 @@ def test_a_signal_leaves_no_process(send, number, status, hard_task):
         getattr(os, send)(process.pid, getattr(signal, number))
         assert process.communicate(timeout=PATIENCE) == ("", "")
         assert process.returncode == status
+        wait_until(lambda: not running_in_session(process.pid))
+    finally:
+        process.kill()
+
+
+@watches_the_counter
+@pytest.mark.parametrize(
+    ("send", "number", "status"), [("killpg", "SIGINT", 130), ("kill", "SIGTERM", 143), ("kill", "SIGKILL", -9)]
+)
+@pytest.mark.parametrize("pause", [0, 1], ids=["starting", "working"])
+def test_a_signal_leaves_no_worker_and_no_traceback(send, number, status, pause, hard_task):
+    def has_a_worker():
+        with suppress(OSError):
+            commands = (Path(f"/proc/{pid}/cmdline").read_text() for pid in running_in_session(process.pid))
+            return any("LokyProcess" in command for command in commands)
+
+    process = start("count", hard_task, "--time-limit", "600", "--jobs", "2")
+    try:
+        wait_until(has_a_worker)
+        time.sleep(pause)
+        getattr(os, send)(process.pid, getattr(signal, number))
+        out, err = process.communicate(timeout=PATIENCE)
+        assert (process.returncode, out) == (status, "")
+        assert err == "" or number == "SIGKILL"  # then nothing can tidy up, and Python says so
         wait_until(lambda: not running_in_session(process.pid))
     finally:
         process.kill()

@@ -4,6 +4,7 @@ import itertools
 import random
 
 import pytest
+from helpers import time_policy
 from helpers.counts import check_audit, count_with
 from helpers.definition import Definition
 from helpers.plans import check_plan, small_task
@@ -15,7 +16,7 @@ import fiberscope
 @pytest.fixture(autouse=True)
 def _only_what_is_checked(monkeypatch):
     monkeypatch.setattr("fiberscope.task.task.NAMED", ())
-    monkeypatch.setattr("fiberscope.analysis.auditing.audit._SECONDS_FOR_THE_FIX", 0)
+    time_policy.skip(monkeypatch, "AUDIT_FIX")
 
 
 def constrained(make, seed):

@@ -1,4 +1,4 @@
-"""What serves large counts, against brute force: spanning rows, branches, relaxed and thinned sweeps."""
+"""What serves large counts, against brute force: spanning rows, and relaxed and thinned sweeps."""
 
 import itertools
 import math
@@ -12,13 +12,11 @@ from helpers.random_tasks import ARCHITECTURES, random_sum, random_task, seeds, 
 
 import fiberscope
 from fiberscope.engines.per_head.counting import approximate, thinned
-from fiberscope.engines.per_head.counting.branches import _numbering, count_branch, split
 from fiberscope.engines.per_head.counting.cell_sweep import gather_demands
 from fiberscope.engines.per_head.engine import TableEngine
 from fiberscope.engines.per_head.probes import single_changes
 from fiberscope.task.support import observe
-from fiberscope.util.errors import OutOfReach
-from fiberscope.util.turns import finish, race
+from fiberscope.util.turns import finish
 
 
 def listed(seed, **kind):
@@ -35,25 +33,6 @@ def test_rows_that_span_the_full_support():
             spanning += 1
             assert fiberscope.count(engine.task).admissible.value == definition.solve()[0]
     assert spanning >= len(seeds(20))
-
-
-@pytest.mark.parametrize("seed", seeds(100))
-def test_branches_add_up(seed):
-    definition, engine = listed(seed + 50)
-    if engine.cells.is_listed:
-        task, branches = pickle.loads(pickle.dumps(engine.task)), split(engine, 2 + seed % 7)
-        counts = [count_branch(task, _numbering(engine), branch.points) for branch in branches]
-        assert all(is_exact for _, is_exact in counts)
-        assert (
-            sum(b.multiplier * count for b, (count, _) in zip(branches, counts, strict=True)) == definition.solve()[0]
-        )
-        for branch, (count, _) in list(zip(branches, counts, strict=True))[:3]:
-            part = TableEngine(task, observe(task), branch.points)
-            for entrant in part.entrants()[: 4 if seed % 10 == 0 else 3] if all(part.problem.choices) else ():
-                try:
-                    assert race([entrant], lambda _: None) == count
-                except OutOfReach:
-                    continue
 
 
 @pytest.mark.parametrize("seed", seeds(30))

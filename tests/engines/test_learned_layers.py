@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import pytest
+from helpers import time_policy
 from helpers.definition import Definition
 from helpers.random_tasks import random_separating_task, seeds
 
@@ -19,7 +20,7 @@ from fiberscope.util.errors import TooLarge
 @pytest.fixture(autouse=True)
 def _only_what_is_checked(monkeypatch):
     monkeypatch.setattr("fiberscope.task.task.NAMED", ())
-    monkeypatch.setattr("fiberscope.analysis.auditing.audit._SECONDS_FOR_THE_FIX", 0)
+    time_policy.skip(monkeypatch, "AUDIT_FIX")
 
 
 def learned_task(seed, support=None):

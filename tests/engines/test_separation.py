@@ -4,6 +4,7 @@ import math
 from collections import Counter
 
 import pytest
+from helpers import time_policy
 from helpers.counts import check_audit, count_with, needs_counter
 from helpers.definition import Definition
 from helpers.random_tasks import random_separating_task, seeds
@@ -15,7 +16,7 @@ from fiberscope.results.numbers import Product
 @pytest.fixture(autouse=True)
 def _only_the_declared_architecture(monkeypatch):
     monkeypatch.setattr("fiberscope.task.task.NAMED", ())
-    monkeypatch.setattr("fiberscope.analysis.auditing.audit._SECONDS_FOR_THE_FIX", 0)
+    time_policy.skip(monkeypatch, "AUDIT_FIX")
 
 
 def bits(count, **model):

@@ -7,6 +7,7 @@ from collections import Counter
 from fractions import Fraction
 
 import pytest
+from helpers import time_policy
 from helpers.definition import Definition
 from helpers.random_tasks import ARCHITECTURES, random_task, seeds, with_label_sets
 
@@ -17,8 +18,8 @@ from fiberscope.cli.main import main
 @pytest.fixture(autouse=True)
 def _only_what_is_checked(monkeypatch):
     monkeypatch.setattr("fiberscope.task.task.NAMED", ())
-    monkeypatch.setattr("fiberscope.analysis.auditing.audit._SECONDS_FOR_THE_FIX", 0)
-    monkeypatch.setattr("fiberscope.analysis.auditing.audit._SECONDS_FOR_THE_MARGIN", {True: 20, False: 20})
+    time_policy.skip(monkeypatch, "AUDIT_FIX")
+    time_policy.lift_ceiling(monkeypatch, "MARGIN", "MARGIN_BESIDE_SHORTCUTS")
 
 
 def tiny_task(seed):

@@ -1,6 +1,7 @@
-"""Counts that are split among processes, and on a real Dask cluster. The waits only keep a fault from hanging."""
+"""Counts on several processes, and on a real Dask cluster. The waits only keep a fault from hanging."""
 
 import json
+import multiprocessing
 import os
 import random
 import subprocess
@@ -13,10 +14,9 @@ import pytest
 
 import fiberscope
 from fiberscope.cli.main import main
-from fiberscope.engines.per_head.counting import branches
-from fiberscope.engines.per_head.engine import TableEngine
-from fiberscope.task.support import observe
-from fiberscope.util import workers
+from fiberscope.engines.per_head import engine
+from fiberscope.engines.per_head.counting import side_by_side
+from fiberscope.util import allowances, workers
 from fiberscope.util.errors import WorkerError
 
 PATIENCE = 60
@@ -43,8 +43,12 @@ class Stuck(Executor):
 
 @pytest.fixture(autouse=True)
 def _leave_it_to_the_workers(monkeypatch):
-    monkeypatch.setattr(branches, "_unsplit", lambda engine: [])
-    monkeypatch.setattr(branches, "_SECONDS_ALONE", 0)
+    def only_a_worker(entrants, *arguments):
+        sweep = [entrant for entrant in entrants if entrant.name == "cells"]
+        return side_by_side.with_workers(2 * sweep, *arguments)[-1:]
+
+    monkeypatch.setattr(allowances, "BEFORE_WORKERS", -1)
+    monkeypatch.setattr(engine, "with_workers", only_a_worker)
 
 
 @pytest.fixture(scope="module")
@@ -67,19 +71,23 @@ def test_jobs(task, expected):
 
 def test_the_whole_count_goes_on_while_the_workers_are_stuck(task, expected, monkeypatch):
     executor = Stuck()
-    monkeypatch.setattr(branches, "_unsplit", lambda engine: engine.entrants())
+    monkeypatch.setattr(engine, "with_workers", side_by_side.with_workers)
     assert fiberscope.count(task, executor=executor).admissible.value == expected
     assert executor.waiting
     assert all(future.cancelled() for future in executor.waiting)
 
 
-def test_merged_values_count_although_every_earlier_step_ran_out_of_time(monkeypatch):
+def test_merged_values_count_on_a_worker():
     task = fiberscope.Task({"a": "0..2", "b": "0..1"}, "2 * (a > 0) + b", data=[[0, 0], [1, 1]], heads="factorized")
-    engine = TableEngine(task, observe(task))
-    monkeypatch.setattr(branches, "_unsplit", lambda engine: engine.entrants())
-    with workers.using(2, Stuck()):
-        branches.count_in_branches(engine)
-    assert engine.on_support.value == 2  # a = 1 can be read as 2
+    with ThreadPoolExecutor(1) as executor:
+        result = fiberscope.count(task, jobs=2, executor=executor)
+    assert result.admissible_on_support.value == 2  # a = 1 can be read as 2
+
+
+def test_jobs_inside_the_worker_of_a_pool(expected, task):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        result = pool.apply_async(fiberscope.audit, (task,), {"jobs": 2}).get(PATIENCE)
+    assert result.admissible.value == expected
 
 
 def test_an_audit_on_an_executor(task, expected):

@@ -13,7 +13,7 @@ from fiberscope.util import log
 from fiberscope.util.errors import TaskError, WorkerError, printable
 from fiberscope.util.progress import displayed
 
-BAD_INPUT, WORKER_FAILED, INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 2, 69, 70, 130, 141
+BAD_INPUT, WORKER_FAILED, INTERNAL_ERROR, OUT_OF_MEMORY, INTERRUPTED, PIPE_CLOSED = 2, 69, 70, 71, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -34,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except WorkerError as error:
         print(f"fiberscope: {printable(str(error))}", file=sys.stderr)
         return WORKER_FAILED
+    except MemoryError:
+        print("fiberscope: out of memory; allow the process more, or give it fewer rows or concepts", file=sys.stderr)
+        return OUT_OF_MEMORY
     except SystemExit:  # after --help, which is still in the buffer
         if _print("", end=""):
             raise

@@ -1,8 +1,10 @@
 """The options that spread the work over processes or machines."""
 
 import argparse
+import signal
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
 from typing import Any
 
@@ -20,7 +22,8 @@ def add_parallel(command: argparse.ArgumentParser) -> None:
 def parallel(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
     """The arguments `jobs` and `executor`."""
     if options.scheduler is None:
-        yield {"jobs": 1 if options.jobs is None else options.jobs}
+        with _unwinding_on_sigterm() if options.jobs else nullcontext():
+            yield {"jobs": 1 if options.jobs is None else options.jobs}
         return
     if find_spec("distributed") is None:
         raise TaskError('--scheduler needs Dask: in the folder of fiberscope, run pip install ".[dask]"')
@@ -34,3 +37,18 @@ def parallel(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
         if not (workers := len(client.nthreads())):
             raise WorkerError(f"the scheduler at {options.scheduler} has no workers")
         yield {"jobs": workers if options.jobs is None else options.jobs, "executor": client.get_executor(pure=False)}
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """So that the workers are stopped in order. The exit status is the one that a shell reports for that signal."""
+    import threading
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -12,7 +12,6 @@ from fiberscope.engines.joint.engine import JointEngine, WholeStateEngine
 from fiberscope.engines.joint.fibers import split_into_fibers
 from fiberscope.engines.joint.separated import SeparatedEngine
 from fiberscope.engines.learned_layer.colourings import MOST_ITEMS
-from fiberscope.engines.per_head.counting.branches import count_in_branches
 from fiberscope.engines.per_head.engine import TableEngine
 from fiberscope.logic.diagrams.compiler import compile_diagram
 from fiberscope.logic.expressions.expression import TRUE, scope_of
@@ -23,12 +22,11 @@ from fiberscope.task.weighting import MOST_LISTED, Weighting
 from fiberscope.util import allowances
 from fiberscope.util.arrays import bits_of
 from fiberscope.util.clock import best_effort, check_time, time_left
-from fiberscope.util.errors import OutOfTime, Stop, TooLarge
-from fiberscope.util.workers import job_count
+from fiberscope.util.errors import OutOfReach, OutOfTime, Stop, TooLarge
+from fiberscope.util.turns import take_turns
 
 _MOST_STATES_AS_A_TABLE = 32
-_SHORTEST_APPROXIMATED = 2.5
-_FIRST_TURN, _LONGEST_TURN = 0.2, 1e6
+_NO_FORMULA = Stop("the count", "method", "only bounds are known for this kind of task")
 
 
 class Analysis:
@@ -73,51 +71,57 @@ class Analysis:
         with best_effort(allowances.DECISION) as effort:
             self.support = support = self.support or observe(self.task)
             self.engine = engine = _engine_for(self.task, support)
-            with best_effort(share=0.5):
+            with best_effort(allowances.FIRST_SEARCH):
                 self._find_witness(engine)
             self.observed = support.size_bounds
-            self._free = engine.free_cells()
+            self._free = Count.exactly(Product()) if self.task.closed else engine.free_cells()
         self._stop = effort.cause
 
-    def count(self) -> None:
-        if self.engine is None or self.on_support.exact:
-            return
-        # A short limit is better spent on the count itself.
-        can_approximate = isinstance(self.engine, TableEngine) and _SHORTEST_APPROXIMATED < time_left() < math.inf
-        with best_effort(share=0.8 if can_approximate else 1.0 if self.witness else 0.9) as effort:
-            if job_count() > 1 and isinstance(self.engine, TableEngine):
-                count_in_branches(self.engine)
-            else:
-                self.engine.count()
-        self._stop = effort.cause._replace(work="the count") if effort.cause else self._stop
-        if self.witness is None and not self.on_support.is_one:
-            with best_effort(share=0.5 if can_approximate else 1.0):
-                self._find_witness(self.engine)
-        if isinstance(self.engine, TableEngine) and can_approximate and not self.on_support.exact:
-            from fiberscope.engines.per_head.counting.approximate import approximate
+    def require_engine(self) -> Engine:
+        """After `decide`: the engine, or OutOfReach with the reason why there is none."""
+        if self.engine is None:
+            raise self._stop.as_error() if self._stop else OutOfTime()
+        return self.engine
 
-            with best_effort():
-                approximate(self.engine)
+    def count(self) -> None:
+        """The count first. If it does not finish, what time is left goes to a witness, then to an estimate."""
+        engine = self.engine
+        if engine is None or self.on_support.exact:
+            return
+        will_estimate = engine.can_estimate and allowances.SHORTEST_WITH_ESTIMATE < time_left() < math.inf
+        allowance = allowances.COUNT if self.witness else allowances.COUNT_BEFORE_SEARCH
+        with best_effort(allowances.COUNT_BEFORE_ESTIMATE if will_estimate else allowance) as effort:
+            engine.count()
+        if not self.on_support.exact:
+            self._stop = (effort.cause or _NO_FORMULA)._replace(work=allowance.work)
+        if self.witness is None and not self.on_support.is_one:
+            with best_effort(allowances.FIRST_SEARCH if will_estimate else allowances.DECISION):
+                self._find_witness(engine)
+        if will_estimate and not self.on_support.exact:
+            with best_effort(allowances.ESTIMATE):
+                engine.approximate()
 
     def settle(self) -> None:
-        """Get the verdict, and a witness if there is one, or raise OutOfTime."""
+        """Get the verdict, and a witness if there is one, or raise OutOfReach."""
         self.decide()
-        seconds = _FIRST_TURN
-        while self.witness is None and not self.on_support.is_one:
-            check_time()
-            if self.engine is None:
-                raise OutOfTime
-            with best_effort(seconds=seconds):
-                self.engine.count()
-            with best_effort(seconds=seconds):
-                if not self.on_support.is_one:
-                    self._find_witness(self.engine)
-            seconds *= 2
-            if seconds > _LONGEST_TURN:  # no method applies
-                raise OutOfTime
+        if self.witness or self.on_support.is_one:
+            return
+        engine = self.require_engine()
+
+        def count() -> None:
+            engine.count()
+            if not self.on_support.exact:
+                check_time()  # a count that is cut short may return its bounds instead of raising
+            if not self.on_support.is_one:
+                raise OutOfReach("it gives no shortcut to show")
+
+        def search() -> None:
+            self._find_witness(engine)
+
+        take_turns({"the count": count, "the search for a shortcut": search}, allowances.TURN_OF_VERDICT)
 
     def find_confusions(self) -> None:
-        with best_effort(share=0.2):
+        with best_effort(allowances.USED_CONCEPTS):
             self.used_concepts = _used_concepts(self.task)
         if self.engine:
             self.engine.find_confusions()
@@ -189,7 +193,7 @@ def _exact_engine(task: Task, support: Support) -> Engine:
 def _joint_engine(task: Task, support: Support) -> WholeStateEngine:
     if task.has_label_sets:  # the images of a state then reach beyond its fiber
         return ByLabelEngine(task, support.as_list(MOST_LISTED))
-    with best_effort(share=0.4):
+    with best_effort(allowances.FIBERS):
         condition = TRUE if support.is_listed else support.condition
         return JointEngine(task, support, split_into_fibers(task, task.fixed_labels, condition))
     return ByLabelEngine(task, support)

@@ -1,20 +1,40 @@
 """The forms in which engines answer questions beyond the count. None of them depends on the engine."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from random import Random
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from fiberscope.logic.region import State
 from fiberscope.task.relabeling import Relabeling, Values
+from fiberscope.util import allowances
 from fiberscope.util.arrays import Array
+from fiberscope.util.clock import best_effort, check_time
+from fiberscope.util.errors import OutOfTime
+
+T = TypeVar("T")
 
 MOST_READINGS = 1024
+SAMPLES, _FEWEST_SAMPLES = 2000, 200
 
 
 class Sampler(NamedTuple):
     draw: Callable[[Random], Relabeling]
     uniform: bool
+
+
+def drawn_maps(sampler: Sampler, rng: Random, keep: Callable[[Relabeling], T]) -> list[T]:
+    """What `keep` takes of each of SAMPLES maps, or of fewer if they come slowly."""
+    kept: list[T] = []
+    with best_effort(allowances.AMBIGUITY_DRAWS):
+        enough = time.monotonic() + allowances.ENOUGH_DRAWS.seconds()
+        while len(kept) < (SAMPLES if time.monotonic() < enough else _FEWEST_SAMPLES):
+            check_time()
+            kept.append(keep(sampler.draw(rng)))
+    if len(kept) < _FEWEST_SAMPLES:
+        raise OutOfTime(f"fewer than {_FEWEST_SAMPLES} maps were drawn in time")
+    return kept
 
 
 class Readings(NamedTuple):

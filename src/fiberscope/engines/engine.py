@@ -19,6 +19,7 @@ from fiberscope.util.errors import OutOfReach
 
 if TYPE_CHECKING:
     from fiberscope.engines.answers import Ambiguity, Claims, Deduction, Sampler
+    from fiberscope.engines.by_state import ByState
     from fiberscope.engines.joint.fibers import Fibers
     from fiberscope.task.weighting import Weighting
 
@@ -136,6 +137,10 @@ class Engine(ABC):
 
     def needing_annotation(self, listed: Support, prices: Array) -> Array | None:
         """A mask of the cheapest rows to annotate whole, where states compete for images and a formula gives it."""
+        return None
+
+    def by_state(self) -> "ByState | None":
+        """Closed forms for annotating, if each observed state needs annotations of its own."""
         return None
 
     def pinned_on(self, rows: Array) -> Array:

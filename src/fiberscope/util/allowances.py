@@ -16,7 +16,7 @@ FIRST_SEARCH = Allowance("the search for a shortcut", 0.5)
 COUNT = Allowance("the count")
 COUNT_BEFORE_SEARCH = Allowance("the count", 0.9)
 COUNT_BEFORE_ESTIMATE = Allowance("the count", 0.8)
-COUNT_BEFORE_SPLITTING = Allowance("the count in one process", 0.1, 0.5)
+WORKER = Allowance("a worker's part", 0.9)
 ESTIMATE = Allowance("the estimate")
 ESTIMATE_PLANS = Allowance("preparing the estimate", 0.3)
 RELAXED_COUNT = Allowance("the upper bound", 0.3)
@@ -46,13 +46,18 @@ MARGIN_BY_SLIPS = Allowance("the margin of small changes", 0.4)
 MARGIN_SEARCH = Allowance("the search for the margin")
 MARGIN_EXAMPLE = Allowance("the example for the margin", 1.0, 1.0)
 FREEDOM = Allowance("finding what a learned label layer leaves free", 0.4)
-FREE_SET = Allowance("the smallest set of concepts", 0.5, 2.0)
+FREE_SET = Allowance("the smallest set of concepts", 0.5, 0.5)
 FITS = Allowance("fitting the recorded labels", 0.4)
 REORDERING = Allowance("trying other orders of the columns", 0.5, 1.0)
 BEST_FIT = Allowance("the best fit to the recorded labels", 1.0, 1.0)
 FIT_SEARCH = Allowance("the search for a better fit")
 NARROWER_FIT = Allowance("the best fit under narrower heads", 0.6)
 AUDIT_FIX = Allowance("the search for the cheapest fix", 0.5, 3.0)
+COUNT_BEFORE_RECOUNTS = Allowance("the count", 0.6)
+RECOUNT = Allowance("the count on fewer examples")
+RECOUNT_BESIDE_SHORTCUTS = Allowance("the count on fewer examples", 0.5, 0.3)
+THIN_MARGIN = Allowance("the margin", 0.3, 0.05)  # `count` must stay quick
+OTHER_LEARNED_COUNT = Allowance("the count under other heads", 1.0, 0.15)  # its bounds come at once, the number seldom
 OTHER_ARCHITECTURES = Allowance("comparing architectures")
 OTHER_ARCHITECTURE = Allowance("the count under other heads", 1.0, 2.0)
 
@@ -86,7 +91,13 @@ COVER_OF_A_SAMPLE = Allowance("the best plan for a sample of states", 0.25, 0.3)
 SIMPLER_PLAN = Allowance("simplifying the plan", 0.5, 0.5)
 HARVEST_SYMMETRIES = Allowance("collecting shortcuts from symmetries", 0.25)
 HARVEST_SOLVER = Allowance("collecting shortcuts from the solver", 1.0, 0.3)
-STEP_COUNT = Allowance("the count after a step", 1.0, 2.0)
+STEP_COUNT = Allowance("the count after a step", 0.5)
+PLAN_COUNT = Allowance("the count", 0.1, 4.0)
+PLAN_PROOFS = Allowance("the proofs that the plans are cheapest", 0.25)
+MIX = Allowance("the plan that mixes levers")
+VALUES_AT_RISK = Allowance("finding the values at risk", 0.5)
+PLAN_CONDITIONS = Allowance("checking the plan against the gate's conditions", 0.7)
+FORCED_CELLS = Allowance("the lower bound on the cost", 0.25)
 STEP_CHOICE = Allowance("choosing the next step")
 STEP_SAMPLE = Allowance("drawing maps to choose a step", 0.1, 0.5)
 PLAN_BOUND = Allowance("the lower bound on the cost", 0.2, 0.5)
@@ -94,6 +105,10 @@ SURVIVOR = Allowance("describing a shortcut that survives", 1.0, 1.0)
 MODEL_EXAMPLES = Allowance("the search for examples", 0.2)
 MODEL_COUNT = Allowance("the count under other heads", 1.0, 2.0)
 FULL_SUPPORT = Allowance("the count on all states", 0.1, 0.5)
+
+# Compare
+COMPARED_COUNT = Allowance("the count")
+COMPARED_COUNTS = Allowance("the counts on the workers")
 
 # Trained models
 EVIDENCE = Allowance("the search for a changed label", 0.5)
@@ -106,6 +121,12 @@ ENOUGH_DRAWS = Allowance("drawing admissible maps", 1.0, 3.0)
 
 # Seconds that do not grow
 TURN = 0.02  # of a method that can pause
+TURN_OF_SYMMETRY_SEARCH = 0.1  # the first; such a search starts afresh each time
+TURN_OF_VERDICT = 0.2  # likewise
+BEFORE_BETTER_ORDER = 0.04  # most sweeps are over by then
+BEFORE_WORKERS = 0.3  # about what it takes to start them
+SHORTEST_WITH_ESTIMATE = 2.5  # a shorter limit is better spent on the count itself
+POLL = 0.002  # between looks at another process
 GROUNDING_A_PROGRAM = 60  # reading a file has no time limit of its own
 CONNECTING = 10  # to a Dask scheduler
 BEFORE_PROGRESS = 0.7

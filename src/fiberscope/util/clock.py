@@ -13,7 +13,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from fiberscope.util import log
-from fiberscope.util.errors import OutOfReach, OutOfTime, Stop, TaskError
+from fiberscope.util.errors import OutOfReach, OutOfTime, Stop, TaskError, out_of_memory
 
 DEFAULT_TIME_LIMIT = 60.0
 SHARE_FOR_PICTURES = 0.1  # of a command's time, if it draws any
@@ -101,6 +101,8 @@ def best_effort(
             yield effort
     except OutOfReach as error:
         effort.stop = Stop.of(allowance.work, error)
+    except MemoryError:
+        effort.stop = Stop.of(allowance.work, out_of_memory())
     finally:
         _effort.reset(token)
     if outer and effort.cause:

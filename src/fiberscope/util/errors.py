@@ -6,7 +6,12 @@ from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 Cause: TypeAlias = Literal["time", "size", "method"]
 
+# Reasons and remedies that several methods share.
+UNLISTED = "the observed states are too many to list"
+NO_DIAGRAM = "a rule has no decision diagram that fits"
 MORE_TIME = "raise the time limit"
+GIVE_ROWS = "give the observed states as rows of data"
+SMALLER_RULES = "try the same rule with fewer concepts or values"
 
 
 class TaskError(ValueError):
@@ -47,6 +52,10 @@ class TooLarge(OutOfReach):
     """A diagram, a formula or a list would outgrow its size limit. More time does not help."""
 
     cause = "size"
+
+
+def out_of_memory() -> TooLarge:
+    return TooLarge("the memory ran out", "allow the process more memory")
 
 
 class Stop(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Generic, TypeAlias, TypeVar
 from fiberscope.util import log
 from fiberscope.util.allowances import TURN
 from fiberscope.util.clock import check_time, limited_to
-from fiberscope.util.errors import OutOfReach, OutOfTime, TooLarge
+from fiberscope.util.errors import OutOfReach, OutOfTime, TooLarge, out_of_memory
 
 T = TypeVar("T")
 
@@ -94,6 +94,8 @@ def _one_turn(entrant: Entrant[T]) -> Steps[list[T]]:
             bound = next(entrant.attempt)
         except StopIteration as finished:
             return [finished.value]
+        except MemoryError:
+            raise out_of_memory() from None
         finally:
             entrant.seconds += time.monotonic() - start
         yield bound or 1
@@ -114,14 +116,16 @@ def _summary(refusals: list[OutOfReach]) -> OutOfReach:
 
 
 def patiently(work: Callable[[], T], turn: float = 2 * TURN) -> Steps[T]:
-    """Do work in turns that grow, so that it ends even if it must start afresh each time."""
+    """Do work in turns that grow, so that it ends even if it must start afresh each time.
+
+    It never raises OutOfTime, so it can be resumed under a later limit. Whoever drives it checks the time.
+    """
     while True:
         try:
             with limited_to(turn):
                 return work()
         except OutOfTime:
-            check_time()
-        turn *= _GROWTH
+            turn *= _GROWTH
         yield 1
 
 

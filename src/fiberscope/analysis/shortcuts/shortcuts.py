@@ -17,10 +17,10 @@ from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.support import observe
 from fiberscope.task.task import Heads
 from fiberscope.task.weighting import Weighting, with_tolerance
-from fiberscope.util.clock import DEFAULT_TIME_LIMIT, best_effort, check_time, deadline, limited_to, until
-from fiberscope.util.errors import OutOfTime, TaskError, TooLarge
+from fiberscope.util import allowances
+from fiberscope.util.clock import DEFAULT_TIME_LIMIT, best_effort, check_time, deadline, limited_to, part_of, until
+from fiberscope.util.errors import TaskError, TooLarge
 
-_SECONDS_FOR_THE_COUNT = 1.0
 _MOST_IDENTITIES_IN_A_ROW = 200
 
 
@@ -72,7 +72,7 @@ def sample_shortcuts(
         while True:
             drawn = (sampler.draw(rng) for _ in range(_MOST_IDENTITIES_IN_A_ROW))
             if (shortcut := next((relabeling for relabeling in drawn if relabeling.size), None)) is None:
-                raise TooLarge  # the search found no shortcut to draw from
+                raise TooLarge("every map that was drawn is the identity")
             yield _present(analysis, engine, shortcut)
 
     found, timed_out = _gather(islice(draws(), _whole(size, "the size of the sample")), end)
@@ -94,7 +94,7 @@ def check_map(
     relabeling = given.relabeling
     admissible = keeps_every_label = refuting = wrong = twin = share = None
     with until(end):
-        with best_effort(share=0.7):
+        with best_effort(allowances.CHECKING_A_MAP):
             support = observe(task)
             refuting, twin = relabeling.find_refutation(task, support)
             if task.tolerance and refuting is not None:
@@ -122,11 +122,9 @@ def _whole(number: int, what: str) -> int:
 
 def _prepare(analysis: Analysis) -> Engine:
     analysis.decide()
-    with best_effort(share=0.2, seconds=_SECONDS_FOR_THE_COUNT):
+    with best_effort(allowances.COUNT_BEFORE_LISTING):
         analysis.count()
-    if analysis.engine is None:
-        raise OutOfTime
-    return analysis.engine
+    return analysis.require_engine()
 
 
 def _simplest(analysis: Analysis) -> Iterator[Shortcut]:
@@ -145,7 +143,7 @@ def _present(analysis: Analysis, engine: Engine, relabeling: Relabeling) -> Shor
 
 def _one_by_one(found: Iterator[Shortcut], seconds: float) -> Iterator[Shortcut]:
     while True:
-        with limited_to(seconds):
+        with part_of(seconds), limited_to(seconds):
             shortcut = next(found, None)
         if shortcut is None:
             return

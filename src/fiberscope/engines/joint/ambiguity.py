@@ -36,7 +36,7 @@ class AmbiguityByState(Ambiguity):
 
 def _marginals_within(region: Region) -> list[Array]:
     if (diagram := region.diagram) is None:
-        raise TooLarge
+        raise TooLarge("the states with this label have no decision diagram that fits")
     above, below = paths.paths_from_root(diagram), paths.paths_to_goals(diagram, np.array(diagram.values, dtype=bool))
     found = [np.full(size, 1 / size) for size in region.sizes]
     for level, (variable, layer) in enumerate(zip(diagram.variables, diagram.layers, strict=True)):

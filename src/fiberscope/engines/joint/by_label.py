@@ -14,9 +14,10 @@ from fiberscope.logic.expressions.evaluate import any_rejects, evaluate, group_b
 from fiberscope.logic.expressions.expression import TRUE, Expr, leaf
 from fiberscope.logic.region import Region, find_twins
 from fiberscope.results.numbers import Product
+from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, as_bits, as_rows
 from fiberscope.util.clock import best_effort, check_time
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import GIVE_ROWS, TooLarge
 
 _MOST_SHORTCUTS = 4
 _MOST_FIBERS_OF_A_CONDITION = 64
@@ -30,7 +31,7 @@ class ByLabelEngine(WholeStateEngine):
             return
         states = [*(rows[0].tolist() for rows in self._groups), *self._annotated]
         if not self.support.is_listed:
-            with best_effort(share=0.3):
+            with best_effort(allowances.SECOND_STATES):
                 pairs = list(islice(self._second_states(states[:_MOST_SHORTCUTS]), 2))
             yield from (self._witness(*pair) for pair in pairs or self._collision())
             states = [] if pairs else list(self._annotated)
@@ -90,7 +91,9 @@ class ByLabelEngine(WholeStateEngine):
             label = (column.at(0) for column in evaluate(self.task.targets, as_rows([state], len(state))))
             met.append(every(map(takes, self.task.targets, label)))
             yield state, Region(every([self._plain, met[-1]]), sizes).size()
-        raise TooLarge
+        raise TooLarge(
+            "the labels have too many values for one decision diagram, or to be taken one at a time", GIVE_ROWS
+        )
 
     @cached_property
     def _plain(self) -> Expr:

@@ -9,6 +9,7 @@ from itertools import chain, islice
 import numpy as np
 
 from fiberscope.engines.answers import Ambiguity, Claims, Deduction, Sampler
+from fiberscope.engines.by_state import ByState
 from fiberscope.engines.engine import Engine, Witness
 from fiberscope.engines.joint.fibers import Fibers, one_hot
 from fiberscope.logic.diagrams import paths
@@ -170,6 +171,11 @@ class JointEngine(WholeStateEngine):
     @property
     def independent_fibers(self) -> list[Fibers]:
         return self.parts
+
+    def by_state(self) -> ByState:
+        from fiberscope.engines.joint.annotating import IndependentStates
+
+        return IndependentStates(self, self.parts)
 
     def varied_shortcuts(self, most: int) -> Iterator[Relabeling]:
         """For the states with most images, the nearest other one in each part."""

@@ -8,14 +8,14 @@ from itertools import islice
 import numpy as np
 
 from fiberscope.logic.diagrams.compiler import GENEROUS, combine_all, compile_diagram, variable_order
-from fiberscope.logic.diagrams.diagram import Allowance, Diagram, combine
+from fiberscope.logic.diagrams.diagram import Diagram, EntryBudget, combine
 from fiberscope.logic.diagrams.neighbours import count_alike, nearest_alike
 from fiberscope.logic.diagrams.paths import draw_paths, each_state, paths_from_root
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import conjuncts, every
 from fiberscope.logic.expressions.expression import TRUE, Expr, scope_of
 from fiberscope.task.task import Task
-from fiberscope.util.arrays import Array, as_rows, bits_of, exact_dtype
+from fiberscope.util.arrays import Array, as_rows, bits_of, connected_components, exact_dtype, mask_of
 
 
 class Fibers:
@@ -29,20 +29,20 @@ class Fibers:
         self.concepts, self._sizes = concepts, task.concepts.sizes
         self.supervised = sorted(set(concepts) & set(task.supervised_concepts))
         rank = variable_order([*labels, condition], first=self.supervised)
-        allowance = Allowance(GENEROUS)
+        budget = EntryBudget(GENEROUS)
         parts = [compile_diagram(label, GENEROUS, rank) for label in labels] or [Diagram((), (), (0,))]
-        whole = _numbered(combine_all(ops.PAIR, parts, rank, allowance))
+        whole = _numbered(combine_all(ops.PAIR, parts, rank, budget))
         # Supervised values that lead to one node have the same fibers below it, so one number serves them all.
         cut = sum(variable in self.supervised for variable in whole.variables)
         top = Diagram(whole.variables[:cut], whole.layers[:cut], tuple(range(whole.width(cut))))
-        split = combine(ops.PAIR, top, whole, rank, allowance) if cut else whole
+        split = combine(ops.PAIR, top, whole, rank, budget) if cut else whole
         self.diagram = _numbered(split)
         repeats = paths_from_root(top)[-1][[node for node, _ in split.values]] if cut else 1
         self.sizes: list[int] = self._scaled(
             paths_from_root(split)[-1] // repeats, [*split.variables, *self.supervised]
         )
         inside = compile_diagram(condition, GENEROUS, rank)
-        self.observed = combine(ops.WHEN, inside, self.diagram, rank, allowance) if inside.variables else self.diagram
+        self.observed = combine(ops.WHEN, inside, self.diagram, rank, budget) if inside.variables else self.diagram
 
     def observed_sizes(self) -> dict[int, int]:
         """For each fiber, the assignments to this part's concepts that are in it and meet the condition."""
@@ -103,12 +103,7 @@ class Fibers:
 
 def split_into_fibers(task: Task, labels: Sequence[Expr], condition: Expr = TRUE) -> list[Fibers]:
     conditions = conjuncts(condition)
-    scopes: list[int] = []
-    for expr in (*labels, *conditions):
-        merged = expr.scope
-        for scope in scopes:
-            merged |= scope if scope & expr.scope else 0
-        scopes = [scope for scope in scopes if not scope & merged] + [merged]
+    scopes = _linked_scopes([*labels, *conditions], len(task.concepts))
     scopes.append((1 << len(task.concepts)) - 1 & ~scope_of([*labels, *conditions]))
     return [
         Fibers(
@@ -120,6 +115,15 @@ def split_into_fibers(task: Task, labels: Sequence[Expr], condition: Expr = TRUE
         for scope in scopes
         if scope
     ]
+
+
+def _linked_scopes(exprs: Sequence[Expr], concepts: int) -> list[int]:
+    """The sets of concepts that chains of these expressions link, as bits, in the order of their last expressions."""
+    read = [expr.variables for expr in exprs if expr.scope]
+    links = np.array([(own[0], concept) for own in read for concept in own], dtype=int).reshape(-1, 2)
+    component = connected_components(concepts, links[:, 0], links[:, 1])
+    last_first = dict.fromkeys(int(component[own[0]]) for own in reversed(read))
+    return [mask_of(component == least) for least in reversed(last_first)]
 
 
 def _numbered(diagram: Diagram) -> Diagram:

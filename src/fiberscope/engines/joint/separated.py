@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fiberscope.engines.answers import Ambiguity, Claims, Deduction, Sampler
+from fiberscope.engines.by_state import ByState
 from fiberscope.engines.engine import Witness
 from fiberscope.engines.joint.engine import WholeStateEngine
 from fiberscope.engines.joint.fibers import Fibers, split_into_fibers
@@ -25,7 +26,7 @@ from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.support import Support
 from fiberscope.util.arrays import Array, as_bits, as_rows, distinct_rows, group_rows
 from fiberscope.util.clock import check_time
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import GIVE_ROWS, TooLarge
 
 if TYPE_CHECKING:
     from fiberscope.engines.per_head.engine import TableEngine
@@ -111,16 +112,26 @@ class SeparatedEngine(WholeStateEngine):
         return separating_sampler(self)
 
     def ambiguity(self, seed: int) -> Ambiguity:
+        from fiberscope.engines.joint.drawn_ambiguity import DrawnAmbiguity
         from fiberscope.engines.per_head.ambiguity import AmbiguityByTable
 
-        if self.task.architecture.heads[0].size > MOST_TABULATED:
-            raise TooLarge(f"the joint head has over {MOST_TABULATED:,} states, which compete for their images")
-        return AmbiguityByTable(self._as_table(), self.sampler, seed)
+        if not self._annotated and not self.task.has_label_sets:
+            # Permuting a fiber after an admissible map gives another, so each state is uniform over its fiber.
+            return super().ambiguity(seed)
+        if self.task.architecture.heads[0].size <= _MOST_SEARCHED_STATES:
+            return AmbiguityByTable(self._as_table(), self.sampler, seed)
+        sampler = self.sampler()
+        return DrawnAmbiguity(self.task, self.support.as_list(MOST_TABULATED).rows, sampler, seed)
 
     def deduce(self, claims: Claims) -> Deduction | None:
         if self.task.architecture.heads[0].size <= _MOST_SEARCHED_STATES:
             return self._as_table().deduce(claims)  # images that are taken rule out others
         return super().deduce(claims)
+
+    def by_state(self) -> ByState | None:
+        from fiberscope.engines.joint.annotating import CompetingStates
+
+        return CompetingStates(self, self._sizes_of) if all(map(self.is_held, self._annotated)) else None
 
     def varied_shortcuts(self, most: int) -> Iterator[Relabeling]:
         for moves in islice(self.moves_of(map(tuple, self.support.examples.tolist())), most):
@@ -241,7 +252,7 @@ class SeparatedEngine(WholeStateEngine):
         for part in self._whole_parts:
             own = Counter((part.sizes[fiber], inside) for fiber, inside in part.observed_sizes().items())
             if len(own) * len(shapes) > _MOST_SHAPES:
-                raise TooLarge
+                raise TooLarge(f"the fibers have over {_MOST_SHAPES:,} different sizes", GIVE_ROWS)
             earlier, shapes = shapes, Counter()
             for (size, inside), times in earlier.items():
                 for (own_size, own_inside), own_times in own.items():

@@ -27,7 +27,7 @@ def colourings(kinds: Sequence[Kind], images: int) -> Count:
     ways = np.ones(1, dtype=object)  # by the number of free images in use
     for kind in sharing:
         check_time()
-        ways = np.convolve(ways, _groupings(kind))
+        ways = np.convolve(ways, groupings(kind))
     total, orders = 0, 1
     for used, count in enumerate([0] * (items - sum(kind.loose for kind in sharing)) + ways.tolist()):
         total += count * orders
@@ -40,7 +40,7 @@ def loose_bounds(items: int, free: int, images: int) -> Count:
     return Count(Product.of_choices([(free, items, 1)]), Product.of_powers([(images, items)]))
 
 
-def _groupings(kind: Kind) -> np.ndarray:
+def groupings(kind: Kind) -> np.ndarray:
     """For each k: the ways to put the items on the held images and into k further groups (r-Stirling numbers)."""
     ways = np.ones(1, dtype=object)
     for placed in range(kind.loose):
@@ -48,3 +48,6 @@ def _groupings(kind: Kind) -> np.ndarray:
         joining = ways * np.arange(kind.held, kind.held + placed + 1).astype(object)
         ways = np.append(joining, 0) + np.append(0, ways)
     return ways
+
+
+_groupings = groupings  # until its last user has moved

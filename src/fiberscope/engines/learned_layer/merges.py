@@ -19,7 +19,7 @@ from fiberscope.results.numbers import Count, Product
 from fiberscope.task.slots import Slots
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
-from fiberscope.util.arrays import Array, distinct_rows, group_rows
+from fiberscope.util.arrays import Array, connected_components, distinct_rows, group_rows
 from fiberscope.util.clock import check_time
 from fiberscope.util.errors import TooLarge
 from fiberscope.util.turns import finish
@@ -30,7 +30,7 @@ _LARGEST_HEAD = 2048
 
 
 @dataclass
-class _HeadStep:
+class _HeadStage:
     """A state has a bit for each pair of rows that the heads so far have not told apart."""
 
     keeps: Array  # for each kind of partition, the pairs that it does not tell apart
@@ -50,7 +50,9 @@ class Merges:
         self._task, self._support, self._slots = task, support, Slots(task.architecture)
         self._heads = task.architecture.heads
         if not (support.is_full or support.is_listed) or max(head.size for head in self._heads) > _LARGEST_HEAD:
-            raise TooLarge
+            raise TooLarge(
+                f"merges are counted only on listed rows or all states, and for heads of up to {_LARGEST_HEAD:,} values"
+            )
         self._rows = self._slots.slot_values(support.rows)
         self._kinds = group_by(task.distinguished, support.rows)
         self._touched = [np.full(head.size, support.is_full) for head in self._heads]
@@ -80,9 +82,9 @@ class Merges:
         """For each head, the values that concept labels hold in place."""
         task, support = self._task, self._support
         if task.fixed_labels:
-            raise TooLarge
+            raise TooLarge("some labels follow fixed rules, so merges alone do not decide")
         if task.architecture.wired and (task.supervised_concepts or support.annotations):
-            raise TooLarge
+            raise TooLarge("concept labels hold heads that can change places")
         held = [np.zeros(head.size, dtype=bool) for head in self._heads]
         annotated = self._slots.slot_values(support.annotated_rows)
         for number, (slot, head) in enumerate(zip(self._slots.slots, self._slots.head_of_slot, strict=True)):
@@ -91,7 +93,7 @@ class Merges:
             if supervised.all():
                 held[head][slice(None) if support.is_full else self._rows[:, number]] = True
             elif supervised.any() or (pinned.any(axis=1) != pinned.all(axis=1)).any():
-                raise TooLarge
+                raise TooLarge("a head is annotated in part")
             held[head][annotated[pinned.all(axis=1), number]] = True
         return held
 
@@ -101,7 +103,7 @@ class Merges:
         if self._support.is_full:
             space = Space(self._task.distinguished, self._task.architecture)
             if not space.classes_are_exact:
-                raise TooLarge
+                raise TooLarge("the rules have no decision diagram that fits")
             return [classes[:, None] == classes for classes in space.class_of]
         mergeable = [np.outer(touched, touched) for touched in self._touched]
         for slot, head in enumerate(self._slots.head_of_slot):
@@ -137,7 +139,7 @@ class Merges:
             is_close = np.all([self._mergeable[h][low[:, s], high[:, s]] for s, h in enumerate(heads)], axis=0)
             found.append(np.where(low == high, 0, low * np.array(self._slots.value_counts) + high)[is_close])
             if (entries := entries + low.size) > _MOST_ENTRIES:
-                raise TooLarge
+                raise TooLarge("too many pairs of rows could be confused")
         return distinct_rows(np.concatenate(found))
 
     def _as_kinds(self, head: int, held: Array) -> list[Kind] | None:
@@ -154,7 +156,7 @@ class Merges:
         blocks, weights = self._partitions(head, held)
         size = self._heads[head].size
         if len(blocks) * len(columns) > 8 * _MOST_ENTRIES:
-            raise TooLarge
+            raise TooLarge("the heads have too many ways to merge values")
         first, kind = group_rows(columns)
         together = np.ones((len(blocks), len(first)), dtype=bool)
         for codes in columns[first].T:
@@ -183,16 +185,13 @@ class Merges:
             blocks, weights, used = map(np.concatenate, zip(*grown, strict=True))
             placed.append(value)
             if len(blocks) > _MOST_PARTITIONS or blocks.size > _MOST_ENTRIES:
-                raise TooLarge
+                raise TooLarge(f"a head has over {_MOST_PARTITIONS:,} ways to merge values")
         return blocks, weights
 
 
 def _components(linked: Array) -> Array:
     """For each item, the least one that a chain of links leads to."""
-    least = np.arange(len(linked))
-    while (least != (lower := np.minimum(least, np.where(linked, least, len(linked)).min(axis=1)))).any():
-        least = lower[lower]
-    return least
+    return connected_components(len(linked), *np.nonzero(linked))
 
 
 def _bounds(steps: list[tuple[Array, Array]]) -> Count:
@@ -219,13 +218,13 @@ def _scaled(number: int, share: float) -> int:
     return number * exact[0] // exact[1]
 
 
-def _in_order(steps: list[tuple[Array, Array]], pairs: int) -> tuple[list[_HeadStep], Array]:
+def _in_order(steps: list[tuple[Array, Array]], pairs: int) -> tuple[list[_HeadStage], Array]:
     """Heads that tell most pairs apart come first, which keeps the states few."""
     steps = sorted(steps, key=lambda step: int(step[0][0].sum()))
     decided = np.zeros(pairs, dtype=bool)
     ordered = []
     for keeps, weights in reversed(steps):
         packed = np.packbits(keeps, axis=1)
-        ordered.append(_HeadStep(packed, weights, np.packbits(~decided), len(weights) * (2 * packed.shape[1] + 64)))
+        ordered.append(_HeadStage(packed, weights, np.packbits(~decided), len(weights) * (2 * packed.shape[1] + 64)))
         decided |= ~keeps[0]
     return ordered[::-1], np.packbits(np.ones((1, pairs), dtype=bool), axis=1)

@@ -14,7 +14,7 @@ from fiberscope.task.support import Support
 from fiberscope.task.task import Task
 from fiberscope.util.arrays import Array, distinct_rows
 from fiberscope.util.clock import check_time
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import GIVE_ROWS, UNLISTED, TooLarge
 
 _MOST_WIRINGS = 200_000
 
@@ -22,7 +22,7 @@ _MOST_WIRINGS = 200_000
 def count_renamings(task: Task, support: Support) -> Product:
     """Concepts that share a table share the renaming. With `permuted` heads they may also change places."""
     if task.allowed is not TRUE:
-        raise TooLarge
+        raise TooLarge("renamings are not counted under constraints")
     sizes, taken = task.concepts.sizes, support.values_taken()
     if task.architecture.wired:
         kinds = [[c for c, own in enumerate(sizes) if own == size] for size in set(sizes)]
@@ -50,7 +50,7 @@ def labelled_rows(task: Task, support: Support, concept: int) -> Array:
     if concept not in task.supervised_concepts:
         return np.asarray(support.annotated_rows[support.annotated_cells[:, concept]])
     if not (support.is_listed or support.is_full):
-        raise TooLarge
+        raise TooLarge(UNLISTED, GIVE_ROWS)
     if support.is_listed:
         return support.rows
     rows = np.zeros((task.concepts.sizes[concept], len(task.concepts)), dtype=np.int32)
@@ -73,7 +73,7 @@ def _with_wirings(task: Task, support: Support, concepts: list[int], taken: list
             if len(pairs) == len(set(pairs[:, 0].tolist())) == len(set(pairs[:, 1].tolist())):
                 options[source] = math.perm(size - len(pairs), touched[source] - len(pairs))
         if len(ways) * len(options) > _MOST_WIRINGS:
-            raise TooLarge
+            raise TooLarge("annotated concepts can change places in too many ways")
         following: Counter[frozenset[int]] = Counter()
         for used, before in ways.items():
             following.update({used | {source}: before * now for source, now in options.items() if source not in used})

@@ -1,7 +1,6 @@
 """How an observed state is read under head tables, when every admissible map is equally likely."""
 
 import math
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
@@ -10,22 +9,20 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fiberscope.engines.answers import MOST_READINGS, Ambiguity, Readings, Sampler
+from fiberscope.engines.answers import MOST_READINGS, Ambiguity, Readings, Sampler, drawn_maps
 from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.logic.expressions.evaluate import any_rejects
 from fiberscope.logic.region import State
+from fiberscope.task.relabeling import Relabeling
 from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.clock import best_effort, check_time
-from fiberscope.util.errors import OutOfReach, TooLarge
+from fiberscope.util.errors import TooLarge
 
 if TYPE_CHECKING:
     from fiberscope.engines.per_head.engine import TableEngine
 
-SAMPLES = 2000
-
 _MOST_FAMILIES = 1000
-_FEWEST_SAMPLES = 200
 _MIXTURES_TRIED = 64
 
 
@@ -73,7 +70,7 @@ class AmbiguityByTable(Ambiguity):
         codes = []
         while (solution := oracle.find(unlisted=listed)) is not None:
             if len(sizes) == _MOST_FAMILIES:
-                raise TooLarge
+                raise TooLarge(f"the maps fall into over {_MOST_FAMILIES:,} families")
             chosen = list(enumerate(solution.tolist()))
             oracle.add_to_list(listed, chosen)
             sizes.append(math.prod(choices[variable][point] for variable, point in chosen))
@@ -83,18 +80,12 @@ class AmbiguityByTable(Ambiguity):
 
     def _drawn_maps(self, sampler: Sampler, rng: Random) -> _Families:
         step = max(head.size for head in self._heads)
-        codes: list[list[int]] = []
-        with best_effort(allowances.AMBIGUITY_DRAWS):
-            enough = time.monotonic() + allowances.ENOUGH_DRAWS.seconds()
-            while len(codes) < (SAMPLES if time.monotonic() < enough else _FEWEST_SAMPLES):
-                check_time()
-                drawn = sampler.draw(rng)
-                tables = [
-                    (place * step + table).tolist() for place, table in zip(drawn.wiring, drawn.tables(), strict=True)
-                ]
-                codes.append([tables[head][value] for head, value in self._column])
-        if len(codes) < _FEWEST_SAMPLES:
-            raise OutOfReach
+
+        def codes_of(drawn: Relabeling) -> list[int]:
+            tables = [(place * step + own).tolist() for place, own in zip(drawn.wiring, drawn.tables(), strict=True)]
+            return [tables[head][value] for head, value in self._column]
+
+        codes = drawn_maps(sampler, rng, codes_of)
         self.method, self.samples = "sampled" if sampler.uniform else "sampled_unevenly", len(codes)
         return _Families([1] * len(codes), np.array(codes), lambda _, __, code: (code // step, [code % step]))
 

@@ -1,7 +1,7 @@
 """The engine for every architecture with more than one slot."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -11,10 +11,11 @@ import numpy as np
 from fiberscope.engines.answers import Ambiguity, Claims, Deduction, Sampler
 from fiberscope.engines.engine import Engine, Witness, wirings
 from fiberscope.engines.learned_layer.merges import Merges
-from fiberscope.engines.per_head.counting.cell_sweep import Known, count_by_cells
+from fiberscope.engines.per_head.counting.cell_sweep import DemandCache, count_by_cells
 from fiberscope.engines.per_head.counting.coset_sweep import count_by_cosets
 from fiberscope.engines.per_head.counting.model_count import count_models
 from fiberscope.engines.per_head.counting.orbits import count_by_orbits, identity_orbit_size
+from fiberscope.engines.per_head.counting.side_by_side import with_workers
 from fiberscope.engines.per_head.counting.table_sweep import count_by_tables
 from fiberscope.engines.per_head.possible import Possibilities
 from fiberscope.engines.per_head.probes import single_changes
@@ -37,30 +38,26 @@ from fiberscope.engines.per_head.table_maps import (
 )
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.relabeling import Relabeling
-from fiberscope.task.support import Support
+from fiberscope.task.support import observe
 from fiberscope.task.task import Task
 from fiberscope.task.weighting import Weighting
+from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort, check_time, limited_to
 from fiberscope.util.errors import OutOfReach, TooLarge
 from fiberscope.util.turns import Attempt, Entrant, patiently, race
+from fiberscope.util.workers import job_count
 
 _SHORTCUTS_OF_A_KIND = 6
 _MERGES_TRIED = 200
 _DENSE = 5  # rows for each cell
 _SECONDS_PER_EDGE = 4e-6
 _HEAD_START = 0.2
-_GROUP_SECONDS = 1.0  # on a partial support the group only speeds up the search, so a subgroup will do
 
 
 class TableEngine(Engine):
     can_estimate = True
     _has_raced = False
     _surprises: Sequence[tuple[int, Solution]] = ()  # shortcuts that no symmetry explains, met with the confusions
-
-    def __init__(self, task: Task, support: Support, branch: Sequence[int] = ()) -> None:
-        """With `branch`, the points of the first variables, only `entrants` applies, and counts the maps with those."""
-        super().__init__(task, support)
-        self._branch = branch
 
     def free_cells(self) -> Count:
         heads = self.task.architecture.heads
@@ -93,8 +90,8 @@ class TableEngine(Engine):
             smaller = solution if is_single else shrink(solution, variable, self.oracle)
             yield Witness(from_solution(smaller, self.cells, self.weights))
 
-    def count(self, entrants: Callable[[], list[Entrant[int]]] | None = None) -> None:
-        """`entrants` replaces the engine's own. They rely on the bounds that are set here first."""
+    def count(self, methods: Collection[str] | None = None) -> None:
+        """With `methods`, only those of `attempts` take part."""
         cells, self._has_raced = self.cells, True
         if self._merges:
             with suppress(TooLarge):
@@ -104,13 +101,16 @@ class TableEngine(Engine):
         self.at_most(Product.of_powers(touched) * wirings(self.task.architecture))
         self.at_least(self._own_weight)
         if self.maps_are_the_group:
-            with best_effort():
+            with best_effort(allowances.WHOLE_GROUP):
                 self.group.complete()
             narrow = self.exactly if self.group.is_complete else self.at_least
             narrow(Product.of(self.group.known_order) * self._own_weight)
             return
         self.at_least(Product.of(identity_orbit_size(cells.identity.tolist(), self.group)) * self._own_weight)
-        self.exactly(Product.of(race((entrants or self.entrants)(), lambda bound: self.at_least(Product.of(bound)))))
+        entrants = [entrant for entrant in self.entrants() if methods is None or entrant.name in methods]
+        if job_count() > 1:
+            entrants = with_workers(entrants, self.task, _count_with)
+        self.exactly(Product.of(race(entrants, lambda bound: self.at_least(Product.of(bound)))))
 
     def entrants(self) -> list[Entrant[int]]:
         """Most tasks are done before the later methods join. Many rows favour the solver, and few the sweeps."""
@@ -121,13 +121,14 @@ class TableEngine(Engine):
         edges = sum(diagram.size for diagram in self.space.diagrams if diagram)
         encoding = _SECONDS_PER_EDGE * edges * len(cells.rows)
         schedule = {
-            "cosets": (0.03, 2.0),
-            "tables": (0.03, share),
-            "verdict": (0.0, 0.5),
-            "cells": (0.03, share if self.problem.is_wired else 1 + share),
+            "orbits": (0.0, 1.0, 0.0),
+            "cosets": (0.03, 2.0, 0.0),
+            "tables": (0.03, share, 0.0),
+            "verdict": (0.0, 0.5, 0.0),
+            "cells": (0.03, share if self.problem.is_wired else 1 + share, 0.0),
             "models": (0.1 + encoding, 1.0, min(2 * encoding + 0.05, 1.0)),
         }
-        return [Entrant(attempt, *schedule.get(name, ()), name=name) for name, attempt in self.attempts().items()]
+        return [Entrant(attempt, *schedule[name], name=name) for name, attempt in self.attempts().items()]
 
     def find_confusions(self) -> None:
         own = [{point} for point in self.cells.identity.tolist()]
@@ -139,7 +140,7 @@ class TableEngine(Engine):
         self._surprises = possible.surprises
         if self.maps_are_the_group and self.group.is_complete:
             possible.settled = len(own)  # the orbits of the whole group are the answer
-        with best_effort(share=0.8):
+        with best_effort(allowances.POSSIBLE_IMAGES):
             possible.complete()
         record_confusions(self.confusions, self.cells, self.weights, possible.points, possible.settled)
 
@@ -208,13 +209,13 @@ class TableEngine(Engine):
             "orbits": count_by_orbits(oracle, self.group),
             "cells": count_by_cells(oracle, self.group, self.demands),
         }
-        if self.on_support.is_one is None and not self._branch:
+        if self.on_support.is_one is None:
             attempts["verdict"] = self._decide()
         if self.cells.are_classes:
             attempts["cosets"] = count_by_cosets(problem, self.kept_colours)
         if self.cells.is_listed:
             attempts["tables"] = count_by_tables(problem)
-            attempts["models"] = count_models(oracle, modestly=bool(self._branch))
+            attempts["models"] = count_models(problem)
         return attempts
 
     @cached_property
@@ -256,7 +257,7 @@ class TableEngine(Engine):
         if (yield from patiently(lambda: self._first_shortcut)) is None:
             return 1
         yield 2
-        raise OutOfReach
+        raise OutOfReach("it found a shortcut, and does not count them")
 
     @cached_property
     def space(self) -> Space:
@@ -269,7 +270,7 @@ class TableEngine(Engine):
         return touched_cells(self.space, self.support, self.task.one_to_one)
 
     @cached_property
-    def demands(self) -> Known:
+    def demands(self) -> DemandCache:
         return {}
 
     @cached_property
@@ -292,8 +293,7 @@ class TableEngine(Engine):
 
     @cached_property
     def _colours(self) -> list[int]:
-        held = [point if point in self._branch else -1 for point in range(len(self.label_colours))]
-        return refined(self.space, self.label_colours, self.weights.colours(), held)
+        return refined(self.space, self.label_colours, self.weights.colours())
 
     @cached_property
     def kept_colours(self) -> list[int]:
@@ -318,17 +318,18 @@ class TableEngine(Engine):
     @cached_property
     def group(self) -> Group:
         group = Group(self.space, self._colours, first=self.cells.identity.tolist())
-        with best_effort(share=0.5, seconds=math.inf if self.cells.are_classes else 5 * _GROUP_SECONDS):
+        is_needed = self.cells.are_classes  # elsewhere the group only speeds up the search, so a subgroup will do
+        with best_effort(allowances.GROUP_OF_ALL_STATES if is_needed else allowances.BLOCKS_OF_SUBGROUP):
             group.find_blocks()
             group.guess_common_exchanges()
-        with best_effort(share=0.5, seconds=math.inf if self.cells.are_classes else _GROUP_SECONDS):
+        with best_effort(allowances.GROUP_OF_ALL_STATES if is_needed else allowances.SUBGROUP):
             group.complete()
         return group
 
     @cached_property
     def problem(self) -> Problem:
         colours = self.kept_colours if self.cells.are_classes else None
-        return Problem(self.cells, self.weights, colours, self.group.blocks, self._branch)
+        return Problem(self.cells, self.weights, colours, self.group.blocks)
 
     def every_map(self) -> Problem:
         """The engine's own problem leaves out maps that differ only by an exchange of heads."""
@@ -337,3 +338,11 @@ class TableEngine(Engine):
     @cached_property
     def oracle(self) -> Oracle:
         return Oracle(self.problem)
+
+
+def _count_with(task: Task, methods: Sequence[str]) -> Count:
+    """A worker's part."""
+    engine = TableEngine(task, observe(task))
+    with best_effort(allowances.COUNT):
+        engine.count(methods)
+    return engine.on_support

@@ -20,7 +20,7 @@ class Possibilities:
         self.points: list[set[int]] = [set() for _ in oracle.problem.choices]
         self.settled = 0
         self.surprises: list[tuple[int, Solution]] = []  # maps that took a variable to a point not yet explained
-        if oracle.problem.has_identity and all(source == target for source, target in self._wiring):
+        if all(source == target for source, target in self._wiring):
             self._record(oracle.problem.identity)
 
     def complete(self) -> list[set[int]]:

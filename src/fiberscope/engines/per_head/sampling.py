@@ -17,9 +17,10 @@ from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.engines.per_head.symmetry.stabiliser import Stabiliser
 from fiberscope.engines.per_head.table_maps import cell_images, relabeling_of
 from fiberscope.task.relabeling import Relabeling
+from fiberscope.util import allowances
 from fiberscope.util.arrays import pick
 from fiberscope.util.clock import best_effort, check_time
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import MORE_TIME, TooLarge
 from fiberscope.util.turns import Attempt, finish
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def sampler_by_table(engine: "TableEngine") -> Sampler:
     found: list[_Branch] = []
     for collect, most in ((whole_maps, _FEW_BRANCHES), (swept_wirings, _FEW_BRANCHES), (whole_maps, _MANY_BRANCHES)):
         found = []
-        with best_effort(share=0.5):
+        with best_effort(allowances.UNIFORM_SAMPLER):
             collect(found, most)
             return Sampler(_drawing(engine, found), uniform=True)
     return Sampler(_drawing(engine, found), uniform=False)
@@ -59,7 +60,7 @@ def _collect(
 ) -> None:
     def record(path: list[int], _: int) -> Attempt:
         if len(found) == most:
-            raise TooLarge
+            raise TooLarge(f"the maps fall into over {most:,} families")
         found.append(extend(path))
         yield 1
         return 1
@@ -85,7 +86,7 @@ def _swept(engine: "TableEngine", wiring: list[int]) -> _Branch:
 
 def _drawing(engine: "TableEngine", branches: list[_Branch]) -> Callable[[Random], Relabeling]:
     if not branches:
-        raise TooLarge
+        raise TooLarge("no admissible map was found to draw from", MORE_TIME)
     choices, stabiliser = engine.oracle.problem.choices, Stabiliser(engine.group.generators)
 
     def orbits_along(path: list[int]) -> list[dict[int, tuple[int, int]]]:

@@ -11,10 +11,9 @@ from fiberscope.engines.per_head.search.space import Space
 from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.engines.per_head.symmetry.stabiliser import Permutation
 from fiberscope.task.relabeling import Relabeling, Values
+from fiberscope.util import allowances
 from fiberscope.util.arrays import as_bits
 from fiberscope.util.clock import best_effort, check_time
-
-_SHRINK_SECONDS = 0.3
 
 
 def collapses(cells: Cells, weights: Weights) -> Iterator[Relabeling]:
@@ -55,7 +54,7 @@ def cell_images(solution: Solution, cells: Cells, weights: Weights) -> Iterator[
 def shrink(solution: Solution, kept: int, oracle: Oracle) -> Solution:
     """Put as many variables as time allows back to the identity, without changing the variable `kept`."""
     identity = oracle.problem.identity
-    with best_effort(share=0.2, seconds=_SHRINK_SECONDS):
+    with best_effort(allowances.SHRINKING):
         for variable in np.flatnonzero(solution != identity).tolist():
             if variable != kept and solution[variable] != identity[variable]:
                 unmoved = [variable, *np.flatnonzero(solution == identity).tolist()]

@@ -19,7 +19,7 @@ from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.weighting import Weighting
 from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.clock import check_time
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import GIVE_ROWS, UNLISTED, TooLarge
 
 _MOST_WORK = 3e11  # in bits of numbers that are multiplied
 
@@ -33,17 +33,17 @@ class Options(NamedTuple):
 class NearJointEngine(NearEngine):
     def __init__(self, exact: WholeStateEngine, weighting: Weighting) -> None:
         super().__init__(exact, weighting)
-        self.by_state = exact
+        self.whole_states = exact
 
     @cached_property
     def options(self) -> list[Options]:
         """For each of the weighting's rows."""
         weighting, sizes = self.weighting, np.array(self.task.concepts.sizes, dtype=object)
         if not weighting.support.is_listed:
-            raise TooLarge
-        first, kind = group_rows(pinned := self.by_state.pinned_on(weighting.rows))
+            raise TooLarge(UNLISTED, GIVE_ROWS)
+        first, kind = group_rows(pinned := self.whole_states.pinned_on(weighting.rows))
         images = np.array([math.prod(sizes[~mask]) for mask in pinned[first]], dtype=object)[kind].tolist()
-        entries = zip(self.by_state.image_counts(weighting.rows), images, weighting.weights.tolist(), strict=True)
+        entries = zip(self.whole_states.image_counts(weighting.rows), images, weighting.weights.tolist(), strict=True)
         return [Options(right, (every - right) * (w <= weighting.budget), w) for right, every, w in entries]
 
     def sampler(self) -> Sampler:
@@ -52,7 +52,7 @@ class NearJointEngine(NearEngine):
         return sampler_by_state(self)
 
     def find_confusions(self) -> None:
-        weighting, exact = self.weighting, self.by_state
+        weighting, exact = self.weighting, self.whole_states
         self.confusions = exact.confusions
         try:
             exact.find_confusions()
@@ -74,7 +74,7 @@ class NearJointEngine(NearEngine):
         yield from (witness.relabeling for witness in self.exact.shortcuts())
         yield from filter(self.weighting.admits, self.exact.slips(self.weighting))
         if not self.weighting.support.is_listed:
-            raise TooLarge
+            raise TooLarge(UNLISTED, GIVE_ROWS)
 
     def _count_all(self) -> None:
         groups, budget = Counter(self.options), self.weighting.budget
@@ -91,7 +91,7 @@ class NearJointEngine(NearEngine):
         }
         bits = sum(times * math.log2(options.right + options.wrong) for options, times in most.items())
         if sum(most.values()) * (budget + 1) * (bits + 2000) > _MOST_WORK:
-            raise TooLarge
+            raise TooLarge("the tolerance admits too many rows for an exact sum", "lower the tolerance")
         ways = np.ones(budget + 1, dtype=object)
         for options, times in groups.items():
             ways = with_states(ways, options, times, most[options])

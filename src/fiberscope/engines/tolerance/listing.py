@@ -50,7 +50,7 @@ def _everything(engine: NearTableEngine) -> Found:
     if engine.found is None:
         engine.count()
     if engine.found is None:
-        raise TooLarge
+        raise TooLarge("the maps within the tolerance are too many to hold", "lower the tolerance")
     return Found(*map(np.concatenate, zip(*engine.found, strict=True)))
 
 
@@ -64,11 +64,11 @@ def _agreeing(engine: NearEngine, state: State) -> Region:
 def sampler_by_state(engine: NearJointEngine) -> Sampler:
     options, budget, rows = engine.options, engine.weighting.budget, engine.weighting.rows
     if len(options) * (budget + 1) > _MOST_SUMS:
-        raise TooLarge
+        raise TooLarge("the tolerance admits too many rows to draw from", "lower the tolerance")
     later = [np.ones(budget + 1, dtype=object)]  # the ways for the states from each one on, by the budget left
     for own in reversed(options):
         later.append(with_states(later[-1], own, 1, 1) if own.wrong else later[-1] * own.right)
-    states, right = list(map(tuple, rows.tolist())), list(engine.by_state.images(rows))
+    states, right = list(map(tuple, rows.tolist())), list(engine.whole_states.images(rows))
     wrong = [
         Region(every([_agreeing(engine, state).condition, negation(images.condition)]), images.sizes)
         for state, images in zip(states, right, strict=True)

@@ -21,13 +21,14 @@ from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
 from fiberscope.task.weighting import Weighting
+from fiberscope.util import allowances
 from fiberscope.util.arrays import Array
 from fiberscope.util.clock import best_effort, check_time
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import GIVE_ROWS, UNLISTED, TooLarge
 
 _MOST_KEPT = 20_000_000  # entries of solutions
 _MOST_UNPRUNED = 300_000
-_SECONDS_FOR_SLIPS = 1.0
+_NO_METHOD = "with a tolerance, no method covers a large joint head that must keep states apart"
 
 
 class NearTables:
@@ -35,7 +36,7 @@ class NearTables:
 
     def __init__(self, task: Task, support: Support) -> None:
         if not support.is_listed:
-            raise TooLarge
+            raise TooLarge(UNLISTED, GIVE_ROWS)
         self.task = task
         self.space = Space(task.fixed_labels, task.architecture, merge=not task.distinguished)
         self.cells = touched_cells(self.space, support, one_to_one=False)
@@ -51,7 +52,9 @@ class NearTables:
     def within(self, weighting: Weighting, budget: list[int]) -> Iterator[Found]:
         task = self.task
         if task.label_layer == "learned" and self._candidates > _MOST_UNPRUNED:
-            raise TooLarge
+            raise TooLarge(
+                f"under a learned label layer each map is tried in turn, and there are over {_MOST_UNPRUNED:,}"
+            )
         expected = evaluate(task.fixed_labels, weighting.rows)
         for found in self.search(np.arange(len(weighting.rows)), weighting.weights, expected).run(budget):
             if task.distinguished:  # the search follows the fixed rules alone
@@ -97,12 +100,12 @@ class NearEngine(Engine):
 
     def shortcuts(self) -> Iterator[Witness]:
         slip = None
-        with best_effort(share=0.3, seconds=_SECONDS_FOR_SLIPS):
+        with best_effort(allowances.SLIPS):
             slip = next(filter(self.weighting.admits, self.exact.slips(self.weighting)), None)
         if slip:
             yield Witness(slip)
         found = slip is not None
-        with best_effort(share=0.5):
+        with best_effort(allowances.EXACT_SHORTCUTS):
             for witness in self.exact.shortcuts():
                 found = True
                 yield witness
@@ -110,7 +113,7 @@ class NearEngine(Engine):
             yield from map(Witness, self._all_shortcuts())
 
     def count(self) -> None:
-        with best_effort(share=0.2):
+        with best_effort(allowances.EXACT_COUNT):
             self.exact.count()
         self.at_least(self.exact.on_support.lower)
         self._count_all()
@@ -130,10 +133,10 @@ class NearEngine(Engine):
 
     def _all_shortcuts(self) -> Iterator[Relabeling]:
         """It is asked only if there is no small one, and may end after the first."""
-        raise TooLarge
+        raise TooLarge(_NO_METHOD, "leave out the tolerance")
 
     def _count_all(self) -> None:
-        raise TooLarge
+        raise TooLarge(_NO_METHOD, "leave out the tolerance")
 
 
 class NearTableEngine(NearEngine):

@@ -13,7 +13,7 @@ from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.expressions.operators import Operator, Value
 from fiberscope.logic.solvers.formula import ALWAYS, Formula
 from fiberscope.util.arrays import Array
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import SMALLER_RULES, TooLarge
 
 _MOST_PAIRS = 1_000_000
 
@@ -58,7 +58,7 @@ class Gates:
     def _gate(self, op: Operator, left: Signal, right: Signal) -> Signal:
         self._pairs += len(left.values) * len(right.values)
         if self._pairs > _MOST_PAIRS:
-            raise TooLarge
+            raise TooLarge(f"a rule combines over {_MOST_PAIRS:,} pairs of values, too many for clauses", SMALLER_RULES)
         table = _table(op, left.values, right.values)
         if table.falling is None:
             return self._by_values(table, self._exactly(left), self._exactly(right))

@@ -7,14 +7,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fiberscope.logic.diagrams.diagram import Allowance, Diagram, combine
+from fiberscope.logic.diagrams.diagram import Diagram, EntryBudget, combine
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import stage_comparisons
 from fiberscope.logic.expressions.expression import Expr, interpret, postorder, scope_of
 from fiberscope.logic.expressions.operators import Operator
 from fiberscope.util.arrays import bits_of
 from fiberscope.util.clock import check_time
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import NO_DIAGRAM, SMALLER_RULES, TooLarge
 
 # Table entries that a compilation may touch: a little where clauses can stand in, more where nothing can.
 MODEST, GENEROUS = 1_500_000, 30_000_000
@@ -28,38 +28,38 @@ compiled: WeakKeyDictionary[Expr, Diagram | None] = WeakKeyDictionary()
 def compile_diagram(expr: Expr, entries: int = MODEST, rank: Mapping[int, int] | None = None) -> Diagram:
     """Raises TooLarge when the diagram does not fit."""
     if rank is not None or entries != MODEST:
-        return _compile(expr, Allowance(entries), variable_order([expr]) if rank is None else rank)
+        return _compile(expr, EntryBudget(entries), variable_order([expr]) if rank is None else rank)
     if expr not in compiled:
         try:
-            compiled[expr] = _compile(expr, Allowance(entries), variable_order([expr]))
+            compiled[expr] = _compile(expr, EntryBudget(entries), variable_order([expr]))
         except TooLarge:
             compiled[expr] = None
     if (diagram := compiled[expr]) is None:
-        raise TooLarge
+        raise TooLarge(NO_DIAGRAM, SMALLER_RULES)
     return diagram
 
 
-def _compile(expr: Expr, allowance: Allowance, order: Mapping[int, int]) -> Diagram:
+def _compile(expr: Expr, budget: EntryBudget, order: Mapping[int, int]) -> Diagram:
     def on_leaf(leaf: Expr) -> Diagram:
         codes, values = ops.number_values(leaf.values)
         return Diagram((), (), values) if leaf.variable is None else Diagram((leaf.variable,), (codes[None],), values)
 
     def on_node(op: Operator, operands: list[Diagram]) -> Diagram:
         if op.associative:
-            return combine_all(op, operands, order, allowance)
-        return combine(op, operands[0], operands[1], order, allowance)
+            return combine_all(op, operands, order, budget)
+        return combine(op, operands[0], operands[1], order, budget)
 
     return interpret([stage_comparisons(expr, _WIDE_SUM)], on_leaf, on_node)[0]
 
 
-def combine_all(op: Operator, diagrams: Sequence[Diagram], rank: Mapping[int, int], allowance: Allowance) -> Diagram:
+def combine_all(op: Operator, diagrams: Sequence[Diagram], rank: Mapping[int, int], budget: EntryBudget) -> Diagram:
     """Fold an associative operator: one by one where scopes follow each other, else as a balanced tree."""
 
     def span(diagram: Diagram) -> tuple[int, int]:
         return (rank[diagram.variables[0]], rank[diagram.variables[-1]]) if diagram.variables else (-1, -1)
 
     def merge(left: Diagram, right: Diagram) -> Diagram:
-        return combine(op, left, right, rank, allowance)
+        return combine(op, left, right, rank, budget)
 
     runs: list[Diagram] = []
     for diagram in sorted(diagrams, key=span):

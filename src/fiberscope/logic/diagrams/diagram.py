@@ -11,7 +11,7 @@ from fiberscope.logic.expressions.evaluate import Column
 from fiberscope.logic.expressions.operators import Operator, Value
 from fiberscope.util.arrays import Array, group_rows, renumber
 from fiberscope.util.clock import check_time
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import NO_DIAGRAM, SMALLER_RULES, TooLarge
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ def reduced(
 
 
 @dataclass
-class Allowance:
+class EntryBudget:
     """The work that one compilation may still do, in table entries."""
 
     entries: int
@@ -107,13 +107,15 @@ class Allowance:
         check_time()
         self.entries -= entries
         if self.entries < 0:
-            raise TooLarge
+            raise TooLarge(NO_DIAGRAM, SMALLER_RULES)
 
+
+Allowance = EntryBudget  # until its last user has moved
 
 _ENTRIES_PER_VALUE = 12  # applying an operator in Python costs about this many table entries
 
 
-def combine(op: Operator, left: Diagram, right: Diagram, rank: Mapping[int, int], allowance: Allowance) -> Diagram:
+def combine(op: Operator, left: Diagram, right: Diagram, rank: Mapping[int, int], budget: EntryBudget) -> Diagram:
     """The diagram of `op(left, right)`. Both follow the variable order `rank`."""
     # Levels of `left` above all of `right` need no pairing: appending a variable costs one level.
     top = rank[right.variables[0]] if right.variables else len(rank)
@@ -128,13 +130,13 @@ def combine(op: Operator, left: Diagram, right: Diagram, rank: Mapping[int, int]
         lefts, rights = np.divmod(pairs, stride)
         in_left = left.variables[on_left : on_left + 1] == (variable,)
         in_right = right.variables[on_right : on_right + 1] == (variable,)
-        allowance.spend(len(pairs) * (left.layers[on_left] if in_left else right.layers[on_right]).shape[1])
+        budget.spend(len(pairs) * (left.layers[on_left] if in_left else right.layers[on_right]).shape[1])
         lefts = left.layers[on_left][lefts] if in_left else lefts[:, None]
         rights = right.layers[on_right][rights] if in_right else rights[:, None]
         on_left, on_right = on_left + in_left, on_right + in_right
         stride = right.width(on_right)
         pairs, layer = renumber(lefts * stride + rights, left.width(on_left) * stride)
         layers.append(layer)
-    allowance.spend(len(pairs) * (1 if ops.for_arrays(op, left.values, right.values) else _ENTRIES_PER_VALUE))
+    budget.spend(len(pairs) * (1 if ops.for_arrays(op, left.values, right.values) else _ENTRIES_PER_VALUE))
     codes, values = ops.outcomes(op, left.values, right.values, pairs)
     return reduced((*left.variables[:clean], *below), layers, codes, values, clean)

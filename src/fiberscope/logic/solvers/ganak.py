@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from fiberscope.logic.solvers.formula import ALWAYS, Formula
+from fiberscope.util import allowances
 from fiberscope.util.clock import check_time, time_left
 from fiberscope.util.errors import OutOfReach, TooLarge
 
 if TYPE_CHECKING:
     from subprocess import Popen
-
-_NICENESS = 10
 
 
 class RunningCount:
@@ -27,21 +26,21 @@ class RunningCount:
 
         with suppress(TimeoutExpired):
             if self._process.wait(wait) != 0:
-                raise TooLarge
+                raise TooLarge("the model counter ran out of memory")
             self._answer.seek(0)
             return int(self._answer.read(), 16)
         return None
 
 
 @contextmanager
-def counting(formula: Formula, counted: Sequence[Sequence[int]], modestly: bool = False) -> Iterator[RunningCount]:
+def counting(formula: Formula, counted: Sequence[Sequence[int]]) -> Iterator[RunningCount]:
     """Start counting the assignments to the `counted` literals that extend to a model. There must be one."""
     import marshal
     import subprocess
     import tempfile
 
     if find_spec("pyganak") is None:
-        raise OutOfReach
+        raise OutOfReach("the model counter, pyganak, is not installed")
     projection = sorted({ALWAYS} | {abs(literal) for literals in counted for literal in literals})
     # -P keeps the worker's folder off its import path.
     command = [sys.executable, "-P", str(Path(__file__).with_name("ganak_worker.py"))]
@@ -50,7 +49,7 @@ def counting(formula: Formula, counted: Sequence[Sequence[int]], modestly: bool 
         question.seek(0)
         # The worker ends when the pipe on its standard input closes, even if this process is killed outright.
         process = subprocess.Popen(
-            [*command, str(question.fileno()), str(_NICENESS * modestly)],
+            [*command, str(question.fileno())],
             stdin=subprocess.PIPE,
             stdout=answer,
             stderr=subprocess.DEVNULL,
@@ -66,6 +65,6 @@ def counting(formula: Formula, counted: Sequence[Sequence[int]], modestly: bool 
 
 def count_models(formula: Formula, counted: Sequence[Sequence[int]]) -> int:
     with counting(formula, counted) as running:
-        while (count := running.result(wait=min(0.1, max(time_left(), 0)))) is None:
+        while (count := running.result(wait=min(allowances.TURN, max(time_left(), 0)))) is None:
             check_time()
         return count

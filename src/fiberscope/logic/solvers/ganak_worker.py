@@ -19,7 +19,6 @@ def main() -> None:
     with suppress(BlockingIOError):
         if not os.read(0, 1):
             sys.exit(1)
-    os.nice(int(sys.argv[2]))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))

@@ -4,12 +4,9 @@ from fiberscope.engines.analysis import Analysis
 from fiberscope.engines.engine import Engine
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
-from fiberscope.util.errors import OutOfReach
 
 
 def engine_of(task: Task, support: Support) -> Engine:
     analysis = Analysis(task, support)
     analysis.decide()
-    if analysis.engine is None:
-        raise OutOfReach
-    return analysis.engine
+    return analysis.require_engine()

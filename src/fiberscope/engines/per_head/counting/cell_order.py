@@ -19,7 +19,7 @@ def searched_order(variables: Sequence[int], sizes: Sequence[int], groups: Seque
     distinct = sorted({tuple(group) for group in groups if len(group) > 1})
     width = min(_WIDEST_BEAM, _MOST_WORK // max(len(used) ** 3 * max(len(distinct), len(used)) // 8, 1))
     if not width or not distinct:
-        raise TooLarge
+        raise TooLarge("the cells are too many to search for a better order")
     member = np.array([np.isin(used, group) for group in distinct], dtype=np.float32)
     bits, lengths = np.log2(np.array(sizes)[used]).astype(np.float32), member.sum(axis=1)
     placed, orders, costs = np.zeros((1, len(used)), dtype=bool), np.zeros((1, 0), dtype=int), np.full(1, -np.inf)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fiberscope.engines.per_head.counting.cell_order import searched_order
 from fiberscope.engines.per_head.counting.orbits import sum_over_orbits
-from fiberscope.engines.per_head.counting.sweep import Extension, Plan, sweep
+from fiberscope.engines.per_head.counting.sweep import Extension, SweepPlan, sweep
 from fiberscope.engines.per_head.possible import Possibilities
 from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.engines.per_head.search.problem import Problem
@@ -21,14 +21,15 @@ from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.diagrams.paths import reaches
 from fiberscope.logic.expressions.algebra import accepts, conjuncts, substitute
 from fiberscope.logic.expressions.expression import Expr
+from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, distinct_rows, exact_dtype
 from fiberscope.util.clock import best_effort
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import GIVE_ROWS, UNLISTED, TooLarge
 from fiberscope.util.turns import Attempt, Entrant, Steps, by_turns, patiently
 
 _MOST_CONSTRAINTS = 20_000
 _MOST_ENTRIES = 20_000_000
-_SEARCH_DELAY = 0.04
+_TOO_MANY_ROWS = f"the rows make over {_MOST_CONSTRAINTS:,} different demands"
 
 
 class CellSweep(NamedTuple):
@@ -40,7 +41,7 @@ class CellSweep(NamedTuple):
         read = {variable for diagram in self.diagrams for variable in diagram.variables}
         return [variable for variable in self.weights if variable in read]
 
-    def plan(self, bits: float = math.inf) -> Plan:
+    def plan(self, bits: float = math.inf) -> SweepPlan:
         """It has a step for each of the constrained variables.
 
         With `bits`, constraints are left out until a state needs no more than that, which gives an upper bound.
@@ -55,7 +56,7 @@ class CellSweep(NamedTuple):
                 load += widths
                 kept.append(diagram)
         factor, steps = _steps(self.weights, kept if bits < math.inf else self.diagrams)
-        return Plan(steps, np.zeros((1, 0), dtype=np.uint8), factor)
+        return SweepPlan(steps, np.zeros((1, 0), dtype=np.uint8), factor)
 
 
 class Demands(NamedTuple):
@@ -86,43 +87,46 @@ class Demands(NamedTuple):
             diagrams.append((yield from patiently(partial(compile_diagram, constraint, rank=rank))))
             entries += diagrams[-1].size
             if entries > _MOST_ENTRIES:
-                raise TooLarge
+                raise TooLarge("the rows' decision diagrams are too large together")
             yield 1
         weights = {v: [self.problem.choices[v][point] for point in self.domains[v]] for v in order}
         return CellSweep(self.domains, weights, diagrams)
 
 
-Known: TypeAlias = dict[tuple[int, ...], Demands]  # of the latest wiring
+DemandCache: TypeAlias = dict[tuple[int, ...], Demands]  # of the latest wiring
 
 
-def count_by_cells(oracle: Oracle, group: Group, known: Known) -> Attempt:
+def count_by_cells(oracle: Oracle, group: Group, known: DemandCache) -> Attempt:
     def swept(arranging: Steps[CellSweep]) -> Attempt:
         plan = (yield from arranging).plan()
         return plan.factor * (yield from sweep(plan.steps, plan.start))
 
     def count_wired_so(wiring: list[int], _: int) -> Attempt:
         demands = yield from gather_demands(oracle, group, wiring, known)
-        entrants = [Entrant(swept(demands.greedily())), Entrant(swept(demands.by_search()), _SEARCH_DELAY, share=2)]
+        entrants = [
+            Entrant(swept(demands.greedily()), name="cells in a greedy order"),
+            Entrant(swept(demands.by_search()), allowances.BEFORE_BETTER_ORDER, 2, name="cells in a searched order"),
+        ]
         return (yield from by_turns(entrants))
 
     return sum_over_orbits(oracle, group, oracle.problem.heads, count_wired_so)
 
 
 def gather_demands(
-    oracle: Oracle, group: Group, wiring: list[int], known: Known, hasty: bool = False
+    oracle: Oracle, group: Group, wiring: list[int], known: DemandCache, hasty: bool = False
 ) -> Steps[Demands]:
     """If `hasty`, it does not wait to learn which points each variable can take."""
     if tuple(wiring) in known:
         return known[tuple(wiring)]
     problem = oracle.problem
     if problem.cells.can_collide:
-        raise TooLarge
+        raise TooLarge("it cannot keep states apart")
     equations = yield from patiently(lambda: problem.equations)
     if not (problem.cells.is_listed or all(system.suffice for system in equations)):
-        raise TooLarge
+        raise TooLarge(UNLISTED, GIVE_ROWS)
     possible = Possibilities(oracle, group, wiring)
     if hasty:
-        with best_effort(share=0.3):
+        with best_effort(allowances.IMAGES_BEFORE_SWEEP):
             possible.complete()
     else:
         yield from patiently(possible.complete)
@@ -131,7 +135,7 @@ def gather_demands(
     for constraint in _constraints(problem, wiring, domains):
         constraints |= dict.fromkeys(conjuncts(constraint))
         if len(constraints) > _MOST_CONSTRAINTS:
-            raise TooLarge
+            raise TooLarge(_TOO_MANY_ROWS)
         yield 1
     known.clear()
     return known.setdefault(tuple(wiring), Demands(problem, domains, list(constraints)))
@@ -157,12 +161,12 @@ def _constraints(problem: Problem, wiring: Sequence[int], domains: list[list[int
             yield from substitute(problem.equations[number].conditions, {v: (v, row) for v, row in enumerate(classes)})
             continue
         if not problem.cells.is_listed:
-            raise TooLarge
+            raise TooLarge(UNLISTED, GIVE_ROWS)
         slots = label.variables
         cells = stand_in[variables[:, slots]]
         demands = distinct_rows(np.column_stack([column.codes, cells])[is_open[cells].any(axis=1)])
         if len(demands) > _MOST_CONSTRAINTS:
-            raise TooLarge
+            raise TooLarge(_TOO_MANY_ROWS)
         for code, *row in demands.tolist():
             substitution = {slot: (cell, classes[cell]) for slot, cell in zip(slots, row, strict=True)}
             yield substitute([accepts(column.values[code], label)], substitution)[0]
@@ -178,7 +182,7 @@ class _Move:
 
 
 @dataclass
-class _CellStep:
+class _CellStage:
     weights: Array
     moves: list[_Move]
     untouched: list[int]  # the columns that go on as they are; those of `continuing` follow them
@@ -198,7 +202,7 @@ class _CellStep:
         return Extension(following, parents, values, self.weights[values])
 
 
-def _steps(weights: dict[int, list[int]], diagrams: list[Diagram]) -> tuple[int, list[_CellStep]]:
+def _steps(weights: dict[int, list[int]], diagrams: list[Diagram]) -> tuple[int, list[_CellStage]]:
     """The steps for the cells in the order of `weights`, and the factor that was taken out of them."""
     dtype = np.min_scalar_type(max((len(layer) for diagram in diagrams for layer in diagram.layers), default=0))
     layers_of: dict[int, list[tuple[int, Array, Array]]] = {variable: [] for variable in weights}
@@ -217,7 +221,7 @@ def _steps(weights: dict[int, list[int]], diagrams: list[Diagram]) -> tuple[int,
         untouched = [number for number in columns if number not in moves]
         continuing = [number for number in moves if diagrams[number].variables[-1] != variable]
         steps.append(
-            _CellStep(
+            _CellStage(
                 weights=np.array([way // common for way in ways], dtype=exact_dtype(max(ways))),
                 moves=list(moves.values()),
                 untouched=[columns[number] for number in untouched],

@@ -30,7 +30,7 @@ def count_by_cosets(problem: Problem, label_colours: list[int]) -> Attempt:
                     key = least[point + 1 :].tobytes()
                     following[key] = least, ways * weight + following.get(key, (least, 0))[1]
             if len(following) * (len(element) + 50) > _MOST_ENTRIES:
-                raise TooLarge
+                raise TooLarge("the symmetries have too many cosets to hold")
             yield 1
         frontier = following
     return orders_of(problem.settled_blocks) * sum(ways for _, ways in frontier.values())
@@ -47,7 +47,7 @@ def _transversals(group: Group) -> Steps[dict[int, Array]]:
             continue
         entries += len(orbit) * size
         if entries > _MOST_ENTRIES:
-            raise TooLarge
+            raise TooLarge("the symmetries are too many to write out")
         elements = {point: np.arange(size, dtype=np.int32)}
         for image, (earlier, number) in list(orbit.items())[1:]:
             generator = np.arange(size, dtype=np.int32)

@@ -4,33 +4,29 @@ from functools import partial
 
 from fiberscope.engines.per_head.search.checker import Checker
 from fiberscope.engines.per_head.search.encoding import Encoding
-from fiberscope.engines.per_head.search.oracle import Oracle
-from fiberscope.engines.per_head.search.problem import orders_of
+from fiberscope.engines.per_head.search.problem import Problem, orders_of
 from fiberscope.engines.per_head.search.separation import Separation
 from fiberscope.logic.solvers.formula import Formula
 from fiberscope.logic.solvers.ganak import counting
+from fiberscope.util import allowances
 from fiberscope.util.errors import TooLarge
 from fiberscope.util.turns import END_TURN, Attempt, patiently
 
 _MOST_CLAUSES = 1_000_000
-_WAIT = 0.002
+_TOO_MANY_CLAUSES = f"the rows need over {_MOST_CLAUSES:,} clauses"
 
 
-def count_models(oracle: Oracle, modestly: bool) -> Attempt:
-    """`modestly` gives the counter less of a core that other work wants too."""
-    problem = oracle.problem
-    if not problem.has_identity and (yield from patiently(oracle.find)) is None:
-        return 0
+def count_models(problem: Problem) -> Attempt:
     encoding = yield from patiently(partial(Encoding, problem))
     for demand in Checker(problem.cells).demands():
         fits = yield from patiently(partial(encoding.add, demand))
         if not fits or len(encoding.formula.clauses) > _MOST_CLAUSES:
-            raise TooLarge
+            raise TooLarge(_TOO_MANY_CLAUSES)
         yield 1
     for apart in Separation(problem.cells).demands() if problem.cells.can_collide else ():
         encoding.keep_apart(apart)
         if len(encoding.formula.clauses) > _MOST_CLAUSES:
-            raise TooLarge
+            raise TooLarge(_TOO_MANY_CLAUSES)
         yield 1
     factor = orders_of(problem.blocks) * orders_of(problem.settled_blocks)
     counted = []
@@ -40,9 +36,9 @@ def count_models(oracle: Oracle, modestly: bool) -> Attempt:
             factor *= next(iter(weights.values()))
         else:
             counted.append(_weigh(encoding.formula, [(literals[point], weights[point]) for point in weights]))
-    with counting(encoding.formula, counted, modestly) as running:
+    with counting(encoding.formula, counted) as running:
         del encoding
-        while (models := running.result(_WAIT)) is None:
+        while (models := running.result(allowances.POLL)) is None:
             yield END_TURN
         return factor * models
 

@@ -41,7 +41,7 @@ def sum_over_orbits(
     problem = oracle.problem
     stabiliser = Stabiliser(group.generators)
     path: list[_Branch] = []
-    solution = problem.identity if problem.has_identity else (yield from patiently(oracle.find))
+    solution: Solution | None = problem.identity
     covered: set[int] = set()
     total = 0
     while True:

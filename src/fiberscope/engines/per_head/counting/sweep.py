@@ -15,6 +15,7 @@ _BYTES_PER_PIECE = 16 << 20
 _BYTES_PER_FRONTIER = 48 << 20
 _BYTES_WAITING = 300 << 20
 _BYTES_PER_COUNT = 32
+_TOO_WIDE = "the partial maps that it must tell apart do not fit in memory"
 
 
 class Extension(NamedTuple):
@@ -26,21 +27,21 @@ class Extension(NamedTuple):
     weights: Array
 
 
-class Step(Protocol):
+class Stage(Protocol):
     bytes_per_state: int  # that expanding one state may need
 
     def expand(self, states: Array) -> Extension: ...
 
 
-class Plan(NamedTuple):
+class SweepPlan(NamedTuple):
     """The count is `factor` times the ways through the steps."""
 
-    steps: Sequence[Step]
+    steps: Sequence[Stage]
     start: Array
     factor: int
 
 
-def sweep(steps: Sequence[Step], start: Array) -> Attempt:
+def sweep(steps: Sequence[Stage], start: Array) -> Attempt:
     """The weighted number of ways through all the steps. A frontier that grows too large is taken in parts."""
     waiting = [(0, start, np.ones(1, dtype=np.int64))]
     total = 0
@@ -64,20 +65,20 @@ def sweep(steps: Sequence[Step], start: Array) -> Attempt:
         if size:
             waiting.append((level + 1, *merged(np.concatenate(children), np.concatenate(child_counts))[:2]))
         if sum(held.nbytes + _BYTES_PER_COUNT * len(held) for _, held, _ in waiting) > _BYTES_WAITING:
-            raise TooLarge
+            raise TooLarge(_TOO_WIDE)
     return total
 
 
 class Trail:
     """A sweep that keeps every frontier, so that it can be walked back to draw a way through uniformly."""
 
-    def __init__(self, steps: Sequence[Step], start: Array) -> None:
+    def __init__(self, steps: Sequence[Stage], start: Array) -> None:
         self._levels = []
         states, counts, held = start, np.ones(1, dtype=np.int64), 0
         for step in steps:
             check_time()
             if held + len(states) * step.bytes_per_state > 2 * _BYTES_WAITING:
-                raise TooLarge
+                raise TooLarge(_TOO_WIDE)
             following = step.expand(states)
             arriving = _times(counts[following.parents], following.weights)
             states, counts, order, starts = merged(following.states, arriving)

@@ -11,7 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from fiberscope.engines.per_head.counting.sweep import Extension, Plan, sweep
+from fiberscope.engines.per_head.counting.sweep import Extension, SweepPlan, sweep
 from fiberscope.engines.per_head.search.problem import Problem, orders_of
 from fiberscope.logic.diagrams.compiler import compile_diagram, variable_order
 from fiberscope.logic.diagrams.diagram import Diagram
@@ -47,7 +47,7 @@ class _Part:
 
 
 @dataclass
-class _TableStep:
+class _TableStage:
     """A state is a word of used true concepts, then the rows at each node."""
 
     tables: _Tables
@@ -89,14 +89,16 @@ def count_by_tables(problem: Problem) -> Attempt:
     return plan.factor * (yield from sweep(plan.steps, plan.start))
 
 
-def plan_tables(problem: Problem, most_rows: int | None = None) -> Steps[Plan]:
+def plan_tables(problem: Problem, most_rows: int | None = None) -> Steps[SweepPlan]:
     """With `most_rows`, the other rows demand nothing, which gives an upper bound."""
     space, rows = problem.space, problem.cells.rows[:most_rows]
     words = -(-len(rows) // _WORD)
     if len(space.slots) > problem.heads or None in space.diagrams or not space.labels or problem.cells.can_collide:
-        raise TooLarge
+        raise TooLarge(
+            "it needs one slot for each head, a decision diagram for each label, and no states to keep apart"
+        )
     if (problem.is_wired and problem.heads > _WORD) or words * len(space.labels) > _MOST_WORDS:
-        raise TooLarge
+        raise TooLarge("there are too many heads, rows or labels for its bit masks")
     rank = yield from patiently(partial(variable_order, space.labels))
     order = list(dict.fromkeys([*rank, *range(problem.heads)]))
     tables = []
@@ -108,11 +110,11 @@ def plan_tables(problem: Problem, most_rows: int | None = None) -> Steps[Plan]:
     for label in space.labels:
         diagram = yield from patiently(partial(compile_diagram, label, rank=rank))
         if words * max(map(diagram.width, range(len(diagram.layers) + 1))) > _MOST_WORDS:
-            raise TooLarge
+            raise TooLarge("a decision diagram is too wide for its bit masks")
         diagrams.append(diagram)
         reachable.append(reaches(diagram, words_of(diagram.evaluate(classes).accepted(diagram.values).T)))
     start = np.concatenate([np.zeros(1, np.uint64), *(masks[0][0] for masks in reachable if len(masks) > 1)])
-    return Plan(_steps(order, tables, diagrams, reachable), start[None], orders_of(problem.settled_blocks))
+    return SweepPlan(_steps(order, tables, diagrams, reachable), start[None], orders_of(problem.settled_blocks))
 
 
 def _tables(problem: Problem, observed: Array, target: int, filled: Sequence[int]) -> _Tables:
@@ -125,7 +127,7 @@ def _tables(problem: Problem, observed: Array, target: int, filled: Sequence[int
     for source in sources:
         options = [[p for p in points if p in problem.choices[variable]] for variable in cells.variables_of(source)]
         if len(rows) + math.prod(map(len, options)) > _MOST_TABLES:
-            raise TooLarge
+            raise TooLarge(f"a head has over {_MOST_TABLES:,} tables")
         rows_of_cell = words_of(observed[:, source] == np.arange(len(options))[:, None])
         for table in product(*options):
             is_pooled = pooled and len(set(table)) == 1
@@ -138,8 +140,6 @@ def _tables(problem: Problem, observed: Array, target: int, filled: Sequence[int
             weights.append(
                 math.prod(problem.choices[v][p] for v, p in zip(cells.variables_of(source), table, strict=True))
             )
-    if not rows:  # a branch without maps
-        raise TooLarge
     return _Tables(
         rows=np.array(rows),
         sources=np.array(bits, dtype=np.uint64),
@@ -167,7 +167,7 @@ def _constants_are_alike(problem: Problem, sources: list[int]) -> bool:
 
 def _steps(
     order: list[int], tables: list[_Tables], diagrams: list[Diagram], reachable: list[list[Array]]
-) -> list[_TableStep]:
+) -> list[_TableStage]:
     levels = [0] * len(diagrams)
 
     def places() -> list[slice]:
@@ -186,6 +186,6 @@ def _steps(
         parts = [_Part(old, new, *edge) for old, new, edge in zip(before, after, edges, strict=True)]
         count, classes, words = options.rows.shape
         steps.append(
-            _TableStep(options, parts, 8 * count * (4 + words * (classes + max(before[-1].stop, after[-1].stop))))
+            _TableStage(options, parts, 8 * count * (4 + words * (classes + max(before[-1].stop, after[-1].stop))))
         )
     return steps

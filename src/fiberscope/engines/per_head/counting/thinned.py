@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fiberscope.engines.per_head.counting.sweep import Step, merged
+from fiberscope.engines.per_head.counting.sweep import Stage, merged
 from fiberscope.results.estimates import Estimate
 from fiberscope.util.arrays import Array
 from fiberscope.util.clock import check_time
@@ -19,21 +19,21 @@ _LARGEST_ERROR = 0.25  # relative; beyond it a few runs carry the mean, and thei
 _ROUNDING = 1e-6
 
 
-class Run(NamedTuple):
+class Trial(NamedTuple):
     """As base-2 logarithms."""
 
     estimate: float
     lower: float
 
 
-def thinned_sweep(steps: Sequence[Step], start: Array, width: int, random: np.random.Generator) -> Run:
+def thinned_sweep(steps: Sequence[Stage], start: Array, width: int, random: np.random.Generator) -> Trial:
     # Two weights for each state: what it stands for in the sample, and the ways to it that were really followed.
     states, weights, scales = start, np.ones((1, 2)), np.zeros(2)
     for step in steps:
         check_time()
         following = step.expand(states)
         if not len(following.states):
-            return Run(-math.inf, -math.inf)
+            return Trial(-math.inf, -math.inf)
         shift = max(0, int(following.weights.max()).bit_length() - 60)
         arriving = weights[following.parents] * (following.weights >> shift).astype(float)[:, None]
         states, _, order, starts = merged(following.states, np.ones(len(arriving), dtype=np.int64))
@@ -44,7 +44,7 @@ def thinned_sweep(steps: Sequence[Step], start: Array, width: int, random: np.ra
         largest = np.maximum(weights.max(axis=0), 1e-300)
         weights, scales = weights / largest, scales + np.log2(largest) + shift
     estimate, lower = np.log2(np.maximum(weights.sum(axis=0), 1e-300)) + scales
-    return Run(float(estimate), float(lower) - _ROUNDING if weights[:, 1].any() else -math.inf)
+    return Trial(float(estimate), float(lower) - _ROUNDING if weights[:, 1].any() else -math.inf)
 
 
 def _resample(weights: Array, width: int, random: np.random.Generator) -> tuple[Array, Array]:

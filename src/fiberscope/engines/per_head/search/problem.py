@@ -20,7 +20,6 @@ class Problem:
 
     A block is a set of heads that symmetries exchange freely. Solutions send heads into a block in rising order
     only, and each stands for all the orders. A block is settled when that leaves each of its heads in place.
-    `fixed` has the points of the first variables.
     """
 
     def __init__(
@@ -29,11 +28,9 @@ class Problem:
         weights: Weights | None,
         colours: Sequence[int] | None,
         blocks: Sequence[Sequence[int]],
-        fixed: Sequence[int] = (),
     ) -> None:
         self.cells, self.space, self.heads, self.identity = cells, cells.space, cells.heads, cells.identity
         self._weights, self._colours, self._size = weights, colours, 0
-        self._fixed = fixed
         self.choices: list[dict[int, int]] = [{} for _ in self.identity]
         self.blocks: list[Sequence[int]] = []
         self.settled_blocks: list[Sequence[int]] = []
@@ -42,9 +39,6 @@ class Problem:
             kind = (self.space.heads[head].shape, colours and colours[head]) if self.space.architecture.wired else head
             alike.setdefault(kind, []).append(head)
         targets = {head: self._fitting(head, group) for group in alike.values() for head in group}
-        taken = fixed[: self.heads]
-        for head, allowed in targets.items() if taken else ():
-            targets[head] = [t for t in allowed if (t == taken[head] if head < len(taken) else t not in taken)]
         for block in blocks:
             settled = all(targets[head] == block for head in block)
             (self.settled_blocks if settled else self.blocks).append(block)
@@ -57,10 +51,6 @@ class Problem:
     @cached_property
     def is_wired(self) -> bool:
         return any(list(targets) != [head] for head, targets in enumerate(self.choices[: self.heads]))
-
-    @cached_property
-    def has_identity(self) -> bool:
-        return bool(list(self._fixed) == self.identity[: len(self._fixed)].tolist())
 
     @cached_property
     def equations(self) -> list[Equations]:
@@ -83,11 +73,12 @@ class Problem:
             options.append(
                 {p: w for p, w in zip(points, ways, strict=True) if w and (not colours or colours[p] == own)}
             )
-            if variable < len(self._fixed):
-                options[-1] = {point: ways for point, ways in options[-1].items() if point == self._fixed[variable]}
             self._size += len(options[-1])
             if self._size > _MOST_CHOICES:
-                raise TooLarge
+                raise TooLarge(
+                    f"the cells of the heads have over {_MOST_CHOICES:,} possible images in all",
+                    "use heads that see fewer values",
+                )
         if all(options):
             self.choices[head][target] = 1
             for variable, allowed in zip(self.cells.variables_of(head), options, strict=True):

@@ -55,7 +55,7 @@ class Separation:
         classes = self._space.class_of_point[self._cells.identity][self._variables]
         fibers = group_by(self._space.labels, classes)
         if (np.bincount(fibers) ** 2).sum() > 2 * _MOST_PAIRS:
-            raise TooLarge
+            raise TooLarge(f"over {_MOST_PAIRS:,} pairs of rows must be kept apart")
         for row, variables in enumerate(self._variables.tolist()):
             check_time()
             rivals = (fibers[:row] == fibers[row]) & (self._kinds[:row] != self._kinds[row])

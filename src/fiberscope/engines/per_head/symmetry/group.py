@@ -1,9 +1,10 @@
 """Finds generators and the order of the group of symmetries that keep given colours."""
 
 import math
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,10 +15,13 @@ from fiberscope.engines.per_head.search.problem import Problem, orders_of
 from fiberscope.engines.per_head.search.space import Space
 from fiberscope.engines.per_head.symmetry.matching import Matcher
 from fiberscope.engines.per_head.symmetry.stabiliser import Permutation, Stabiliser
-from fiberscope.util.clock import best_effort, check_time
+from fiberscope.util import allowances, log
+from fiberscope.util.clock import check_time
+from fiberscope.util.turns import take_turns
 
-_FIRST_TURN = 0.1
 _MANY_SLOTS = 32
+
+Search: TypeAlias = Callable[[list[int], int, list[int]], Permutation | None]
 
 
 class Group:
@@ -45,7 +49,9 @@ class Group:
         self._unpaired: Permutation = {}
         self._head_of_point = np.array(space.head_of_point)
         # Refinement costs a pass over the diagrams for each question, which is too much for very long ones.
-        self.searches = [self._by_refinement, self._by_solver][:: 1 if len(space.slots) < _MANY_SLOTS else -1]
+        self.searches: list[Search] = [self._by_refinement, self._by_solver]
+        if len(space.slots) >= _MANY_SLOTS:
+            self.searches.reverse()
 
     @property
     def generators(self) -> list[Permutation]:
@@ -118,13 +124,15 @@ class Group:
 
     def _search(self, fixed: list[int], point: int, images: list[int]) -> Permutation | None:
         """Two complete searches take turns. The solver is the better on parity, refinement on most else."""
-        seconds = _FIRST_TURN
-        while True:
-            with best_effort(seconds=seconds):
-                return self.searches[0](fixed, point, images)
-            check_time()
-            self.searches.append(self.searches.pop(0))
-            seconds *= 1.5
+
+        def run(search: Search) -> Permutation | None:
+            found = search(fixed, point, images)
+            self.searches.sort(key=lambda other: other != search)  # the winner starts next time
+            return found
+
+        with log.routine():
+            methods = {search.__name__: partial(run, search) for search in self.searches}
+            return take_turns(methods, allowances.TURN_OF_SYMMETRY_SEARCH)
 
     def _by_refinement(self, fixed: list[int], point: int, images: list[int]) -> Permutation | None:
         return Matcher(self.space, self.colours, self._is_symmetry).find(fixed, point, images, self.generators)
