@@ -44,7 +44,7 @@ def test_importing_and_help_load_nothing_heavy(arguments):
 
 def test_a_text_report_loads_nothing_for_pictures():
     modules = imported(*PROGRAM[1:], "audit", "xor")
-    assert "fiberscope.report.text.concept_text" in modules
+    assert "fiberscope.report.outlines.concepts" in modules
     assert not [
         name
         for name in modules
@@ -106,7 +106,7 @@ def test_long_work_shows_progress_on_stderr_and_leaves_no_trace():
 
 
 def test_no_progress_off_a_terminal(monkeypatch, capsys):
-    monkeypatch.setattr("fiberscope.util.progress._SECONDS_BEFORE_SHOWING", 0)
+    monkeypatch.setattr("fiberscope.util.allowances.BEFORE_PROGRESS", 0)
     assert main(["audit", "bdd_oia"]) == 0
     assert capsys.readouterr().err == ""
 
@@ -127,4 +127,4 @@ def test_an_audit_of_100_unlike_concepts_fits_two_screens(monkeypatch):
     labels = {f"y{n}": f"{name} != 'none'" if n % 10 else name for n, name in enumerate(concepts)}
     text = str(fiberscope.audit(fiberscope.Task(concepts, labels, heads="factorized"), time_limit=10))
     assert len(text.splitlines()) <= 60
-    assert "... and 88 more concepts, 10 of them guaranteed" in text
+    assert "... and 88 more concepts, 10 of them always read correctly" in text

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from fiberscope.logic.diagrams.compiler import GENEROUS, combine_all, compile_diagram, variable_order
-from fiberscope.logic.diagrams.diagram import Allowance, Diagram
+from fiberscope.logic.diagrams.diagram import Diagram, EntryBudget
 from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.expressions.operators import UNDEFINED, Operator, Value
 from fiberscope.models.likelihood.backends import Segments, Tensor
@@ -114,5 +114,5 @@ def _joined(parts: Parts) -> tuple[Diagram, Array]:
         Diagram(own.variables, own.layers, tuple(((place, code),) for code in range(len(own.values))))
         for place, own in enumerate(parts.diagrams)
     ]
-    whole = combine_all(_GATHER, tagged, parts.rank, Allowance(GENEROUS))
+    whole = combine_all(_GATHER, tagged, parts.rank, EntryBudget(GENEROUS))
     return whole, np.array([[code for _, code in sorted(tags)] for tags in whole.values])
