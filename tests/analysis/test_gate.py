@@ -7,14 +7,13 @@ from dataclasses import replace
 import pytest
 from helpers.definition import Definition
 from helpers.random_tasks import seeds
+from helpers.time_policy import lift_ceiling
 
 import fiberscope
 from fiberscope import Count, Task, TaskError, assert_identifiable
-from fiberscope.analysis.auditing import shares
 from fiberscope.cli.main import main
 from fiberscope.results.gate import Gate
 from fiberscope.results.numbers import Product
-from fiberscope.util.clock import Allowance
 
 TASK = '[concepts]\nd = { values = "0..2", count = 2 }\n[labels]\ny = "%s"\n[data]\nfile = "rows.csv"\n'
 ROWS = "d[0],d[1]\n0,0\n0,1\n1,2\n"
@@ -139,7 +138,7 @@ def test_a_pass_says_that_no_label_was_checked(header, rows, check):
 
 
 def test_count_warns_of_one_row_in_thousands(check, monkeypatch):
-    monkeypatch.setattr(shares, "THIN_MARGIN", Allowance("the margin"))
+    lift_ceiling(monkeypatch, "THIN_MARGIN")
     status, report, _ = check(HALF * 1000 + [(1, 2, 3)])
     assert status == 0
     assert "THIN MARGIN" in report

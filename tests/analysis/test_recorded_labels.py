@@ -7,16 +7,16 @@ from collections import Counter
 import pytest
 from helpers.definition import Definition
 from helpers.random_tasks import random_task, seeds
+from helpers.time_policy import lift_ceiling, skip
 
 import fiberscope
-from fiberscope.util import allowances
 
 
 @pytest.fixture(autouse=True)
 def _only_what_is_checked(monkeypatch):
     monkeypatch.setattr("fiberscope.task.task.NAMED", ())
-    monkeypatch.setattr(allowances, "AUDIT_FIX", allowances.AUDIT_FIX._replace(share=0))
-    monkeypatch.setattr(allowances, "BEST_FIT", allowances.BEST_FIT._replace(at_most=20))
+    skip(monkeypatch, "AUDIT_FIX")
+    lift_ceiling(monkeypatch, "BEST_FIT")
 
 
 @pytest.mark.parametrize("seed", seeds(90))

@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from fiberscope.analysis.auditing import shares
 from fiberscope.analysis.auditing.concepts import concept_findings
 from fiberscope.analysis.auditing.constant import with_constant_labels
 from fiberscope.analysis.auditing.count import summarise, with_premises
@@ -202,7 +201,7 @@ def _counted(task: Task, support: Support | None, still_to_count: int) -> CountR
     with suppress(TaskError):
         with using(1, None), best_effort(allowances.OTHER_ARCHITECTURE.split(still_to_count)):
             analysis.decide()
-            with best_effort(shares.OTHER_LEARNED_COUNT if task.label_layer == "learned" else allowances.COUNT):
+            with best_effort(allowances.OTHER_LEARNED_COUNT if task.label_layer == "learned" else allowances.COUNT):
                 analysis.count()
         return summarise(analysis)
     return None

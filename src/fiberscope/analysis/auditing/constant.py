@@ -21,7 +21,7 @@ def with_constant_labels(task: Task, end: float) -> Task:
     rows = np.random.default_rng(0).integers(sizes, size=(_TRIED, len(sizes)))
     if task.data:
         rows = np.concatenate([task.data.rows[:_TRIED], rows])
-    with until(end), best_effort(allowances.CONSTANT_LABELS):
+    with until(end, "preparing the task"), best_effort(allowances.CONSTANT_LABELS):
         columns = iter(evaluate(task.label_parts, rows))
         for position, label in enumerate(task.labels):
             own = [next(columns) for _ in label.parts]

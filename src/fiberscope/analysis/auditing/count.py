@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from fiberscope.analysis.auditing import shares
 from fiberscope.analysis.auditing.assumptions import assumptions_of
 from fiberscope.analysis.auditing.constant import with_constant_labels
 from fiberscope.analysis.auditing.premises import Premises
@@ -45,7 +44,7 @@ def count(
     premises, margin = Premises(analysis), None
     with using(jobs, executor), until(end):
         analysis.decide()
-        with best_effort(shares.COUNT_BEFORE_RECOUNTS if premises.recounts else allowances.COUNT):
+        with best_effort(allowances.COUNT_BEFORE_RECOUNTS if premises.recounts else allowances.COUNT):
             analysis.count()
         premises.recount()
         margin = _thin_margin(analysis)
@@ -64,7 +63,7 @@ def _thin_margin(analysis: Analysis) -> Margin | None:
         return None
     from fiberscope.analysis.auditing.margin import find_margin
 
-    with best_effort(shares.THIN_MARGIN):
+    with best_effort(allowances.THIN_MARGIN):
         margin = find_margin(engine.exact, weighting, most_wrong)
         return margin if margin.is_thin else None
     return None

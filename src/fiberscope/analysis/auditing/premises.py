@@ -4,13 +4,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fiberscope.analysis.auditing import shares
 from fiberscope.analysis.auditing.recorded import Recorded, read_recorded
 from fiberscope.engines.analysis import Analysis
 from fiberscope.logic.region import Region
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.data import Annotation
 from fiberscope.task.task import Task
+from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, distinct_rows, positions_in
 from fiberscope.util.clock import best_effort
 from fiberscope.util.errors import TaskError
@@ -58,7 +58,7 @@ class Premises:
     def recount(self) -> None:
         """Beside countless shortcuts, a second verdict changes little and gets little time."""
         matters = self._main.on_support.lower.is_short
-        allowance = shares.RECOUNT if matters else shares.RECOUNT_BESIDE_SHORTCUTS
+        allowance = allowances.RECOUNT if matters else allowances.RECOUNT_BESIDE_SHORTCUTS
         recounts = self.recounts
         for done, (premise, analysis) in enumerate(recounts.items()):
             try:
