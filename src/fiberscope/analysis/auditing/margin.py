@@ -34,11 +34,10 @@ def find_margin(exact: Engine, weighting: Weighting, most_wrong: int | None = No
         is_every_map_admissible = search.fewest > total
         lower_bound = None if is_every_map_admissible else search.fewest / total
         return Margin(None, lower_bound, is_every_map_admissible, None, total, None, None)
-    state = None
-    with best_effort(allowances.MARGIN_EXAMPLE):
-        state = search.best.find_refutation(exact.task, weighting.support)[0]
-    wrong = search.budget[0] + 1
-    with unhurried():
+    state, wrong = None, search.budget[0] + 1
+    with unhurried():  # the search has often used up the time, and the example is quick
+        with best_effort(allowances.MARGIN_EXAMPLE):
+            state = search.best.find_refutation(exact.task, weighting.support)[0]
         closest, example = Map.of(task.concepts, search.best), example_of(task, search.best, state)
     return Margin(wrong / total, search.fewest / total, search.is_done, wrong, total, closest, example)
 

@@ -59,6 +59,8 @@ def advice_blocks(result: CountResult, fix: list[Block]) -> list[Block]:
             *remedies,
             "Until it is decided, do not rely on the concepts. `--verbose` shows what was tried.",
         ]
+    if any(recount.witness for recount in differing):
+        return blocks
     if has_thin_margin(result):
         blocks.append("Collect more examples like those that rule the wrong reading out, or annotate some of them.")
     if not result.identifiable:

@@ -17,6 +17,7 @@ _MOST_LINES = 8
 _LONGEST_STRUCTURE = 150
 _WIDEST_STATE_LISTED = 4
 _SYMMETRY = "A symmetry renames or rearranges the concepts in a way that can be undone, and that changes no label."
+_NO_VERDICT = "There can be shortcuts all the same."
 
 
 def group_outline(group: GroupResult) -> Outline:
@@ -44,7 +45,7 @@ def group_outline(group: GroupResult) -> Outline:
 def _verdict(group: GroupResult) -> Headline:
     heads, order = heads_text(group.heads), group.order
     if order.is_one:
-        return Headline(f"NO SYMMETRY with {heads}: the group has order 1.", "plain", [_SYMMETRY])
+        return Headline(f"NO SYMMETRY with {heads}: the group has order 1.", "plain", [_SYMMETRY, _NO_VERDICT])
     details = [_SYMMETRY]
     if not order.exact:
         details.append(f"These bounds are proven, and what follows is a subgroup. {group.stop or ''}")

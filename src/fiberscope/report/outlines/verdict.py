@@ -82,7 +82,10 @@ def refutation_text(margin: Margin, assumed: Assumptions) -> str:
 
 
 def has_thin_margin(result: CountResult) -> bool:
-    return bool(result.identifiable_on_support and result.margin and result.margin.is_thin)
+    """A shortcut on fewer examples says more, and takes the warning's place."""
+    if not result.identifiable_on_support or any(recount.witness for _, _, recount in other_verdicts(result)):
+        return False
+    return result.margin is not None and result.margin.is_thin
 
 
 def _answers(result: CountResult) -> tuple[bool | None, bool | None]:

@@ -6,7 +6,7 @@ from fiberscope.results.numbers import Count
 from fiberscope.util.clock import Allowance
 from fiberscope.util.errors import Stop
 
-_LONGEST_EXPRESSION = 40
+_LONGEST_EXPRESSION = 24
 
 
 def amount(count: Count) -> str:
