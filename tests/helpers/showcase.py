@@ -8,6 +8,8 @@ import fiberscope as fs
 
 SCRIPT = "<script>document.title = 'ran'</script>"
 HOSTILE = [SCRIPT, '"><img src=x onerror=alert(1)>', "</style></svg>]]>&amp;\x00\x1b\ud800 $x$"]
+LONG_NAMES = [f"a_species_with_a_long_name_{n}_that_differs_in_the_middle_only" for n in range(50)]
+FIFTY = np.tile(np.arange(50), 30)[:, None]
 
 
 def hostile_task():
@@ -43,6 +45,9 @@ MAKERS = {
     "300 values": lambda: fs.audit(
         fs.Task({"n": "0..299", "b": "bool"}, "n % 7 + b", heads="factorized"), time_limit=3
     ),
+    "50 values": lambda: fs.audit(fs.Task({"k": "0..49"}, "k % 25")),
+    "50 long names": lambda: fs.audit(fs.Task({"kind": LONG_NAMES}, lambda kind: LONG_NAMES.index(kind) // 2)),
+    "50 values diagnosed": lambda: fs.diagnose(fs.Task({"k": "0..49"}, "k % 25"), FIFTY % 25, FIFTY),
     "hostile": lambda: fs.audit(hostile_task()),
     "plan": lambda: fs.plan("sum_parity"),
     "budget": lambda: fs.plan("sum_parity", budget=3),

@@ -1,9 +1,10 @@
-"""The pages in Chromium. These run with `-m browser`, and fail if it is not on the PATH."""
+"""The pages in Chromium and Firefox. These run with `-m browser`, and fail if either is not on the PATH."""
 
 import shutil
 from pathlib import Path
 
 import pytest
+from helpers.firefox import firefox_page
 from helpers.showcase import MAKERS, SCRIPT, shown
 
 import fiberscope
@@ -24,41 +25,72 @@ FLAWS = """() => [...document.querySelectorAll("svg")].flatMap(picture => {
 })"""
 
 
+# A picture that sticks out of its figure, its section or the window.
+TOO_WIDE = """() => [...document.querySelectorAll("svg")].filter(picture => {
+    const right = picture.getBoundingClientRect().right;
+    const boxes = [picture.closest("figure"), picture.closest("section"), document.documentElement];
+    return boxes.some(box => right > box.getBoundingClientRect().right + 0.5);
+}).map(picture => picture.querySelector("title").textContent)"""
+
+
+def program(*names):
+    return next(filter(None, map(shutil.which, names)), None) or pytest.fail(f"{names[0]} is not on the PATH")
+
+
 @pytest.fixture(scope="module")
-def browser():
+def chromium():
     from playwright.sync_api import sync_playwright
 
-    program = shutil.which("chromium") or pytest.fail("chromium is not on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        page = playwright.chromium.launch(executable_path=program("chromium")).new_page(offline=True)
+        page.events = []
+        for kind in ("console", "pageerror", "dialog", "requestfailed"):
+            page.on(kind, lambda event: page.events.append(event))
+        yield page
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    with firefox_page(program("firefox", "firefox-esr"), tmp_path_factory.mktemp("profile")) as page:
+        yield page
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
-    page, events = browser.new_page(offline=True), []
-    for kind in ("console", "pageerror", "dialog", "requestfailed"):
-        page.on(kind, lambda event: events.append(event))
-
-    def open_result(name):
+def visit(request, chromium, tmp_path):
+    def open_result(name, browser="chromium"):
+        page = request.getfixturevalue(browser)
         fiberscope.save_html(shown(name), tmp_path / "page.html")
         page.goto((tmp_path / "page.html").as_uri())
         return page
 
+    chromium.emulate_media(media="screen")
+    chromium.events.clear()
     yield open_result
-    page.close()
-    assert not events
+    assert not chromium.events
+
+
+def assert_readable(page, width):
+    page.set_viewport_size({"width": width, "height": 740})
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= width
+    assert page.evaluate("() => document.querySelector('.verdict p').getBoundingClientRect().top") < 400
+    assert page.evaluate(TOO_WIDE) == []
+    assert page.evaluate(FLAWS) == []
+
+
+@pytest.mark.parametrize("browser", ["chromium", "firefox"])
+@pytest.mark.parametrize("name", MAKERS)
+def test_a_page_is_readable_on_a_desktop_and_on_phones(name, browser, visit):
+    page = visit(name, browser)
+    assert page.evaluate("() => document.querySelectorAll('svg').length") == len(fiberscope.plots(shown(name))) > 0
+    for width in (1280, 390, 320):
+        assert_readable(page, width)
 
 
 @pytest.mark.parametrize("name", MAKERS)
-def test_a_page_is_readable_on_a_desktop_a_phone_and_paper(name, visit):
+def test_a_page_is_readable_on_paper(name, visit):
     page = visit(name)
-    assert page.locator("svg").count() == len(fiberscope.plots(shown(name))) > 0
-    for width, media in ((1280, "screen"), (375, "screen"), (700, "print")):
-        page.set_viewport_size({"width": width, "height": 740})
-        page.emulate_media(media=media)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.locator(".verdict p").first.bounding_box()["y"] < 400
-        assert page.evaluate(FLAWS) == []
+    page.emulate_media(media="print")
+    assert_readable(page, 700)
     assert page.pdf().startswith(b"%PDF")
 
 

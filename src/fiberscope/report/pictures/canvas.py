@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 from unicodedata import east_asian_width
 from xml.etree.ElementTree import Element, SubElement
@@ -55,10 +55,9 @@ def distinctly_shortened(names: Sequence[str], room: float) -> list[str]:
     for alike in _look_alikes(short):
         start = next(place for place, chars in enumerate(zip_longest(*alike)) if len(set(chars)) > 1)
         short |= {name: _from(name, max(0, start - _CONTEXT), room) for name in alike}
-    for alike in _look_alikes(short):
-        for number, name in enumerate(alike, 1):
-            mark = f" #{number}"
-            short[name] = shortened(name, room - text_width(mark)) + mark
+    for number, name in enumerate(chain.from_iterable(_look_alikes(short)), 1):
+        mark = f" #{number}"
+        short[name] = shortened(name, room - text_width(mark)) + mark
     return [short[name] for name in names]
 
 
