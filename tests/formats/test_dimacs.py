@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from helpers.definition import Definition
 from helpers.random_tasks import random_separating_task, random_task, seeds
+from pysat.card import CardEnc, EncType
 from pysat.solvers import Minisat22
 
 import fiberscope
@@ -66,6 +67,60 @@ def test_a_sample_with_concept_labels(seed, write):
     assert fiberscope.count(task).admissible.value == definition.solve()[0] * definition.free_factor()
 
 
+def projected(shown, variables, clauses, kind="ind"):
+    lines = [f"c {kind} {' '.join(map(str, shown[start::2]))} 0" for start in (0, 1)]
+    header = f"p cnf {variables} {len(clauses)}"
+    return "\n".join([header, lines[0], header, *(" ".join(map(str, [*c, 0])) for c in clauses), lines[1], ""])
+
+
+@pytest.mark.parametrize("seed", seeds(150))
+def test_a_projection_asks_whether_the_other_variables_can_be_set(seed, write):
+    rng = random.Random(seed)
+    variables = rng.randint(2, 8)
+    literals = [sign * variable for variable in range(1, variables + 1) for sign in (1, -1)]
+    clauses = [rng.choices(literals, k=rng.choice([1, 2, 3, 3, 3, 3, 4])) for _ in range(rng.randint(0, 3 * variables))]
+    for _ in range(rng.randint(0, 2)):
+        output, first, second = rng.sample(literals, 3)
+        clauses += [[-output, first], [-output, second], [output, -first, -second]]
+    shown = rng.sample(range(1, variables + 1), rng.randint(1, min(variables, 4)))
+    task = fiberscope.load(write("f.cnf", projected(shown, variables, clauses, rng.choice(["ind", "p show"]))))
+    solutions = {
+        tuple(state[variable - 1] for variable in sorted(shown))
+        for state in itertools.product([0, 1], repeat=variables)
+        if all(any(state[abs(k) - 1] == (k > 0) for k in clause) for clause in clauses)
+    }
+    for state in itertools.product([0, 1], repeat=len(shown)):
+        assert task.labels[0].on(state) == (state in solutions)
+
+
+@pytest.mark.parametrize("encoding", ["seqcounter", "sortnetwrk", "cardnetwrk", "totalizer"])
+def test_an_encoding_with_too_many_states_to_list(encoding, write):
+    rng, inputs = random.Random(0), list(range(1, 41))
+    formula = CardEnc.atmost(inputs, 5, encoding=getattr(EncType, encoding))
+    task = fiberscope.load(write("f.cnf", projected(inputs, formula.nv, formula.clauses)))
+    for ones in range(3, 9):
+        assert task.labels[0].on(rng.sample([1] * ones + [0] * (40 - ones), 40)) == (ones <= 5)
+
+
+def test_a_chain_of_gates_keeps_its_size(write):
+    """The parity of 60 bits, which has 2^59 clauses without its helpers."""
+    clauses, last = [], 1
+    for bit in range(2, 61):
+        new = 59 + bit
+        clauses += [[-new, last, bit], [-new, -last, -bit], [new, -last, bit], [new, last, -bit]]
+        last = new
+    task = fiberscope.load(write("f.cnf", projected(range(1, 61), last, [*clauses, [last]])), examples="all")
+    assert fiberscope.count(task, heads="factorized").admissible.value == 2**59
+
+
+def test_a_projection_that_cannot_be_worked_out_is_refused(write, monkeypatch):
+    monkeypatch.setattr("fiberscope.logic.cnf.projection._MOST_ROUNDS", 2)
+    rng = random.Random(0)
+    clauses = [[v * rng.choice([1, -1]) for v in rng.sample(range(1, 31), 3)] for _ in range(90)]
+    with pytest.raises(TaskError, match="leave too many cases; list more variables"):
+        fiberscope.load(write("f.cnf", projected(range(1, 9), 30, clauses)))
+
+
 def test_the_last_zero_may_be_left_out(write):
     with_zero, without = (fiberscope.load(write("f.cnf", f"p cnf 2 2\n1 0\n-1 2{end}\n")) for end in (" 0", ""))
     assert with_zero.label_parts == without.label_parts
@@ -94,7 +149,7 @@ def test_an_unsatisfiable_formula_is_reported_as_a_constant_label(write, capsys)
     assert main(["count", path, "--heads", "permuted", "--json"]) == main(["count", path]) == 0
     as_json, as_text = capsys.readouterr().out.split("\n", 1)
     assert json.loads(as_json)["admissible"]["value"] == str(math.factorial(40) * 4**40)
-    assert "CONSTANT LABEL: y is 0 on every state" in as_text
+    assert "CONSTANT LABEL: y is 0 whatever the concepts are" in as_text
 
 
 @pytest.mark.parametrize(
@@ -106,10 +161,19 @@ def test_an_unsatisfiable_formula_is_reported_as_a_constant_label(write, capsys)
         ("p cnf 2 1\n1 2", "the last clause does not end in 0"),
         ("p cnf 2 1\n1 -3 0\n", "line 2: variable 3 is used, but the header declares only 2"),
         ("1 2 0\n", "line 1: expected a header"),
-        ("p wcnf 2 1\n5 1 0\n", "line 1: expected a header"),
+        ("p wcnf 2 1\n5 1 0\n", "line 1: this is weighted MaxSAT"),
         ("c nothing\n", "there is no header"),
-        ("p cnf 2 1\nx1 2 0\n", "line 2: expected whole numbers with spaces between them, got 'x1'"),
-        ("p cnf 2 1\n1 0\np cnf 2 1\n", "line 3: this is a second header"),
+        ("p cnf 2 1\nx1 2 0\n", "line 2: this is an XOR clause"),
+        ("p cnf 2 1\n1 two 0\n", "line 2: expected whole numbers with spaces between them, got 'two'"),
+        ("p cnf 2 1\nw 1 0.3\n1 2 0\n", "line 2: this line gives a literal a weight"),
+        ("p cnf 2 1\nc p weight 1 0 0\n1 2 0\n", "line 2: this line gives a literal the weight 0"),
+        ("c new style\nh 1 2 0\n3 -1 0\n", "line 2: this is weighted MaxSAT"),
+        ("p cnf 2 1\ne 1 0\n1 2 0\n", "line 2: this is a quantifier of QDIMACS"),
+        ("p cnf 2 1\nc ind 1 3 0\n1 2 0\n", "line 2: the projection has variable 3"),
+        ("p cnf 2 1\nc ind 1 -2 0\n1 2 0\n", "line 2: a projection lists variables"),
+        ("p cnf 2 1\nc ind 0\n1 2 0\n", "the projection lists 0 variables"),
+        ("p cnf 2 1\nc ind 1 0\nc p show 2 0\n1 2 0\n", "list different variables"),
+        ("p cnf 2 1\n1 0\np cnf 3 1\n", "line 3: this is a second header, and it differs"),
         ("p cnf 2 1\n1 0\n%\n2 0\n", "line 4: '2 0' comes after the %"),
         ("p cnf 99999999999 1\n1 0\n", "the limits are 1 and 5,000"),
     ],
@@ -124,6 +188,7 @@ def count_models(text):
     lines = [line.split() for line in text.splitlines()]
     clauses = [list(map(int, line[:-1])) for line in lines if line[0] not in "pc"]
     shown = {int(word) for line in lines if line[:3] == ["c", "p", "show"] for word in line[3:-1]}
+    assert sum(line[:2] == ["c", "ind"] or line[:3] == ["c", "p", "show"] for line in lines) == 1  # or Ganak refuses it
     variables = int(lines[0][2])
     assert lines[0] == ["p", "cnf", str(variables), str(len(clauses))]
     assert all(len(set(map(abs, clause))) == len(clause) for clause in clauses)

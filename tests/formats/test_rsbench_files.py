@@ -57,6 +57,22 @@ def test_states_that_the_config_leaves_open_are_not_assumed_observed(write):
     assert len(fiberscope.load(path, subsample=0.5).data.rows) == 8
 
 
+def test_a_few_scenes_are_not_all_states(write):
+    write("properties.json", PROPERTIES)
+    kandinsky = KANDINSKY.split("combinations")[0] + "sample_size: 10000"
+    for many, key in ((kandinsky, "sample_size"), (CLEVR, "n_samples")):
+        text = many.replace("10000", "10")
+        with pytest.raises(TaskError, match=rf"{key}: the generator draws 10 scenes.*--data"):
+            fiberscope.load(write("c.yml", text))
+        assert len(fiberscope.load(write("c.yml", text), subsample=10).data.rows) == 10
+        assert fiberscope.load(write("c.yml", many)).data is None
+
+
+def test_a_guard_in_a_config(write, tmp_path):
+    text = "num_digits: 2\ndigit_values: [0, 1, 2]\nsymbols: [a, b]\nlogic: (a / b > 1) & Ne(b, 0)"
+    check_labels(fiberscope.load(write("c.yml", text)), lambda a, b: b != 0 and a / b > 1, tmp_path)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -120,6 +136,6 @@ def test_a_pickled_object_is_not_run(name, tmp_path):
     thing = MakesFolder(tmp_path / "ran")
     np.save(tmp_path / "w.npy", np.array([thing, thing]))
     torch.save(thing, tmp_path / "w.pt")
-    with pytest.raises(TaskError, match="does not hold one plain"):
+    with pytest.raises(TaskError, match="never unpickled"):
         fiberscope.load(tmp_path / name, sizes=[2])
     assert not (tmp_path / "ran").exists()

@@ -34,7 +34,7 @@ combinations_in_distribution:
     - ["blue, triangle", "blue, square"]
 """
 CLEVR = """
-n_samples: 10
+n_samples: 10000
 symbols: [c1, s1, m1, z1, c2, s2, m2, z2]
 logic: |
   And(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import random
 
 import numpy as np
@@ -106,8 +107,9 @@ def test_table_options_in_a_file_on_the_command_line_and_saved(write, tmp_path, 
     fiberscope.save(task, tmp_path / "saved.toml")
     assert task.data.rows.tolist() == fiberscope.load(tmp_path / "saved.toml").data.rows.tolist() == [[1, 1]]
     command = ["count", write("plain.toml", text), "--data", rows, "--missing", "?", "--columns"]
-    assert main([*command, "a,b,c"]) == 0
-    assert "sees 1 of the 4 states" in " ".join(capsys.readouterr().out.split())
+    assert main([*command, "a,b,c", "--json"]) == 0
+    assumed = json.loads(capsys.readouterr().out)["assumptions"]
+    assert (assumed["data_rows"], assumed["rows_left_out"]) == (1, 1)
     assert main([*command, names]) == 2
     assert "missing column b" in capsys.readouterr().err
 

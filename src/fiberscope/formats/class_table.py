@@ -7,70 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from fiberscope.formats.table_columns import Columns, as_names
 from fiberscope.logic.diagrams.diagram import Diagram, reduced
 from fiberscope.logic.expressions.operators import UNDEFINED, Value, number_values
-from fiberscope.task.concepts import Concept, Concepts, declare_concepts
-from fiberscope.task.data import Data, read_data
-from fiberscope.task.inference import infer_concepts, infer_domain
-from fiberscope.task.rules import Label
-from fiberscope.task.tables.sources import whole_table
-from fiberscope.task.tables.spelling import header_key
-from fiberscope.task.tables.table import Cells, Table, TableSource, untitled
-from fiberscope.task.values import is_blank, meaning, shown
-from fiberscope.util.arrays import Array, clashing_pairs, group_rows
-from fiberscope.util.errors import TaskError, listing, suggestion
+from fiberscope.task.concepts import Concepts
+from fiberscope.task.tables.table import Mark, TableLike
+from fiberscope.util.arrays import Array, group_rows
+from fiberscope.util.errors import TaskError, suggestion
 
 UNLISTED = ("unknown", "forbidden", "nearest")
-_MOST_VALUES = 100
-_FEWEST_ROWS_FOR_NAMES = 20
 _MOST_TERMS = 100_000
 
 
-def as_names(names: str | Sequence[str] | None) -> list[str]:
-    names = [names] if isinstance(names, str) else names or []
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise TaskError(f"expected the name of a column or a list of names, got {names!r}")
-    return list(names)
-
-
-class Columns:
-    """A table, split into concepts and labels. `doubts` says why a column does not look like a concept."""
-
-    def __init__(self, table: Any, labels: Sequence[str], ignore: Sequence[str], keep: Sequence[Any]) -> None:
-        self.source = table if isinstance(table, TableSource) else TableSource(table)
-        self.labels, self._keep, self._whole = labels, keep, whole_table(self.source, [*labels, *ignore])
-        self.name = self._whole.file or "the table"
-        if not self._whole.length:
-            raise TaskError(f"{self.name} has no rows")
-        self._titles = [title for title in self._whole.columns if title not in (*labels, *ignore)]
-        self.doubts = {title: why for title in self._titles if (why := _why_no_concept(self._whole, title))}
-
-    def read(self, declared: Mapping[str, Any] | None = None) -> tuple[Mapping[str, Any], Concepts, Data]:
-        """The declarations, inferred unless they are given; the concepts; and the rows."""
-        table = self._whole
-        if declared is None:
-            titles = [title for title in self._titles if title not in self.doubts]
-            if not titles:
-                raise TaskError(f"{self.name}: none of its columns can be a concept; they are {listing(table.columns)}")
-            declared, title_of = infer_concepts(table, titles, self._keep)
-            self.source = replace(self.source, rename={**self.source.rename, **_renamed(title_of, table)})
-            columns = {name: table.columns[title] for name, title in title_of.items()}
-            table = replace(table, columns=columns | {name: table.columns[name] for name in self.labels})
-        concepts = declare_concepts(declared)
-        self.table = table
-        return declared, concepts, read_data(table, concepts, [Label(name, (), False, "") for name in self.labels])
-
-    def label(self, name: str, data: Data) -> tuple[Array, tuple[Value, ...]]:
-        values = infer_domain(data.recorded, [name], self._keep)
-        return Concepts((Concept(name, values),), {}).encode(data.recorded)[:, 0], values
-
-
 def read_class_table(
-    table: Any,
+    table: TableLike,
     label: str | Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
-    keep: Sequence[Any] | None = None,
+    keep: Sequence[Mark] | None = None,
     unlisted: str | None = None,
+    threshold: float | None = None,
     concepts: Mapping[str, Any] | None = None,
     label_layer: str | None = None,
 ) -> dict[str, Any]:
@@ -79,31 +34,66 @@ def read_class_table(
         raise TaskError("a table needs --label, for the column of its labels; `fiberscope init` drafts a task for it")
     if unlisted not in (None, *UNLISTED):
         raise TaskError(f"unlisted: unknown choice {unlisted!r}. {suggestion(unlisted, UNLISTED)}")
-    columns = Columns(table, as_names(label), as_names(ignore), keep or ())
-    for title, why in columns.doubts.items() if concepts is None else ():
-        raise TaskError(f"{columns.name}: the column {title} {why}. Leave it out with --ignore, or declare [concepts]")
-    declarations, declared, data = columns.read(concepts)
-    first = np.sort(group_rows(data.rows)[0])
-    is_open = len(first) < math.prod(declared.sizes) and unlisted in (None, "unknown")
-    if is_open and label_layer == "fixed":
+    columns = Columns(table, as_names(label), as_names(ignore), keep or (), threshold, concepts)
+    if concepts is None:
+        _refuse_doubts(columns)
+    declarations, declared, data = columns.read()
+    first, state_of = _states_in_order(data.rows)
+    has_gaps = len(first) < math.prod(declared.sizes)
+    unlisted = (unlisted or "unknown") if has_gaps else None
+    if unlisted == "unknown" and label_layer == "fixed":
         raise TaskError(f"{columns.name} lists only some states, so fixed rules need --unlisted forbidden or nearest")
+    build = _nearest if unlisted == "nearest" else diagram_of_rows
     rules: dict[str, Any] = {}
+    notes = [] if threshold is None else [f"A score in the table is read as true from {threshold:g} up."]
     for name in columns.labels:
         codes, values = columns.label(name, data)
-        for one, other in zip(*(rows[:1].tolist() for rows in clashing_pairs(data.rows, codes)), strict=True):
-            places = (f"{data.recorded.place(row)} has {shown(values[codes[row]])}" for row in (one, other))
-            raise TaskError(
-                f"one state has two values of {name}: {', but '.join(places)}. A table of knowledge gives each state "
-                "one label. To check rules against such rows, make them the [data] of a task file"
-            )
-        build = _nearest if unlisted == "nearest" and len(first) < math.prod(declared.sizes) else diagram_of_rows
-        rules[name] = build(declared, data.rows[first], [values[code] for code in codes[first].tolist()])
+        commonest = _commonest(state_of, codes)
+        rules[name] = build(declared, data.rows[first], [values[code] for code in commonest.tolist()])
+        if (commonest[state_of] != codes).any():
+            notes.append(f"The concepts do not determine {name}, so each state is given its most frequent {name}.")
+    # A saved task refers to the file only if that can be read as it is, without the threshold.
+    origin = columns.source if columns.table.file and threshold is None else replace(columns.source, source=None)
     return {
         "concepts": declarations,
         "labels": rules,
-        "data": replace(columns.table, origin=columns.source if columns.table.file else columns.table.origin),
-        "label_layer": label_layer or ("learned" if is_open else "fixed"),
+        "data": replace(columns.table, origin=origin),
+        "label_layer": label_layer or ("learned" if unlisted == "unknown" else "fixed"),
+        "unlisted": unlisted,
+        "notes": notes,
     }
+
+
+def _refuse_doubts(columns: Columns) -> None:
+    for title, cell in columns.scores.items():
+        raise TaskError(
+            f"{columns.name}: the column {title} seems to hold scores, such as {cell}. Pass --threshold X to read "
+            f'them as true from X up, --keep "{cell}" if each number is a category, or --ignore to leave it out'
+        )
+    for title, why in columns.doubts.items():
+        raise TaskError(
+            f'{columns.name}: the column {title} {why}. Leave it out with --ignore "{title}", or declare [concepts]'
+        )
+
+
+def _states_in_order(rows: Array) -> tuple[Array, Array]:
+    """The first row of each state, in the table's order, and the number of each row's state."""
+    first, group = group_rows(rows)
+    order = first.argsort()
+    return first[order], order.argsort()[group]
+
+
+def _commonest(state_of: Array, labels: Array) -> Array:
+    """Each state's most frequent label.
+
+    A tie goes to the label that is most frequent overall, and then to the first. So the order of the rows does not
+    matter, and states whose labels are spread alike are never told apart.
+    """
+    totals = np.bincount(labels)
+    pairs, times = np.unique(state_of * len(totals) + labels, return_counts=True)
+    state, label = np.divmod(pairs, len(totals))
+    ranked = np.lexsort((label, -totals[label], -times, state))
+    return np.asarray(label[ranked][np.unique(state[ranked], return_index=True)[1]])
 
 
 def diagram_of_rows(concepts: Concepts, rows: Array, labels: Sequence[Value]) -> Diagram:
@@ -132,27 +122,3 @@ def _nearest(concepts: Concepts, rows: Array, labels: Sequence[Value]) -> str:
         for n, row in enumerate(rows.tolist())
     )
     return f"[{', '.join(map(literal, labels))}][min([{', '.join(distances)}]) % {len(rows)}]"
-
-
-def _why_no_concept(table: Table, title: str) -> str:
-    spellings = Cells.of(table.columns[title]).spellings
-    if len(spellings) > 100 * _MOST_VALUES:
-        return f"has more than {_MOST_VALUES} different values"
-    values = {meaning(cell) for cell in spellings if not is_blank(cell)}
-    if title in map(untitled, range(len(table.columns) + 1)):
-        return "has no title"
-    if 2 * table.blanks(title).sum() > table.length:
-        return "is mostly empty"
-    if len(values) == table.length >= _FEWEST_ROWS_FOR_NAMES:
-        return "differs in every row"
-    return f"has more than {_MOST_VALUES} different values" if len(values) > _MOST_VALUES else ""
-
-
-def _renamed(title_of: dict[str, str], table: Table) -> dict[str, str]:
-    """The titles that a concept's name would not find, or would find with another."""
-    keys = list(map(header_key, table.columns))
-    return {
-        title: name
-        for name, title in title_of.items()
-        if name != title and (header_key(name) != header_key(title) or keys.count(header_key(title)) > 1)
-    }

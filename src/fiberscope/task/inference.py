@@ -25,7 +25,7 @@ def infer_domain(table: Table, titles: Sequence[str], keep: Sequence[Any] = ()) 
     if not cells:
         raise TaskError(f"{table.file or 'the table'}: the column {titles[0]} has no values")
     meanings = set(map(meaning, cells))
-    for title in titles:
+    for title in titles if any(map(may_mark_missing, cells)) else ():
         _refuse_doubtful(table, title, meanings, set(map(meaning, keep)))
     if any(isinstance(cell, str) and _CODE.fullmatch(cell.strip()) for cell in cells):
         return tuple(sorted({str(cell).strip() for cell in cells}))  # 01 is a name, not the number 1
@@ -73,7 +73,8 @@ def _filled(table: Table, title: str) -> list[Any]:
     cells = [cell for cell in dict.fromkeys(Cells.of(table.columns[title]).spellings) if not is_blank(cell)]
     if len(cells) > 10 * MAX_VALUES:  # room for several spellings of each value
         raise TaskError(f"the column {title} has {len(cells):,} values, more than the limit of {MAX_VALUES:,}")
-    table.decode(title, lambda cell: is_blank(cell) or meaning(cell) is None)  # names a cell that is no value
+    if not all(isinstance(cell, str | int) for cell in cells):
+        table.decode(title, lambda cell: is_blank(cell) or meaning(cell) is None)  # names a cell that is no value
     return cells
 
 
@@ -87,6 +88,11 @@ def _refuse_doubtful(table: Table, title: str, meanings: set[Value], kept: set[V
 
     def check(cell: Any) -> int:
         if not is_blank(cell) and may_mark_missing(cell) and meaning(cell) not in kept:
+            if meanings == {-1, 1}:
+                raise TaskError(
+                    f"{cell!r} may mean false, may be a value, or may mean that there is none. Pass --recode=-1=0 for "
+                    f'the first, --keep "-1" for the second, or {declaring_missing(cell)} for the third'
+                )
             raise TaskError(
                 f"{cell!r} may be a value, or may mean that there is none. "
                 f'Pass --keep "{str(cell).strip()}" for the first, or {declaring_missing(cell)} for the second'

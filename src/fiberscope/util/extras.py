@@ -4,7 +4,8 @@ from importlib.util import find_spec
 
 from fiberscope.util.errors import TaskError
 
-_EXTRA_OF = {"pyarrow": "parquet", "openpyxl": "xlsx"}  # the other extras are named like their library
+# The other extras are named like their library.
+_EXTRA_OF = {"pyarrow": "parquet", "openpyxl": "xlsx", "sklearn": "ground", "scipy": "ground", "PIL": "ground"}
 
 
 def require(library: str, what: str, doing: str = "reading") -> None:

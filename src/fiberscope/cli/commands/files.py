@@ -13,7 +13,7 @@ from fiberscope.cli.task_options import (
     load_task,
     table_options,
 )
-from fiberscope.util.errors import printable
+from fiberscope.util.errors import TaskError, printable
 
 
 def register(commands: Commands) -> None:
@@ -24,7 +24,7 @@ def register(commands: Commands) -> None:
 
     summary = "draft a task file from a table"
     command = add_command(commands, "init", init, summary, "init train.csv --label sum -o task.toml")
-    command.add_argument("table", metavar="TABLE", help="a CSV file with a column for each concept")
+    command.add_argument("table", metavar="TABLE", help="a table with a column for each concept")
     add_column_options(command)
     add_table_options(command)
     _add_output(command)
@@ -59,12 +59,22 @@ def _add_output(command: argparse.ArgumentParser) -> None:
     command.add_argument("--force", action="store_true", help="overwrite FILE if it exists")
 
 
+def _refuse_other_format(path: Path, written: str) -> None:
+    from fiberscope.formats.loading import format_by_name
+    from fiberscope.task.tables.file_kinds import COMPRESSIONS, other_format
+
+    if format_by_name(path) not in (None, written) or other_format(path) or path.suffix[1:].casefold() in COMPRESSIONS:
+        what, suffix = ("DIMACS CNF", ".cnf") if written == "dimacs" else ("a task file", ".toml")
+        raise TaskError(f"{path}: the name says another format, but this command writes {what}; end it in {suffix}")
+
+
 def _deliver(options: argparse.Namespace, text_for: Callable[[Path], str]) -> Answer:
     """`text_for` takes the folder that paths in the text start from."""
     if options.output is None:
         return Answer(text_for(Path()).removesuffix("\n"))
     from fiberscope.util.files import write_file
 
+    _refuse_other_format(Path(options.output), "dimacs" if options.command == "export" else "toml")
     check_outputs(options, "--output")
     write_file(options.output, text_for(Path(options.output).parent), options.force)
     return Answer(f"Wrote {printable(options.output)}.")

@@ -53,8 +53,7 @@ def to_dimacs(task: TaskSource, *, heads: Heads | None = None, on_support: bool 
         f"p cnf {maps.formula.variables} {len(body)}",
         "c t pmc",
         f"c {printable(task.name)}: one model for each map in {counted}, with {task.architecture.name} heads",
-        f"c p show {projection} 0",
-        f"c ind {projection} 0",
+        f"c p show {projection} 0",  # not `c ind` as well: Ganak refuses a file that has both
     ]
     return "\n".join([*header, *body, ""])
 

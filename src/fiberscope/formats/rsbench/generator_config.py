@@ -1,6 +1,7 @@
 """Reads the configs of rsbench's data generator. There, symbols stand for concepts by position, not by name."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
@@ -13,8 +14,11 @@ from fiberscope.task.concepts import MAX_CONCEPTS
 from fiberscope.task.tables.text_files import read_text
 from fiberscope.util.errors import TaskError, listing, located
 from fiberscope.util.files import FilePath
+from fiberscope.util.phrases import plural
 
 _LISTED, _SHARE = "combinations_in_distribution", "prop_in_distribution"
+_SCENES_DRAWN = {"n_figures": "sample_size", "n_samples": "n_samples"}  # by dialect; the others go through every state
+_CHANCE_OF_A_GAP = 0.001  # below this, scenes that are drawn at random count as covering every state
 
 # The numbers that the generator puts into a formula, which may compare a symbol with one.
 _KANDINSKY_CODES = {"shape": {"square": 4, "circle": 5, "triangle": 6}, "color": {"red": 1, "yellow": 2, "blue": 3}}
@@ -43,18 +47,31 @@ def read_generator_config(path: Path, properties: FilePath | None = None, has_su
         if properties is not None and marks[0] != "n_samples":
             raise TaskError("--properties is for CLEVR configs, and this is not one")
         arguments = dialects[marks[0]](settings)
-        if (
-            _LISTED not in settings
-            and _SHARE in settings
-            and settings.number(_SHARE, 0, 1, False) < 1
-            and not has_support
-        ):
-            with settings.at(_SHARE):
-                raise TaskError(
-                    "the generator leaves some states out of training, and the config does not say which. Pass the "
-                    "generated states with --data, or draw some with --subsample (--subsample 1 keeps them all)"
-                )
+        if _LISTED not in settings and not has_support:
+            _refuse_unnamed_states(settings, marks[0], arguments["concepts"])
         return arguments
+
+
+def _refuse_unnamed_states(settings: Settings, dialect: str, concepts: Mapping[str, Any]) -> None:
+    """A config that lists no states stands for all of them only if the generator would produce them all."""
+    advice = (
+        "and the config does not say which. Pass the generated states with --data, "
+        "or draw some with --subsample (--subsample 1 keeps them all)"
+    )
+    if _SHARE in settings and settings.number(_SHARE, 0, 1, False) < 1:
+        with settings.at(_SHARE):
+            raise TaskError(f"the generator leaves some states out of training, {advice}")
+    key = _SCENES_DRAWN.get(dialect)
+    if key is None or key not in settings:
+        return
+    scenes = settings.number(key, 0, 10**18)
+    states = math.prod(len(array["values"]) ** array["count"] for array in concepts.values())
+    # The chance that some state is in none of the scenes is below states * exp(-scenes / states).
+    if scenes < states or scenes < states * math.log(states / _CHANCE_OF_A_GAP):
+        with settings.at(key):
+            raise TaskError(
+                f"the generator draws {plural(scenes, 'scene')} at random, too few for all states, {advice}"
+            )
 
 
 def _logic(settings: Settings) -> dict[str, Any]:

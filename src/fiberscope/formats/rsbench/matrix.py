@@ -1,6 +1,6 @@
 """Reads a matrix with a row for each state and a column for each label."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +8,14 @@ import numpy as np
 
 from fiberscope.task.adapters.matrices import MatrixRule
 from fiberscope.task.tables import layout
+from fiberscope.task.tables.archives import is_archive, read_archive
+from fiberscope.task.tables.file_kinds import kind_of, other_format
 from fiberscope.task.tables.sources import whole_table
 from fiberscope.task.tables.spelling import is_blank, meaning
 from fiberscope.task.tables.table import TableSource
-from fiberscope.task.tables.text_files import MAX_TABLE_BYTES, opened, reading
+from fiberscope.task.tables.text_files import MAX_TABLE_BYTES, opened
+from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TaskError
-from fiberscope.util.extras import require
 
 
 def read_matrix(path: Path, sizes: Sequence[int] | None = None, unlabelled: str | None = None) -> dict[str, Any]:
@@ -23,28 +25,25 @@ def read_matrix(path: Path, sizes: Sequence[int] | None = None, unlabelled: str 
     concepts: dict[str, Any] = {f"c{place}": range(size) for place, size in enumerate(sizes)}
     if len(set(sizes)) == 1:
         concepts = {"c": {"values": range(sizes[0]), "count": len(sizes)}}
-    matrix = _from_binary(path) if path.suffix.casefold() in (".npy", ".pt", ".pth") else _from_text(path)
-    return {"concepts": concepts, "labels": {"y": MatrixRule(matrix, unlabelled=unlabelled)}}
+    matrix = _from_archive(path) if is_archive(path) else _from_text(path)
+    arguments = {"concepts": concepts, "labels": {"y": MatrixRule(matrix, unlabelled=unlabelled)}}
+    # One column of 0 and 1 is how a semantic loss lists the states that meet its constraint.
+    is_constraint = matrix.size == len(matrix) and set(np.unique(matrix).tolist()) == {0, 1}
+    return arguments | {"examples": "unstated"} if is_constraint else arguments
 
 
-def _from_binary(path: Path) -> Any:
-    is_numpy = path.suffix.casefold() == ".npy"
-    if not is_numpy:
-        require("torch", f"{path}")
-        import torch
-    with reading(path, MAX_TABLE_BYTES), path.open("rb") as stream:
-        try:
-            matrix = np.load(stream, allow_pickle=False) if is_numpy else torch.load(stream, "cpu", weights_only=True)
-        except Exception:  # both raise errors of many kinds on a damaged file
-            matrix = None
-    if not hasattr(matrix, "shape"):
-        raise TaskError(
-            f"{path} does not hold one plain {'array' if is_numpy else 'tensor'}, and nothing else is loaded"
-        )
+def _from_archive(path: Path) -> Array:
+    matrix = read_archive(path)
+    if isinstance(matrix, Mapping) and len(matrix) == 1:
+        (matrix,) = matrix.values()
+    if not isinstance(matrix, np.ndarray) or not matrix.ndim or matrix.dtype.names:
+        raise TaskError(f"{path} does not hold one plain array or tensor")
     return matrix
 
 
-def _from_text(path: Path) -> Any:
+def _from_text(path: Path) -> Array:
+    if kind_of(path) not in (None, "text") or other_format(path):
+        raise TaskError(f"{path}: a matrix is read from .npy, .npz, .pt, .safetensors or delimited text")
     with opened(path, MAX_TABLE_BYTES) as stream:
         width = layout.width([line for _, line in zip(range(layout.LINES_SAMPLED), stream, strict=False)])
     table = whole_table(TableSource(path, columns=[f"number {place + 1}" for place in range(width)]))
@@ -57,4 +56,4 @@ def _from_text(path: Path) -> Any:
         return len(numbers) - 1
 
     codes = np.column_stack([table.decode(name, code_of) for name in table.columns])
-    return np.array(numbers)[codes]
+    return np.asarray(np.array(numbers)[codes])

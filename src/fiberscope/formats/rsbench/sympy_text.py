@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping
 
 from fiberscope.logic.expressions.parser import syntax_tree
+from fiberscope.task.adapters.guards import with_guards
 from fiberscope.task.adapters.sympy_rules import function_text
 from fiberscope.util.errors import TaskError, suggestion
 
@@ -44,7 +45,7 @@ def rewritten(formula: str, symbols: Mapping[str, str], arithmetic: bool) -> str
         raise TaskError(f"{ast.unparse(node)[:60]!r} is not a SymPy formula; use And, Or, Not, Xor, Eq, Ne, & | ~")
 
     try:
-        return text(syntax_tree(formula.replace("^", "**")))
+        return with_guards(text(syntax_tree(formula.replace("^", "**"))))
     except RecursionError:
         raise TaskError("the formula is nested too deeply") from None
     except ValueError as error:  # also a number with more digits than Python will print

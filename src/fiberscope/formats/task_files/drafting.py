@@ -4,16 +4,16 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from fiberscope.formats.class_table import Columns, as_names, diagram_of_rows
+from fiberscope.formats.class_table import diagram_of_rows
+from fiberscope.formats.table_columns import Columns, as_names
 from fiberscope.formats.task_files.writer import declarations, entries_text, table_entries
 from fiberscope.logic.diagrams.diagram import Diagram
-from fiberscope.task.concepts import Concepts
+from fiberscope.task.concepts import Concept, Concepts
 from fiberscope.task.data import Data
-from fiberscope.task.tables.table import TableSource
+from fiberscope.task.tables.table import Mark, TableSource
 from fiberscope.util.arrays import clashing_pairs, group_rows
-from fiberscope.util.errors import TaskError, printable
+from fiberscope.util.errors import TaskError, listing, printable
 from fiberscope.util.files import FilePath
 
 
@@ -22,7 +22,7 @@ def draft(
     *,
     labels: Sequence[str] = (),
     ignore: Sequence[str] = (),
-    keep: Sequence[Any] = (),
+    keep: Sequence[Mark] = (),
     folder: FilePath = ".",
 ) -> str:
     """The text of a task file, to be saved in `folder`, with a concept for each column of a table.
@@ -47,16 +47,31 @@ def draft(
             *notes,
             entries_text(declarations(concepts)),
             "\n[labels]",
-            *(
-                ['# Write each empty rule as an expression over the concepts, such as "a and not b".']
-                * ("" in rules.values())
-            ),
+            *(_advice(concepts) if "" in rules.values() else []),
             entries_text(rules, concepts),
             "\n[data]",
             entries_text(table_entries(columns.source, Path(folder))),
             '\n[model]\nheads = "joint"  # assumes nothing; or factorized, shared, objects, permuted\n',
         ]
     )
+
+
+def _advice(concepts: Concepts) -> list[str]:
+    """Comments on writing a rule, with an example that is right for these concepts."""
+    example = " and ".join(map(_test, concepts.members[:2]))
+    advice = [f"# Write each empty rule as an expression over the concepts, such as: {printable(example)}"]
+    never_false = [concept for concept in concepts if all(concept.values)]
+    if never_false:
+        names = listing(dict.fromkeys(concept.name.partition("[")[0] for concept in never_false))
+        advice.append(f"# No value of {names} is false, so write a comparison: {printable(_test(never_false[0]))}")
+    return advice
+
+
+def _test(concept: Concept) -> str:
+    value = concept.values[-1]
+    if concept.values == (0, 1):
+        return concept.name
+    return f"{concept.name} == {value!r}" if isinstance(value, str) else f"{concept.name} == {value}"
 
 
 def _listed_rule(name: str, columns: Columns, data: Data, concepts: Concepts) -> Diagram | None:

@@ -1,1 +1,5 @@
-"""Objects of other libraries, as rules and concepts. None of those libraries is imported until one is passed."""
+"""Rules and concepts that are objects of other libraries: SymPy, CPMpy, PyTorch, NumPy and pytorch-concepts.
+
+Start at `objects.py`, which tells the library and calls its adapter. An adapter gives the text of an expression where
+it can translate, and a decision diagram where it has to run the object on every state.
+"""

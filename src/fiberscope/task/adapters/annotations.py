@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fiberscope.task.adapters.symbols import Categorical
 from fiberscope.task.tables.spelling import identifier
 from fiberscope.util.errors import TaskError, suggestion
 
@@ -35,5 +36,5 @@ def concepts_from_annotations(
         if (name := identifier(label)) in concepts:
             raise TaskError(f"two concepts would both be named {name}; rename {label!r}")
         numbered = by_index or list(states) == list(map(str, range(len(states))))
-        concepts[name] = "bool" if kind == "binary" else range(len(states)) if numbered else list(states)
+        concepts[name] = "bool" if kind == "binary" else Categorical(range(len(states)) if numbered else states)
     return concepts

@@ -10,8 +10,9 @@ import numpy as np
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.operators import UNDEFINED, number_values
 from fiberscope.logic.expressions.parser import refuse_long_source
+from fiberscope.logic.expressions.rounding import exact_value
 from fiberscope.logic.expressions.sequences import scalar
-from fiberscope.logic.expressions.tabulate import count_states, diagram_over, exact_value
+from fiberscope.logic.expressions.tabulate import count_states, diagram_over
 from fiberscope.task.adapters.symbols import Symbols
 from fiberscope.util.errors import TaskError
 
@@ -88,7 +89,7 @@ def _is_variable(part: Any) -> bool:
 
 
 def _concept(variable: Any, symbols: Symbols) -> str:
-    name = symbols.name(variable.name)
+    name = symbols.claim(variable.name, variable.name)
     # CPMpy simplifies by a variable's bounds, so its expression says nothing of values outside them.
     if not all(type(v) is int and variable.lb <= v <= variable.ub for v in scalar(symbols.terms[name]).values):
         raise TaskError(f"{name} has values outside {variable.lb}..{variable.ub}, the bounds of its CPMpy variable")

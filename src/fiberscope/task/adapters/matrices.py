@@ -9,8 +9,10 @@ import numpy as np
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.expressions.operators import UNDEFINED, Value
-from fiberscope.logic.expressions.tabulate import count_states, diagram_over, exact_value
+from fiberscope.logic.expressions.rounding import exact_value, without_rounding
+from fiberscope.logic.expressions.tabulate import count_states, diagram_over
 from fiberscope.task.adapters.symbols import Symbols
+from fiberscope.task.tables.containers import as_numpy
 from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.errors import TaskError
 from fiberscope.util.phrases import tuple_text
@@ -41,9 +43,11 @@ class MatrixRule:
         if len(matrix) != (states := count_states(leaves)):
             raise TaskError(f"the matrix has {len(matrix):,} rows, but its concepts have {states:,} states")
         if matrix.shape[1] == 1:
-            if matrix.dtype.kind == "f" and (scores := matrix[:, 0] % 1 != 0).any():
+            distinct, codes = np.unique(matrix[:, 0], return_inverse=True)
+            labels = without_rounding(distinct)
+            if (scores := np.array([not isinstance(label, int) for label in labels])[codes]).any():
                 raise TaskError(f"{_row(scores, leaves, matrix)}, but a single column must hold whole-number labels")
-            return diagram_over(leaves, *distinct_values(matrix))
+            return diagram_over(leaves, codes, labels)
         has_one, is_crisp = (matrix == 1).any(axis=1), ((matrix == 0) | (matrix == 1)).all(axis=1)
         if (soft := (has_one & ~is_crisp) | ((matrix < 0) | (matrix > 1)).any(axis=1)).any():
             raise TaskError(f"{_row(soft, leaves, matrix)}, which is not deterministic knowledge")
@@ -66,11 +70,8 @@ class MatrixRule:
 
 def as_matrix(given: Any) -> Array:
     """Finite numbers in two dimensions."""
-    if hasattr(given, "detach"):
-        given = given.detach().cpu().to_dense()
-        given = given.float() if given.is_floating_point() and given.element_size() < 4 else given
     try:
-        matrix = np.asarray(given.numpy() if hasattr(given, "detach") else given)
+        matrix = np.asarray(as_numpy(given))
     except ValueError:
         raise TaskError("the rows of the matrix differ in length") from None
     if matrix.dtype.kind not in "biuf" or matrix.ndim not in (1, 2) or not matrix.size:

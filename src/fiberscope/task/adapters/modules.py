@@ -9,16 +9,18 @@ import numpy as np
 
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.expression import Expr
-from fiberscope.logic.expressions.operators import UNDEFINED, Value
+from fiberscope.logic.expressions.operators import UNDEFINED, Value, number_values
+from fiberscope.logic.expressions.rounding import without_rounding
 from fiberscope.logic.expressions.tabulate import count_states, diagram_over
 from fiberscope.task.adapters.matrices import as_matrix, distinct_values, state_named
 from fiberscope.task.adapters.symbols import Symbols
-from fiberscope.util.arrays import Array, numbered_states
+from fiberscope.util.arrays import Array, group_rows, numbered_states
 from fiberscope.util.errors import TaskError, located, suggestion
 from fiberscope.util.extras import require
 
 _INPUTS = ["values", "one_hot", "binary_or_one_hot"]
 _OUTPUTS = ["argmax", "logits", "probabilities", "values"]
+_UNEVEN = "the module's output must have the same columns in every batch"
 _NOISE = 1e-3  # fuzzy-logic layers keep their truth values about this far from 0 and 1
 
 
@@ -33,7 +35,8 @@ class ModuleRule:
             one column for a Boolean concept and one-hot for the others. Needed unless every concept is Boolean.
         separate: pass one tensor for each concept, and not all the columns as one.
         output: the label is the `"argmax"` of the row; or each of its `"logits"` above 0; or each of its
-            `"probabilities"` above 0.5; or its whole-number `"values"`. Needed unless the output is unambiguous.
+            `"probabilities"` above 0.5; or its `"values"`, of which those that differ only by rounding are one.
+            Needed unless the output is unambiguous.
         batch_size: states in each call.
     """
 
@@ -52,23 +55,26 @@ class ModuleRule:
         if not isinstance(self.batch_size, int) or self.batch_size < 1:
             raise TaskError(f"batch_size: expected a positive whole number, got {self.batch_size!r}")
         leaves = symbols.leaves(self.over)
-        if self.inputs is None and any(part.values != (0, 1) for part in leaves):
+        if self.inputs is None and not all(map(symbols.is_binary, leaves)):
             raise TaskError(f"say how the module takes its concepts: ModuleRule(module, inputs=...), one of {_INPUTS}")
+        batches = self._run(leaves, count_states(leaves), symbols)
+        if self.output == "values":
+            return diagram_over(leaves, *_as_values([outputs for _, outputs in batches]))
         codes: list[Array] = []
         code_of: dict[Value, int] = {}
-        for start, outputs in self._run(leaves, count_states(leaves)):
+        for start, outputs in batches:
             batch, rows = distinct_values(self._decided(outputs, start, leaves))
             codes.append(np.array([code_of.setdefault(row, len(code_of)) for row in rows])[batch])
         return diagram_over(leaves, np.concatenate(codes), self._labels(list(code_of)))
 
-    def _run(self, leaves: Sequence[Expr], states: int) -> Iterator[tuple[int, Array]]:
+    def _run(self, leaves: Sequence[Expr], states: int, symbols: Symbols) -> Iterator[tuple[int, Array]]:
         require("torch", "a PyTorch module")
         import torch
 
         module = self.module if isinstance(self.module, torch.nn.Module) else torch.nn.Identity()
         held = [*module.parameters(), *module.buffers()]
         like = next((tensor for tensor in held if tensor.is_floating_point()), torch.empty(0))
-        codings = [torch.as_tensor(self._coding(part)).to(like) for part in leaves]
+        codings = [torch.as_tensor(self._coding(part, symbols)).to(like) for part in leaves]
         for start in range(0, states, self.batch_size):
             numbers = np.arange(start, min(start + self.batch_size, states))
             rows = torch.as_tensor(numbered_states(numbers, list(map(len, codings))), device=like.device).long()
@@ -90,9 +96,9 @@ class ModuleRule:
                 raise TaskError(f"it has {len(outputs):,} rows for a batch of {len(tensors[0]):,} states")
         return outputs
 
-    def _coding(self, concept: Expr) -> Array:
+    def _coding(self, concept: Expr, symbols: Symbols) -> Array:
         """A row of input for each value."""
-        if self.inputs == "one_hot" or (self.inputs == "binary_or_one_hot" and concept.values != (0, 1)):
+        if self.inputs == "one_hot" or (self.inputs == "binary_or_one_hot" and not symbols.is_binary(concept)):
             return np.eye(len(concept.values))
         return np.array(range(len(concept.values)) if concept.range.text else concept.values, dtype=float)[:, None]
 
@@ -118,17 +124,15 @@ class ModuleRule:
         if outputs.dtype.kind != "f":
             return outputs
         whole = np.rint(outputs)
-        if self.output is None:
-            ask = f"gives scores; say how they become a label: ModuleRule(module, output=...), one of {_OUTPUTS}"
-            refuse(np.abs(outputs - np.clip(whole, 0, 1)) > _NOISE, ask)
-        refuse(np.abs(outputs - whole) > _NOISE, "gives a number that is not whole")
+        ask = f"gives scores; say how they become a label: ModuleRule(module, output=...), one of {_OUTPUTS}"
+        refuse(np.abs(outputs - np.clip(whole, 0, 1)) > _NOISE, ask)
         return np.asarray(whole)
 
     def _labels(self, rows: list[Value]) -> list[Value]:
         if self.output == "argmax":
             return [UNDEFINED if row == -1 else row for row in rows]
         if len({len(row) if isinstance(row, tuple) else 1 for row in rows}) > 1:
-            raise TaskError("the module's output must have the same columns in every batch")
+            raise TaskError(_UNEVEN)
         if self.output or not all(
             isinstance(row, tuple) and row.count(0) + min(row.count(1), 1) == len(row) for row in rows
         ):
@@ -139,6 +143,26 @@ class ModuleRule:
                 "states have no label, or output='probabilities' if each column is a label of its own"
             )
         return [row.index(1) for row in rows]
+
+
+def _as_values(batches: list[Array]) -> tuple[Array, list[Value]]:
+    """A code for each state, and the labels. Rounding is judged over all batches at once, a column at a time."""
+    if len({outputs.shape[1] for outputs in batches}) > 1:
+        raise TaskError(_UNEVEN)
+    outputs = np.concatenate(batches)
+    whole = np.rint(outputs) if outputs.dtype.kind == "f" else outputs
+    # Where all round to one number, the small differences are the labels, and not the noise of a fuzzy layer.
+    if outputs.dtype.kind != "f" or ((np.abs(outputs - whole) <= _NOISE).all() and (whole != whole[0]).any()):
+        return distinct_values(whole)
+    codes, values = np.empty(outputs.shape, dtype=np.intp), []
+    for place, column in enumerate(outputs.T):
+        distinct, positions = np.unique(column, return_inverse=True)
+        merged, own = number_values(without_rounding(distinct))
+        codes[:, place] = merged[positions]
+        values.append(own)
+    first, label_of = group_rows(codes)
+    rows = [tuple(own[code] for own, code in zip(values, row, strict=True)) for row in codes[first].tolist()]
+    return label_of, [row[0] for row in rows] if len(values) == 1 else list(rows)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from fiberscope.logic.expressions.parser import refuse_long_source
+from fiberscope.task.adapters.guards import with_guards
 from fiberscope.task.adapters.symbols import Symbols
 from fiberscope.util.errors import TaskError
 
@@ -75,11 +76,11 @@ def sympy_text(expression: Any, symbols: Symbols) -> str:
             number = Fraction(str(part))
             return str(number) if number >= 0 and number.denominator == 1 else f"({number})"
         if kind == "Indexed" and symbols.find(str(part)) is None:
-            return symbols.name(str(part.base)) + "".join(f"[{text(index)}]" for index in part.indices)
-        if kind == "Str" or (kind == "Symbol" and symbols.find(part.name) is None and symbols.is_value(part.name)):
+            return symbols.claim(str(part.base), part.base) + "".join(f"[{text(index)}]" for index in part.indices)
+        if kind == "Str" or (kind == "Symbol" and symbols.is_value(part.name)):
             return repr(part.name)
         if kind in ("Symbol", "Indexed", "IndexedBase"):
-            return symbols.name(str(part))
+            return symbols.claim(str(part), part)
         if kind == "Piecewise":  # where no piece applies there is no label, as after a division by zero
             return "(" + "".join(f"{text(value)} if {text(test)} else " for value, test in part.args) + "1 / 0)"
         if kind == "Sum":
@@ -87,7 +88,7 @@ def sympy_text(expression: Any, symbols: Symbols) -> str:
         name = _RELATIONS[part.rel_op] if getattr(part, "is_Relational", False) else kind
         return function_text(name, list(map(text, getattr(part, "args", ()))))
 
-    return text(expression)
+    return with_guards(text(expression))
 
 
 def _written_out(total: Any) -> Any:

@@ -14,10 +14,11 @@ from unicodedata import normalize
 import numpy as np
 
 from fiberscope.logic.expressions.operators import Value, normal
-from fiberscope.logic.expressions.tabulate import exact_value
+from fiberscope.logic.expressions.rounding import exact_value
 from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TaskError
 
+MARKED = float("nan")  # stands for a cell that is declared missing. It is blank, and is told from others by `is`
 TRUTH_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 _NUMBER = re.compile(r"[+-]?(\d{1,4000}(\.\d{0,99})?|\.\d{1,99})(e[+-]?\d{1,3})?|[+-]?\d{1,99}/[1-9]\d{0,99}", re.ASCII)

@@ -18,7 +18,6 @@ from fiberscope.util.files import FilePath
 ROW_NAMES = "class"  # the column that the names of the rows become
 
 Mark: TypeAlias = str | int | float
-TableLike: TypeAlias = "FilePath | TableSource | Table | Iterable[Any]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +115,9 @@ class Table:
         lines = np.asarray(self.lines)[rows] if len(self.lines) else rows + 1
         columns = {name: Cells.of(cells)[rows] for name, cells in self.columns.items()}
         return replace(self, columns=columns, length=len(rows), lines=lines)
+
+
+TableLike: TypeAlias = FilePath | TableSource | Table | Iterable[Any]
 
 
 def untitled(position: int) -> str:
