@@ -71,3 +71,17 @@ def test_a_task_file_loads_no_other_reader():
         f"fiberscope.formats.{name}" for name in ("catalog", "loading", "task_files", "task_files.reader")
     }
     assert {"yaml", "problog", "torch", "sympy", "cpmpy"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    ("false", "true", "options"),
+    [("-1", "1", ["--keep=-1"]), ("-1", "1", ["--recode=-1=0"]), ("no", "yes", []), ("absent", "present", [])],
+)
+def test_the_example_in_a_draft_means_what_it_says(false, true, options, write, tmp_path):
+    table, draft = write("rows.csv", f"hat,scarf,p\n{false},{true},0.3\n{true},{false},0.6\n"), tmp_path / "task.toml"
+    assert main(["init", table, *options, "-o", str(draft)]) == 0
+    text = draft.read_text()
+    assert "# Left out: p, which holds scores." in text
+    example = text.split("such as: ")[1].splitlines()[0]
+    draft.write_text(text.replace('y = ""', f'y = "{example}"'))
+    assert [fiberscope.load(draft).labels[0].on(state) for state in itertools.product([0, 1], repeat=2)] == [0, 0, 0, 1]

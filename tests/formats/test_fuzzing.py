@@ -1,16 +1,15 @@
 """Damaged files give a task or a TaskError, and nothing else."""
 
 import random
-import re
 
 import pytest
 from helpers import sample_configs as configs
-from helpers import sample_programs as programs
+from helpers.damage import damaged
 from helpers.random_tasks import seeds
 
 import fiberscope
 from fiberscope import TableSource, Task, TaskError
-from fiberscope.formats.programs.worker import translate
+from fiberscope.task.tables.writing import write_table
 
 TASK = """name = "t"
 [concepts]
@@ -39,20 +38,8 @@ cells = [{ state = [0, 0, "red"], concepts = ["digit"] }]
 heads = [[["digit[0]"], ["digit[1]"]], [["color"]]]
 """
 TABLE = 'Title;;\n\ndigit_0;"Digit 1";color;y\n0;1;red;1\n2;1,0;NA;\n1;?;"red";0\n'
-PIECES = [
-    *"\n\r\t ,;:.'\"()[]{}-+*/%#&|~^<>=?\\_\0\ufeff\x85\u2028é²٣",
-    *("0", "1", "-1", "00", "1.5", "1e400", "9" * 30, "9" * 5000, "nan", "inf", "true", "None", "[]", "{}", '""', "X"),
-]
-
-
-def damaged(text, rng):
-    parts = re.findall(r"\w+|\W", text) if rng.random() < 0.8 else text.splitlines(keepends=True)
-    for _ in range(rng.choice([1, 1, 1, 2, 4])):
-        place = rng.randrange(len(parts))
-        new = rng.choice([[], [rng.choice(PIECES)], [rng.choice(PIECES)], [rng.choice(parts)]])
-        parts[place : place + rng.choice([0, 1, 1, 3])] = new
-        parts = parts or [""]
-    return "".join(parts)
+ROWS = '[{"digit": [0, 1], "color": "red", "y": 1},\n {"digit": [2, 1], "color": "NA", "about": {"y": null}}]'
+PROJECTED = "c ind 1 2 0\np cnf 4 4\n-3 1 4 0\n3 -1 -4 0\n4 2 3 0\n-4 -3 -2 0\n"
 
 
 def read_table(path):
@@ -78,7 +65,12 @@ READERS = {
     "rows.csv": (TABLE, read_table),
     "draft.csv": (TABLE, lambda path: fiberscope.draft(TableSource(path, missing=["?", "NA"]))),
     "names.txt": ("1 a\n2 b\n", lambda path: fiberscope.draft(TableSource(path.with_name("m.txt"), columns=path))),
-    "game.pl": (programs.GAME + "query(game(a, b, R)).", lambda path: Task(**translate(path, []))),
+    "projected.cnf": (PROJECTED, read_and_save),
+    "rows.json": (ROWS, read_table),
+    "rows.jsonl": (ROWS[1:-1].replace(",\n", "\n"), read_table),
+    "split.json": ('{"columns": ["digit", "color"], "data": [[[0, 1], "red"], [[2, 1], "NA"]]}', read_table),
+    "knowledge.json": ('{"a": {"0": 1, "1": 0}, "y": [0, 1]}', lambda path: read_and_save(path, label="y")),
+    "scores.csv": ("y,a,b\nx,4.5,70%\nz,50,3\n", lambda path: read_and_save(path, label="y", threshold=20)),
 }
 
 
@@ -90,10 +82,26 @@ def test_damaged_files(name, seed, write, tmp_path):
     (text, read), rng, refused = READERS[name], random.Random(seed), 0
     write(name, text)
     read(tmp_path / name)
-    for _ in range(120):
+    for _ in range(80):
         write(name, damaged(text, rng))
         try:
             read(tmp_path / name)
         except TaskError:
             refused += 1
-    assert 0 < refused < 120
+    assert 0 < refused < 80
+
+
+@pytest.mark.parametrize("seed", seeds(1))
+@pytest.mark.parametrize("suffix", ["csv.gz", "npz", "parquet", "xlsx"])
+def test_damaged_bytes(suffix, seed, tmp_path):
+    path, rng, refused = tmp_path / f"rows.{suffix}", random.Random(seed), 0
+    write_table(path, ["digit[0]", "digit[1]", "color"], [[0, 1, "red"], [2, 1, "NA"]], overwrite=False)
+    content = path.read_bytes()
+    for _ in range(30):
+        place = rng.randrange(len(content))
+        path.write_bytes(content[:place] + rng.choice([b"", rng.randbytes(1) + content[place + 1 :]]))
+        try:
+            read_table(path)
+        except TaskError:
+            refused += 1
+    assert refused

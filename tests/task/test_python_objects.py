@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction
+from itertools import product
 
 import cpmpy as cp
 import pytest
@@ -63,9 +64,56 @@ def test_sympy_with_arrays_text_and_pieces(tmp_path):
     check_labels(task, lambda a, b, c: (a + b, 1) if c == "red" else (1, 1) if a and b else None, tmp_path)
 
 
+def guarded_test(rng, depth):
+    """An expression, and its value as a function of a and c in Kleene's logic, where None is undefined."""
+    c = sp.Symbol("c")
+    if not depth:
+        return rng.choice(
+            [
+                (sp.Ne(c, 0), lambda a, c: c != 0),
+                (sp.Eq(A, 0), lambda a, c: a == 0),
+                (A / c > 1, lambda a, c: a / c > 1 if c else None),
+                (sp.Eq(sp.Mod(c + 2, A), 1), lambda a, c: (c + 2) % a == 1 if a else None),
+            ]
+        )
+    (left, first), (right, second) = guarded_test(rng, depth - 1), guarded_test(rng, depth - 1)
+    kind = rng.choice([sp.And, sp.Or, sp.Implies])
+
+    def value(*state):
+        one, other = first(*state), second(*state)
+        values = [not one if kind is sp.Implies and one is not None else one, other]
+        deciding = kind is not sp.And
+        return deciding if deciding in values else None if None in values else not deciding
+
+    return (left, first) if left == right else (kind(left, right), value)
+
+
+@pytest.mark.parametrize("seed", seeds(15))
+def test_and_and_or_guard_a_division(seed, tmp_path):
+    expression, value = guarded_test(random.Random(seed), 1 + seed % 3)
+    check_labels(Task({"a": "-2..2", "c": "0..2"}, expression), value, tmp_path)
+
+
+def test_two_symbols_are_never_one_concept():
+    with pytest.raises(TaskError, match="would both be the concept a"):
+        Task(CONCEPTS, {"first": A + 1, "second": sp.Symbol("A")})
+    with pytest.raises(TaskError, match="would both be the concept a"):
+        Task({"a": bool}, cp.boolvar(name="a") ^ cp.boolvar(name="A"))
+    task = Task({"color": ["red", "blue"], "Red": bool}, sp.Eq(*sp.symbols("color red")))
+    assert task.labels[0].on([0, 0]) == 1
+
+
 @pytest.mark.parametrize(
     ("rule", "message"),
-    [(sp.sin(A), "sin is not supported"), (sp.Symbol("c") + A, "no concept is named 'c'"), ([P, Q], "join them")],
+    [
+        (sp.sin(A), "sin is not supported"),
+        (sp.Symbol("c") + A, "no concept is named 'c'"),
+        ([P, Q], "join them"),
+        (A - sp.Symbol("A"), "would both be the concept a"),
+        (P ^ sp.Symbol("p[0]"), r"would both be the concept p\[0\]"),
+        (A - sp.Symbol("a", integer=True), "two different symbols are named 'a'"),
+        (sp.And(B, P), "b is used as a truth value"),
+    ],
 )
 def test_refused_sympy(rule, message):
     with pytest.raises(TaskError, match=message):
@@ -166,6 +214,27 @@ def test_outputs_of_a_module(function, output, expected, tmp_path):
 def test_a_module_whose_meaning_is_open(values, rule, message):
     with pytest.raises(TaskError, match=message):
         Task({"a": values, "b": values}, rule)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("scale", [1, 1e-6, 1e4 / 3])
+def test_floats_that_differ_by_rounding_are_one_label(dtype, scale):
+    layer = torch.nn.Linear(4, 1, bias=False, dtype=dtype)
+    layer.weight.data = torch.tensor([[0.1, 0.2, 0.3, 0.7]], dtype=dtype) * scale
+    task = Task(
+        {"x": {"values": "0..2", "count": 4}}, ModuleRule(layer, inputs="values", output="values", batch_size=7)
+    )
+    pairs = {(task.labels[0].on(s), s[0] + 2 * s[1] + 3 * s[2] + 7 * s[3]) for s in product(range(3), repeat=4)}
+    assert len(pairs) == len(dict(pairs)) == len({exact for _, exact in pairs})
+
+
+def test_a_categorical_concept_with_two_values_has_two_columns(tmp_path):
+    annotations = Annotations(labels=["size", "lit", "hue"], cardinalities=[2, 1, 3])
+    rule = ModuleRule(
+        lambda v: 6 * v[:, 1] + 3 * v[:, 2] + v[:, 3:6].argmax(1), inputs="binary_or_one_hot", output="values"
+    )
+    for concepts in (annotations, fiberscope.concepts_from_annotations(annotations)):
+        check_labels(Task(concepts, rule), lambda size, lit, hue: 6 * size + 3 * lit + hue, tmp_path)
 
 
 def test_annotations_of_pytorch_concepts(tmp_path):

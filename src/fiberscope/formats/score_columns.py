@@ -58,7 +58,7 @@ class ScoreColumns:
             scores = self._scores[title]
             self._refuse_mark(title, scores)
             least = round(100 * threshold, 10) if threshold < 1 and self._has_percent_signs(title) else threshold
-            columns[title] = Cells([0, 1, None], np.where(np.isnan(scores), 2, scores >= least).astype(np.uint8))
+            columns[title] = Numbers(np.where(np.isnan(scores), np.nan, scores >= least).astype(np.float32))
         return replace(self._table, columns={**self._table.columns, **columns})
 
     def _undeclared(self, threshold: float) -> list[str]:

@@ -10,7 +10,7 @@ from fiberscope.util.arrays import INT64_SAFE, Array, renumber
 
 
 class Cells(Sequence[Any]):
-    """A code for each row, into the column's spellings."""
+    """A code for each row, into the column's spellings. Every spelling occurs in some row."""
 
     def __init__(self, spellings: Sequence[Any], codes: Array) -> None:
         self._coded = spellings, codes
