@@ -6,18 +6,16 @@ from fractions import Fraction
 import pytest
 from helpers.labelling import check_labels, labels_of
 from helpers.random_tasks import seeds
-from helpers.sample_programs import GAME
+from helpers.sample_programs import DIGITS, GAME, chances_of, read_program
 
 import fiberscope
-from fiberscope import Task, TaskError
+from fiberscope import TaskError
 from fiberscope.cli.main import main
-from fiberscope.formats.programs import deepproblog, grounding
-from fiberscope.formats.programs.program import Program
-from fiberscope.formats.programs.symbolic import unfold
-from fiberscope.formats.programs.worker import translate
+from fiberscope.formats.programs import deepproblog, labels
+from fiberscope.formats.programs.prolog import engine, translation, unfolding
 from fiberscope.task.values import shown
+from fiberscope.util import allowances
 
-DIGITS = "nn(reader, [Image], Value, [0, 1, 2, 3]) :: digit(Image, Value).\n"
 SUMS = f"""{DIGITS}
 add(Left, Right, Sum) :- digit(Right, B), digit(Left, A), Sum is A + B.
 numeral([], 0).
@@ -38,17 +36,15 @@ step(/, Done, Term, N, Done, Ratio) :- Ratio is Term / N.
 
 
 @pytest.fixture(params=["unfolded", "grounded", "grounded, as text"])
-def read(request, write, tmp_path, monkeypatch):
+def read(request, write, monkeypatch):
     """Each route alone, in this process."""
+    if request.param == "unfolded":
+        monkeypatch.delattr(translation, "ground")
+    else:
+        monkeypatch.setattr(unfolding, "_MOST_STEPS", -1)
     if request.param.endswith("text"):
-        monkeypatch.setattr(grounding, "MAX_CALLS", 0)
-
-    def read_program(text, *queries):
-        write("p.pl", text)
-        program = Program(tmp_path / "p.pl", queries)
-        return Task(**(unfold if request.param == "unfolded" else grounding.ground)(program))
-
-    return read_program
+        monkeypatch.setattr(labels, "MAX_CALLS", 0)
+    return lambda text, *queries, **options: read_program(write("p.pl", text), queries, **options)
 
 
 def test_addition_has_one_shared_head(read, tmp_path):
@@ -125,9 +121,58 @@ def test_random_programs(seed, read, tmp_path):
     check_labels(read(program, "label(a, b, Y)"), rule, tmp_path)
 
 
-def test_a_query_with_two_answers_is_refused(read):
-    with pytest.raises(TaskError, match=r"either\(a,b,Y\) has several answers on digit = "):
-        read(DIGITS + "either(X, Z, Y) :- digit(X, Y); digit(Z, Y).", "either(a, b, Y)")
+def test_a_blank_asks_for_the_answer(read, tmp_path):
+    check_labels(read(SUMS + "query(add(a, b, _))."), lambda a, b: a + b, tmp_path)
+    check_labels(
+        read(SUMS, "add(a, b, S), \\+ digit(a, 3), \\+ add(a, a, a(_))"),
+        lambda a, b: a + b if a < 3 else None,
+        tmp_path,
+    )
+
+
+@pytest.mark.parametrize("constant", ["0.0000001", "1.0e-12", "1.0e-20", "1 / 10000000000000000"])
+def test_a_small_constant_is_not_zero(constant, read):
+    task = read(DIGITS + f"scaled(X, Y) :- digit(X, A), Y is A * ({constant}).", "scaled(a, Y)")
+    step = Fraction(1, 10**16) if "/" in constant else Fraction(constant)
+    assert chances_of(task) == {(digit,): {digit * step: 1} for digit in range(4)}
+
+
+@pytest.mark.parametrize(("formula", "answers"), [("A * 0.1 + B * 0.2 - 0.3", 10), ("A / 7 * 49 - 7 * B", 7)])
+def test_floats_that_differ_by_rounding_are_one_answer(formula, answers, read):
+    program = f"mix(X, Z, Y) :- digit(X, A), digit(Z, B), Third is ({formula}) / 3, Y is 3 * Third."
+    assert len(set(labels_of(read(DIGITS + program, "mix(a, b, Y)")).values())) == answers
+
+
+def test_a_known_input(read, tmp_path):
+    program = """
+        has(A, B, D, yes) :- digit(A, D); digit(B, D).
+        has(A, B, D, no) :- \\+ digit(A, D), \\+ digit(B, D).
+        apply(X, double, Y) :- digit(X, A), Y is 2 * A.
+        apply(X, negate, Y) :- digit(X, A), Y is -A.
+    """
+    task = read(DIGITS + program, "has(a, b, asked, Y)", known={"asked": "0..2"})
+    check_labels(task, lambda a, b, asked: "yes" if asked in (a, b) else "no", tmp_path)
+    assert fiberscope.count(task).admissible.value == 1
+    task = read(DIGITS + program, "apply(a, order, Y)", known={"order": "double, negate"})
+    check_labels(task, lambda a, order: 2 * a if order == "double" else -a, tmp_path)
+
+
+def test_concepts_say_which_call_they_stand_for(read):
+    assert read(GAME, "game(a, b, R)").concepts.names == ("hand_left", "hand_right")
+    assert "digit[0] is digit(a,_), digit[1] is digit(b,_)" in read(SUMS, "add(a, b, S)").notes[0]
+    program = "nn(net, [X, Y]) :: above(X, Y).\nstack(A, B, C) :- above(A, B), above(B, C)."
+    assert read(program, "stack(a, b, c)").concepts.names == ("above_a_b", "above_b_c")
+
+
+def test_a_network_sees_the_inputs_inside_its_input(read):
+    program = DIGITS + "nn(net, [X]) :: tidy(X).\nboth(A, B) :- digit(A, 1), tidy(scene(A, B))."
+    assert read(program, "both(a, b)").architecture.is_joint
+
+
+def test_a_yes_or_no_query_does_not_say_that_false_examples_exist(write):
+    path = write("p.pl", "nn(net, [X], Y, [0, 1]) :: bit(X, Y).\nok(A, B) :- bit(A, X), bit(B, Y), X =< Y.")
+    arguments = ["count", path, "--query", "ok(a, b)", "--heads", "factorized", "--check"]
+    assert (main(arguments), main([*arguments, "--examples", "all"])) == (1, 0)
 
 
 def test_a_long_sum_is_not_enumerated(write, capsys):
@@ -152,9 +197,14 @@ def test_libraries_other_files_and_unused_chance(write, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("t(0.1) :: noisy.\nq(X, Y) :- noisy, digit(X, Y).", r"noisy \(p\.pl, line 2\) is probabilistic"),
-        ("0.5 :: c(1); 0.5 :: c(2).\nq(X, Y) :- c(Y), digit(X, Y).", r"c\(1\) \(p\.pl, line 2\) is probabilistic"),
-        ("q(X, Y) :- digit(X, _), sample_uniform1(k, [1, 2], Y).", "sample_uniform1/3 is not deterministic"),
+        ("t(_) :: noisy.\nq(X, Y) :- noisy, digit(X, Y).", r"noisy: t\(_\) leaves its probability open"),
+        ("0.5 :: c(1); 0.7 :: c(2).\nq(X, Y) :- c(Y), digit(X, Y).", r"c\(\d\): .* add up to at most 1"),
+        ("c(1); c(2).", "line 2: every part of a disjunction needs a number"),
+        ("q(X, Y) :- digit(X, _), sample_uniform1(k, [1, 2], Y).", "sample_uniform1/3 is not supported"),
+        ("q(X, Y) :- digit(X, A), Y is A + X.", "--known a=0..9"),
+        ("q(X, Y) :- digit(X, Y), up(0).\nup(N) :- M is N + 1, up(M).", "nested deeper than the limit"),
+        ("q(X, Y) :- digit(X, Y), n(_).\nn(0).\nn(N) :- n(M), N is M + 1.", "more than the limit of 3,000 steps"),
+        ("q(X, Y) :- digit(X, Y), between(1, 1000000000, _).", "more than the limit of 3,000 steps"),
         ("evidence(digit(a, 1)).", "line 2: .* is evidence"),
         (":- use_module('helper.py').", "Python that a program names is never run"),
         ("q(X, Y) :- atom(helper), use_module(helper), digit(X, Y).", "helper is not loaded"),
@@ -167,11 +217,35 @@ def test_libraries_other_files_and_unused_chance(write, tmp_path):
 )
 def test_a_refused_program(text, message, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(unfolding, "_MOST_STEPS", 100)
+    monkeypatch.setattr(engine, "MAX_STEPS", 3000)
+    monkeypatch.setattr(engine, "MAX_DEPTH", 256)
     write("helper.py", "open('ran', 'w')")
     write("p.pl", DIGITS + text)
     with pytest.raises(TaskError, match=rf"p\.pl.*{message}"):
-        translate(tmp_path / "p.pl", ["q(a, Y)"])
+        read_program(tmp_path / "p.pl", "q(a, Y)")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("known", "message"),
+    [
+        ({"bb": "0..2"}, "--known bb: the query has no input of this name. Did you mean 'b'"),
+        ({"B": "0..2"}, "must start with a lower-case letter"),
+        ({"b": "1,,2"}, "--known b: a value is empty"),
+        ({"b": "2..1"}, "--known.* b: it has no values"),
+        ({"b": "0..2"}, "the network reader reads a value that the program computes or is given"),
+    ],
+)
+def test_a_refused_known_input(known, message, write):
+    with pytest.raises(TaskError, match=message):
+        read_program(write("p.pl", SUMS), "add(a, b, S)", known=known)
+
+
+def test_an_old_problog_is_refused(write, monkeypatch):
+    monkeypatch.setattr(deepproblog, "version", lambda name: "2.2.10")
+    with pytest.raises(TaskError, match=r"needs ProbLog 2\.3 or later"):
+        fiberscope.load(write("p.pl", SUMS), query="add(a, b, S)")
 
 
 def test_a_program_needs_a_query(write, capsys):
@@ -179,8 +253,8 @@ def test_a_program_needs_a_query(write, capsys):
     assert "p.pl: the program has no query" in capsys.readouterr().err
 
 
-def test_a_query_that_never_ends(write, monkeypatch):
-    monkeypatch.setattr(deepproblog, "MAX_SECONDS", 1)
+def test_grounding_has_a_limit_on_time(write, monkeypatch):
+    monkeypatch.setattr(allowances, "GROUNDING_A_PROGRAM", 0.01)
     with pytest.raises(TaskError, match="longer than the limit"):
         fiberscope.load(write("p.pl", DIGITS + "up(N) :- M is N + 1, up(M).\nquery(up(0))."))
 

@@ -1,0 +1,90 @@
+"""ProbLog's engine, with limits on what a program may load and on how far it may run."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import problog
+from problog import logic
+from problog.clausedb import ClauseDB
+from problog.engine import DefaultEngine
+
+from fiberscope.formats.programs.prolog.terms import is_number
+from fiberscope.logic.expressions.ranges import MAX_BITS
+from fiberscope.util.errors import TaskError, listing
+
+LIBRARIES = ["aggregate", "apply", "builtin", "collect", "control", "cut", "lists", "string"]
+MAX_DEPTH = 1 << 15  # of ProbLog's stack, on which a call takes about three places
+MAX_STEPS = 2_000_000
+
+_SAMPLING = ("sample_uniform1", "subquery", "subquery_in_scope", "possible", "cmd_args")
+
+
+class Engine(DefaultEngine):  # type: ignore[misc]
+    """Making one changes the problog package for good, so it is for a process of its own."""
+
+    def __init__(self, **options: Any) -> None:
+        _confine_problog()
+        super().__init__(**options)
+        self._steps = 0
+        for signature in list(self.get_builtins()):
+            name, _, arity = signature.rpartition("/")
+            if name in _SAMPLING:
+                self.add_builtin(name, arity, partial(_refuse_sampling, signature))
+        between = self.get_builtin(self.get_builtins()["between/3"])
+        self.add_builtin("between", 3, partial(self._between, between))
+
+    def eval(self, node_id: int, **context: Any) -> Any:
+        self._spend(1)
+        return super().eval(node_id, **context)
+
+    def grow_stack(self) -> None:
+        if self.stack_size >= MAX_DEPTH:
+            raise TaskError(f"the calls are nested deeper than the limit of {MAX_DEPTH:,} goals; does the query end?")
+        super().grow_stack()
+
+    def _between(self, between: Callable[..., Any], low: Any, high: Any, value: Any, **context: Any) -> Any:
+        if is_number(low) and is_number(high) and not is_number(value):
+            self._spend(max(high.value - low.value, 0))
+        return between(low, high, value, **context)
+
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise TaskError(
+                f"grounding takes more than the limit of {MAX_STEPS:,} steps. If the query does end, "
+                "use one with fewer inputs, or write the rule as an expression"
+            )
+
+
+def _refuse_sampling(signature: str, *_: Any, **__: Any) -> NoReturn:
+    raise TaskError(f"{signature} is not supported: write chance as probabilistic facts, as in 0.3 :: noisy")
+
+
+@cache
+def _confine_problog() -> None:
+    """Only ProbLog's own pure libraries load. Numbers stay within the limit, and a division by zero fails."""
+    resolve, folder = ClauseDB.resolve_filename, Path(problog.library_paths[0]).resolve()
+
+    def resolve_library(database: Any, name: Any) -> str:
+        path = Path(resolve(database, name) or "").resolve()
+        if path.parent != folder or path.stem not in LIBRARIES:
+            raise TaskError(f"{name} is not loaded: a program may use only the libraries {listing(LIBRARIES)}")
+        return str(path)
+
+    ClauseDB.resolve_filename = resolve_library
+    for (name, arity), function in logic._arithmetic_functions.items():
+        if arity == 2:
+            logic._arithmetic_functions[name, arity] = partial(_guarded, name, function)
+
+
+def _guarded(name: str, function: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    if isinstance(left, int) and isinstance(right, int) and name in ("*", "**", "^", "<<"):
+        size = max(abs(left) - 1, 0).bit_length()
+        if {"*": size + right.bit_length(), "<<": size + right}.get(name, size * right) > MAX_BITS:
+            raise TaskError(f"a number here exceeds the limit of {MAX_BITS:,} bits")
+    try:
+        return function(left, right)
+    except ZeroDivisionError:
+        return None

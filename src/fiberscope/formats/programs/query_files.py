@@ -1,0 +1,22 @@
+"""Tells DeepProbLog's data, which has one query a line, from a table."""
+
+import re
+from pathlib import Path
+
+from fiberscope.task.tables.text_files import MAX_TABLE_BYTES, opened
+from fiberscope.util.errors import TaskError
+from fiberscope.util.files import FilePath
+
+_QUERY = re.compile(r"(\\\+\s*)?[a-z]\w*\(.*\)\s*\.\s*(%.*)?")
+
+
+def holds_queries(path: FilePath) -> bool:
+    """Whether the first line that is no comment looks like `addition(3, 5, 8).`"""
+    if not Path(path).is_file():  # a pipe can be read only once
+        return False
+    try:
+        with opened(Path(path), MAX_TABLE_BYTES) as stream:
+            first = next((line for line in map(str.strip, stream) if line and not line.startswith("%")), "")
+    except TaskError:  # it is not text
+        return False
+    return _QUERY.fullmatch(first) is not None
