@@ -99,7 +99,8 @@ class Recorded:
     def _wrong_by_label(self) -> dict[Label, Array]:
         labels = self.task.labels
         by_label = np.split(self._wrong_parts, np.cumsum([len(label.parts) for label in labels])[:-1])
-        return {label: rows.any(axis=0) for label, rows in zip(labels, by_label, strict=True) if label in self.labels}
+        wrong = dict(zip(labels, by_label, strict=True))
+        return {label: np.asarray(wrong[label].any(axis=0)) for label in self.labels}
 
     def _first_disagreement(self, wrong: dict[Label, Array]) -> str | None:
         if not self.disagrees.any():

@@ -67,7 +67,8 @@ def _more_shortcuts(result: AuditResult) -> list[Block]:
 
 def _margin_blocks(result: AuditResult) -> list[Block]:
     margin, assumed = result.margin, result.assumptions
-    why = stop_text(result.stops, allowances.MARGIN)
+    stops = (stop for stop in result.stops if stop.work == allowances.MARGIN.work)
+    why = " ".join(str(stop._replace(work="the search for the closest")) for stop in stops)
     if margin is None or (margin.map is None and not margin.exact):
         return [f"Not found. {why}"]
     if margin.map is None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fiberscope.report import figures
-from fiberscope.report.outline import Block, Headline, OnPage, Outline
+from fiberscope.report.outline import Block, Headline, OnPage, Outline, Tone
 from fiberscope.report.outlines.assumed import assumption_blocks, conditions_text, model_text
 from fiberscope.report.outlines.shortcuts import shortcut_paragraph, wrong_label_text
 from fiberscope.report.outlines.words import amount, percent
@@ -84,7 +84,7 @@ def _check_verdict(check: MapCheck) -> Headline:
     if not check.admissible:
         return Headline("UNDECIDED: it was neither refuted nor confirmed.", "open", [tested, str(check.stop or "")])
     fit = "stays within the tolerance" if check.wrong_share else "keeps every training label"
-    tone = "fail" if check.map.size else "plain"
+    tone: Tone = "fail" if check.map.size else "plain"
     return Headline(f"ADMISSIBLE: it {fit} and agrees with every annotation.", tone, [tested])
 
 

@@ -1,10 +1,12 @@
 """A shortcut in words."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from fiberscope.report.outline import Paragraph
 from fiberscope.report.outlines.words import percent, sentence
 from fiberscope.results.findings import Example, Shortcut
+from fiberscope.task.maps.map import Shown
 from fiberscope.util.phrases import state_text
 
 _SHORT_TEXT = 40
@@ -15,7 +17,9 @@ def shortcut_paragraph(shortcut: Shortcut, bullet: str = "", has_unobserved_stat
     if shortcut.wrong_share:
         return Paragraph(f"{name}: a wrong label on {percent(shortcut.wrong_share)} of the data.", bullet=bullet)
     if example and shortcut.map.size == 1 and shortcut.map.relabeling.architecture.is_joint:
-        return Paragraph(f"One combination is misread, and no other: {example_text(example)}.", bullet=bullet)
+        is_named = example.data_row or len(state_text(example.state)) <= _SHORT_TEXT
+        which = [] if is_named else [f"The combination: {_briefly(example.state)}."]
+        return Paragraph(f"One combination is misread, and no other: {example_text(example)}.", which, bullet)
     details = [f"So {example_text(example)}."] if example else []
     if shortcut.wrong_label:
         details.append(f"Outside the training data it gives wrong labels: {wrong_label_text(shortcut.wrong_label)}.")
@@ -42,14 +46,18 @@ def example_text(example: Example) -> str:
 
 
 def wrong_label_text(example: Example) -> str:
-    usual, times = Counter(example.state.values()).most_common(1)[0]
-    state = state_text(example.state)
-    if len(state) > _SHORT_TEXT and times > len(example.state) / 2:
-        rest = {name: value for name, value in example.state.items() if value != usual}
-        state = f"{state_text(rest, whole_arrays=False, most=12)}, all else {usual}" if rest else f"all {usual}"
     wrong = (
         f"{name} = {'undefined' if example.labels_read[name] is None else example.labels_read[name]}, not {value}"
         for name, value in example.labels.items()
         if example.labels_read[name] != value
     )
-    return f"{state} gets {'; '.join(wrong)}"
+    return f"{_briefly(example.state)} gets {'; '.join(wrong)}"
+
+
+def _briefly(state: Mapping[str, Shown]) -> str:
+    """A long state in which most concepts have one value is given by its exceptions."""
+    usual, times = Counter(state.values()).most_common(1)[0]
+    if len(state_text(state)) <= _SHORT_TEXT or times <= len(state) / 2:
+        return state_text(state)
+    rest = {name: value for name, value in state.items() if value != usual}
+    return f"{state_text(rest, whole_arrays=False, most=12)}, all else {usual}" if rest else f"all {usual}"

@@ -30,6 +30,8 @@ def heads_text(heads: object) -> str:
 
 def percent(share: float) -> str:
     """A tiny share does not round to nothing."""
+    if 0 < share < 0.00001:
+        return "under 0.001%"
     return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
