@@ -94,6 +94,9 @@ def test_which_columns_are_scores(write):
         fiberscope.load(shares | {"p": [80.5, 3, 45]}, label="class", threshold=50)
     with pytest.raises(TaskError, match="row 2, column p: -1 may be a score"):
         fiberscope.load(shares | {"p": [0.5, -1, 1]}, label="class", threshold=0.5)
+    with pytest.raises(TaskError, match="row 2, column p: '#DIV/0!' is not a score"):
+        fiberscope.load(shares | {"p": [0.5, "#DIV/0!", 1]}, label="class", threshold=0.5)
+    assert fiberscope.load(shares | {"p": ["2", "40", "more"]}, label="class").concepts.sizes == (3, 3, 2)
     table = '[table]\ncsv = "class,p,legs\\na,80.5,4\\nb,3,2"\nlabel = "class"\nthreshold = 50\n'
     task = fiberscope.load(write("t.toml", f'[concepts]\np = "bool"\nlegs = [2, 4]\n{table}'))
     assert table_of(task) == {"a": (1, 4), "b": (0, 2)}

@@ -115,6 +115,7 @@ FORMS = {
     "json, grouped": as_text("t.json", lambda frame: json.dumps([{"id": 1, "truth": row} for row in records(frame)])),
     "jsonl": as_text("t.jsonl", lambda frame: frame.to_json(orient="records", lines=True)),
     "jsonl named json": as_text("t.json", lambda frame: frame.to_json(orient="records", lines=True)),
+    "json named jsonl": as_text("t.jsonl", lambda frame: frame.to_json(orient="records")),
     "jsonl.gz": saved("t.jsonl.gz", lambda frame, path: frame.to_json(path, orient="records", lines=True)),
     "parquet": saved("t.parquet", lambda frame, path: frame.to_parquet(path)),
     "xlsx": saved("t.xlsx", with_title_and_notes),

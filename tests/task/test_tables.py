@@ -124,6 +124,8 @@ def test_table_options_in_a_file_on_the_command_line_and_saved(write, tmp_path, 
         "big\nlong tail\n3\n\n",
         "\ufeff2,3\r\n0,big\r\n1,long tail",
         "big;long tail;3",
+        "4 big\n17 long tail\n300 3\n",
+        'id,name\n"1","big"\n"2","long tail"\n"3","3"\n',
     ],
 )
 def test_a_matrix_with_files_of_names(matrix, names, write):

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from fiberscope.task.tables.cells import Cells, Numbers
-from fiberscope.task.tables.spelling import as_floats, declaring_missing, is_blank, may_mark_missing, meaning
+from fiberscope.task.tables.spelling import as_number, declaring_missing, is_blank, may_mark_missing, meaning
 from fiberscope.task.tables.table import Table
 from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TaskError
 
-_NO_SCORE = re.compile(r"0\d+|.*/.*")  # a code such as 01, or a fraction such as 3/4
+_CODE = re.compile(r"0\d+|\d+/\d+")  # such as 01 or 3/4, which no program writes for a score
 _WIDEST_CODES = 20  # whole numbers up to 100, with gaps, that span this much look like percentages
 _LARGEST_COUNT = 10  # whole numbers up to this may count legs or wheels, even among percentages
 
@@ -29,12 +29,14 @@ class ScoreColumns:
 
     def __init__(self, table: Table, titles: Sequence[str], keep: Sequence[Any]) -> None:
         self._table, self._keep = table, set(map(meaning, keep))
-        kept = [float(value) for value in self._keep if not isinstance(value, str) and not may_mark_missing(value)]
         self._scores: dict[str, Array] = {}
+        self._stray: dict[str, int] = {}  # the first row with text, in a column that mostly has numbers
         for title in titles:
-            scores = _numbers(Cells.of(table.columns[title]))
-            if scores is not None and not np.isin(np.array(kept, dtype=scores.dtype), scores).any():
-                self._scores[title] = scores
+            cells = Cells.of(table.columns[title])
+            if (read := _numbers(cells)) is not None and not self._has_kept_value(cells):
+                self._scores[title], is_text = read
+                if is_text.any():
+                    self._stray[title] = int(is_text.argmax())
 
     def suspects(self) -> dict[str, str]:
         """The columns that look like scores, each with one of its cells."""
@@ -43,7 +45,8 @@ class ScoreColumns:
             values = np.unique(scores[~np.isnan(scores)])
             span = values[-1] - values[0]
             are_percentages = values[0] >= 0 and values[-1] <= 100 and span >= _WIDEST_CODES and 2 < len(values) <= span
-            if (telling := _are_fractions(scores)).any() or are_percentages or self._has_percent_signs(title):
+            telling = _are_fractions(scores)
+            if telling.any() or (are_percentages and title not in self._stray) or self._has_percent_signs(title):
                 row = int(telling.argmax() if telling.any() else np.nanargmax(scores))
                 found[title] = str(self._table.columns[title][row]).strip()
         return found
@@ -56,6 +59,7 @@ class ScoreColumns:
         columns = {}
         for title in chosen:
             scores = self._scores[title]
+            self._refuse_text(title)
             self._refuse_mark(title, scores)
             least = round(100 * threshold, 10) if threshold < 1 and self._has_percent_signs(title) else threshold
             columns[title] = Numbers(np.where(np.isnan(scores), np.nan, scores >= least).astype(np.float32))
@@ -72,6 +76,18 @@ class ScoreColumns:
             if title not in fractional and 0 < highest <= _LARGEST_COUNT and highest < threshold:
                 self._refuse_count(title, int(highest))
         return list(self._scores)
+
+    def _has_kept_value(self, cells: Cells) -> bool:
+        kept = {value for value in self._keep if isinstance(value, str) or not may_mark_missing(value)}
+        return bool(kept) and any(not is_blank(cell) and meaning(cell) in kept for cell in cells.spellings)
+
+    def _refuse_text(self, title: str) -> None:
+        if title in self._stray:
+            cell = self._table.columns[title][self._stray[title]]
+            raise TaskError(
+                f"{self._table.place(self._stray[title])}, column {title}: {cell!r} is not a score. Correct it; or "
+                f'pass --keep "{cell}" if these are categories, or {declaring_missing(cell)} if there is none'
+            )
 
     def _refuse_count(self, title: str, highest: int) -> None:
         raise TaskError(
@@ -93,18 +109,22 @@ class ScoreColumns:
         return not isinstance(cells, Numbers) and any(str(cell).rstrip().endswith("%") for cell in cells.spellings)
 
 
-def _numbers(cells: Cells) -> Array | None:
-    """The column as floats, unless it has other cells, or only 0 and 1."""
+def _numbers(cells: Cells) -> tuple[Array, Array] | None:
+    """The column as floats, and a mask of the rows with text. None if most have text, or the numbers are 0 and 1."""
     if isinstance(cells, Numbers):
         values = cells.array if cells.array.dtype.kind == "f" else cells.array.astype(float)
-        return None if _are_truths(values) else values
-    if len(cells.spellings) <= 2 and all(cell in (0, 1, "0", "1") for cell in cells.spellings):
+        return None if _are_truths(values) else (values, np.zeros(len(values), dtype=bool))
+    read = list(map(_score, cells.spellings))
+    values = np.array([math.nan if number is None else number for number in read])
+    is_text = np.array([number is None for number in read])[cells.codes]
+    if _are_truths(values) or any(isinstance(cell, str) and _CODE.fullmatch(cell.strip()) for cell in cells.spellings):
         return None
-    texts = ["" if is_blank(cell) else str(cell).strip() for cell in cells.spellings]
+    return None if is_text.sum() >= (~np.isnan(values))[cells.codes].sum() else (values[cells.codes], is_text)
+
+
+def _score(cell: Any) -> float | None:
     with suppress(TaskError):
-        values = as_floats([text.removesuffix("%") for text in texts])
-        if not any(map(_NO_SCORE.fullmatch, texts)) and not _are_truths(values):
-            return np.asarray(values[cells.codes])
+        return as_number(cell.strip().removesuffix("%") if isinstance(cell, str) else cell)
     return None
 
 

@@ -19,7 +19,10 @@ def read_json(path: Path, wanted: Wanted, has_lines: bool) -> tuple[Any, list[in
     if not text.strip():
         raise TaskError(f"{path} is empty")
     lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
-    if not has_lines and not (len(lines) > 1 and all(map(_is_whole_object, lines.values()))):
+    first = next(iter(lines.values())).strip()
+    # People mix the two suffixes up, so the name decides only where the text could be either.
+    is_one_row = first[0] + first[-1] in ("{}", "[]") and not first.endswith("}]")
+    if not (is_one_row and (has_lines or len(lines) > 1)):
         return _rows_of(_parsed(text, path, 1), wanted), []
     parsed = [_parsed(line, path, number) for number, line in lines.items()]
     rows = _rows_of(parsed, wanted)
@@ -31,11 +34,6 @@ def read_names(path: Path) -> list[str]:
     if not isinstance(names, list) or not all(isinstance(name, str | int) for name in names):
         raise TaskError(f'{path}: expected a list of names, as in ["big", "furry"]')
     return list(map(str, names))
-
-
-def _is_whole_object(line: str) -> bool:
-    """JSON lines are often saved under the name .json."""
-    return line.startswith("{") and line.rstrip().endswith("}")
 
 
 def _parsed(text: str, path: Path, first_line: int) -> Any:
