@@ -1,6 +1,7 @@
 """Named concepts with finitely many values, alone or in arrays."""
 
 import keyword
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,15 +11,19 @@ from typing import Any
 
 import numpy as np
 
+from fiberscope.logic.expressions.algebra import every
 from fiberscope.logic.expressions.expression import Expr, leaf
 from fiberscope.logic.expressions.operators import Value
 from fiberscope.logic.expressions.rounding import exact_value
-from fiberscope.logic.expressions.sequences import Term, list_of
+from fiberscope.logic.expressions.sequences import Items, Term, list_of
 from fiberscope.task.adapters.objects import comes_from
+from fiberscope.task.adapters.symbols import Categorical
+from fiberscope.task.sequences.ends import UNRECORDED, close_ends
+from fiberscope.task.sequences.lengths import ABSENT, Lengths, read_count
 from fiberscope.task.tables.sources import as_table
-from fiberscope.task.tables.spelling import declaring_missing, may_mark_missing
+from fiberscope.task.tables.spelling import MARKED, declaring_missing, may_mark_missing
 from fiberscope.task.tables.table import Table
-from fiberscope.task.values import Spellings, is_blank, shown
+from fiberscope.task.values import Spellings, is_blank, meaning, shown
 from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TaskError, listing, located, suggestion
 
@@ -31,7 +36,13 @@ BLANK = -1
 @dataclass(frozen=True)
 class Concept:
     name: str
-    values: tuple[Value, ...]
+    values: tuple[Value, ...]  # in an array of varying length, the last is ABSENT
+    known: bool = False  # it is given with each example, and no head reads it
+
+    @property
+    def real_values(self) -> tuple[Value, ...]:
+        """The values that an example can show and a model can predict."""
+        return self.values[:-1] if self.values[-1] is ABSENT else self.values
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,8 @@ class Concepts:
     members: tuple[Concept, ...]
     arrays: Mapping[str, tuple[int, ...]]
     aliases: Mapping[str, str] = field(default_factory=dict, compare=False)  # by the name of a CPMpy variable
+    lengths: tuple[Lengths, ...] = ()  # of the arrays whose length varies
+    categorical: frozenset[int] = field(default=frozenset(), compare=False)  # one-hot to a module, even if two-valued
 
     def __len__(self) -> int:
         return len(self.members)
@@ -64,15 +77,77 @@ class Concepts:
         """The concepts that are in no array."""
         return [position for position, name in enumerate(self.names) if "[" not in name]
 
+    @cached_property
+    def known(self) -> tuple[int, ...]:
+        return tuple(position for position, concept in enumerate(self.members) if concept.known)
+
+    @cached_property
+    def predicted(self) -> tuple[int, ...]:
+        """The concepts that the model reads from its input."""
+        return tuple(position for position, concept in enumerate(self.members) if not concept.known)
+
+    @property
+    def has_any_length(self) -> bool:
+        return any(lengths.is_unlimited for lengths in self.lengths)
+
+    @cached_property
+    def state_count(self) -> int:
+        """The states that exist. For sequences of any length, those that have places."""
+        varying = {member for lengths in self.lengths for members in lengths.members for member in members}
+        count = math.prod(size for member, size in enumerate(self.sizes) if member not in varying)
+        for lengths in self.lengths:
+            count *= sum(math.prod(lengths.absent) ** steps for steps in range(lengths.shortest, lengths.longest + 1))
+        return count
+
+    @cached_property
+    def well_formed(self) -> Expr:
+        """Holds on the rows that are states: no sequence is too short, or has a gap."""
+        return every(lengths.well_formed for lengths in self.lengths)
+
+    def lengths_of(self, array: str) -> Lengths | None:
+        return next((lengths for lengths in self.lengths if array in lengths.arrays), None)
+
+    def is_present(self, rows: Array) -> Array:
+        """A mask of the cells that are not after the end of a sequence."""
+        return np.asarray(rows != np.array([len(concept.real_values) for concept in self.members]))
+
+    def is_predicted(self, rows: Array) -> Array:
+        """A mask of the cells that a model fills in: those that are present, and not known."""
+        return np.asarray(self.is_present(rows) & ~np.array([concept.known for concept in self.members]))
+
     def leaves(self) -> list[Expr]:
-        return [leaf(position, concept.values) for position, concept in enumerate(self.members)]
+        """An absent member has its first value, which the guards of its array hide."""
+        return [
+            leaf(position, (concept.values[0] if value is ABSENT else value for value in concept.values))
+            for position, concept in enumerate(self.members)
+        ]
 
     def terms(self) -> dict[str, Term]:
         """What each name stands for in an expression, in the order of a row."""
         leaves = self.leaves()
         arrays = {name: list_of(leaves[member] for member in members) for name, members in self.arrays.items()}
+        for lengths in self.lengths:
+            for number, name in enumerate(lengths.arrays):
+                arrays[name] = Items(arrays[name].items, tuple(lengths.present(number)), is_packed=True)
         stems = (name.partition("[")[0] for name in self.names)
         return {stem: arrays.get(stem, member) for stem, member in zip(stems, leaves, strict=True)}
+
+    def declarations(self) -> dict[str, dict[str, Any]]:
+        """What `declare_concepts` turns into these concepts."""
+        declared: dict[str, dict[str, Any]] = {}
+        for concept in self.members:
+            name = concept.name.partition("[")[0]
+            if name in declared:
+                continue
+            declared[name] = {"values": concept.real_values}
+            if lengths := self.lengths_of(name):
+                first = lengths.arrays[0]
+                declared[name]["count"] = lengths.declaration if name == first else f"len({first})"
+            elif name in self.arrays:
+                declared[name]["count"] = len(self.arrays[name])
+            if concept.known:
+                declared[name]["known"] = True
+        return declared
 
     def select(self, names: Any) -> tuple[int, ...]:
         """The positions of the named concepts; the name of an array stands for its members."""
@@ -86,27 +161,40 @@ class Concepts:
             positions += self._positions[name]
         return tuple(positions)
 
-    def encode(self, table: Table, blanks: bool = False) -> Array:
-        """The table as positions of values. With `blanks`, an empty cell or an absent column is BLANK."""
+    def table(self, source: Any, optional: Sequence[str] = ()) -> Table:
+        """The columns of these concepts, from any form of table."""
+        sequences = [name for lengths in self.lengths for name in lengths.arrays]
+        return as_table(source, self.names, optional, sequences=sequences)
+
+    def encode(self, table: Table, blanks: bool = False, open_ends: bool = False) -> Array:
+        """The table as positions of values. With `blanks`, an empty cell or an absent column is BLANK.
+
+        The empty cells after the last value of a sequence are ABSENT; with `open_ends`, they are BLANK too.
+        """
         columns = np.full((len(self), table.length), BLANK, dtype=np.int16)
         spellings = {values: Spellings(values) for values in {concept.values for concept in self.members}}
         for position, concept in enumerate(self.members):
             if concept.name in table.columns:
                 columns[position] = _encode_column(table, concept, spellings[concept.values], blanks)
+        for lengths in self.lengths:
+            close_ends(columns, lengths, table, blanks, open_ends)
+        columns[columns < BLANK] = BLANK
         rows = columns.T.astype(np.int32, order="C")
         rows.flags.writeable = False
         return rows
 
     def encode_rows(self, source: Any) -> Array:
-        return self.encode(as_table(source, self.names))
+        return self.encode(self.table(source))
 
     def values_of(self, positions: Sequence[int], members: Sequence[int] | None = None) -> tuple[Any, ...]:
-        """The values of a state, or of some members, as results show them."""
+        """The values of a state, or of some members, as results show them. An absent member has None."""
         concepts = self.members if members is None else [self.members[member] for member in members]
         return tuple(shown(concept.values[position]) for concept, position in zip(concepts, positions, strict=True))
 
     def describe(self, state: Sequence[int]) -> dict[str, Any]:
-        return dict(zip(self.names, self.values_of(state), strict=True))
+        """The value of each concept that the state has."""
+        pairs = zip(self.names, self.values_of(state), strict=True)
+        return {name: value for name, value in pairs if value is not ABSENT}
 
     @cached_property
     def _positions(self) -> dict[str, tuple[int, ...]]:
@@ -116,24 +204,39 @@ class Concepts:
 def _encode_column(table: Table, concept: Concept, spellings: Spellings, blanks: bool) -> Array:
     def code_of(cell: Any) -> int:
         if is_blank(cell) and not (isinstance(cell, str) and cell in concept.values):
-            if cell is None and marks_in_use:
+            if cell is MARKED and marks_in_use:
                 raise TaskError(f"{marks_in_use[0]!r} is declared as missing, but is also a value of {concept.name}")
+            if concept.values[-1] is ABSENT:
+                return UNRECORDED if cell is MARKED else BLANK
             if blanks:
                 return BLANK
             hint = "" if table.missing else f". To leave such rows out, pass {declaring_missing('')}"
+            if concept.values == (0, 1):
+                hint += '. If it means false, pass --recode "=0"'
             raise TaskError(f"the cell is empty, but a row of data needs a value for every concept{hint}")
         position = spellings.position(cell)
         if position is None:
-            values = listing((repr(shown(value)) for value in concept.values), 12)
-            hint = f". If it means that there is none, pass {declaring_missing(cell)}" * may_mark_missing(cell)
-            raise TaskError(f"{cell!r} is not a value of {concept.name}, which takes {values}{hint}")
+            values = listing((repr(shown(value)) for value in concept.real_values), 12)
+            raise TaskError(f"{cell!r} is not a value of {concept.name}, which takes {values}{_hint(cell, concept)}")
         return position
 
     marks_in_use = [mark for mark in table.missing if not is_blank(mark) and spellings.position(mark) is not None]
     return table.decode(concept.name, code_of)
 
 
-def declare_concepts(declarations: Any) -> Concepts:
+def _hint(cell: Any, concept: Concept) -> str:
+    if not may_mark_missing(cell):
+        return ""
+    hint = f". If it means that there is none, pass {declaring_missing(cell)}"
+    if concept.values[-1] is ABSENT:
+        return f'{hint}. If it pads a shorter example, pass --recode="{str(cell).strip()}="'
+    return (
+        f"{hint}. If it means false, pass --recode=-1=0" if concept.values == (0, 1) and meaning(cell) == -1 else hint
+    )
+
+
+def declare_concepts(declarations: Any, places: Mapping[str, int] | None = None) -> Concepts:
+    """`places` gives, for an array of any length, the number of places to make; by default just enough to vary."""
     if comes_from("torch_concepts", declarations):
         from fiberscope.task.adapters.annotations import concepts_from_annotations
 
@@ -141,8 +244,10 @@ def declare_concepts(declarations: Any) -> Concepts:
     if not isinstance(declarations, Mapping) or not declarations:
         raise TaskError('[concepts]: declare at least one concept, as in digit = "0..9"')
     members: list[Concept] = []
-    arrays = {}
+    arrays: dict[str, tuple[int, ...]] = {}
     aliases: dict[str, int] = {}
+    categorical: set[str] = set()
+    varying: dict[str, Lengths] = {}  # by the name of the first array
     for name, declaration in declarations.items():
         with located(f"[concepts] {name}"):
             check_name(name)
@@ -151,15 +256,44 @@ def declare_concepts(declarations: Any) -> Concepts:
 
                 declaration, variables = declare(declaration)
                 aliases |= {variable: len(members) + place for place, variable in enumerate(variables)}
-            values, count = _unpack(declaration)
-            if len(members) + (count or 1) > MAX_CONCEPTS:
-                raise TaskError(f"a task may have at most {MAX_CONCEPTS:,} concepts")
+            values, count, known = _unpack(declaration)
+            if isinstance(declaration["values"] if isinstance(declaration, Mapping) else declaration, Categorical):
+                categorical.add(name)
             if count is None:
-                members.append(Concept(name, values))
-            else:
-                arrays[name] = tuple(range(len(members), len(members) + count))
-                members += [Concept(f"{name}[{place}]", values) for place in range(count)]
-    return Concepts(tuple(members), arrays, {alias: members[position].name for alias, position in aliases.items()})
+                _refuse_many(len(members) + 1)
+                members.append(Concept(name, values, known))
+                continue
+            tie = _tie(count, arrays)
+            shortest, longest = (len(arrays[tie]),) * 2 if tie else read_count(count)
+            width = longest or max(shortest + 1, (places or {}).get(name, 0))
+            _refuse_many(len(members) + width)
+            arrays[name] = tuple(range(len(members), len(members) + width))
+            lengths = next((lengths for lengths in varying.values() if tie in lengths.arrays), None)
+            if shortest != longest:
+                lengths = Lengths((), (), (), shortest, is_unlimited=longest is None)
+            if lengths:
+                lengths = lengths.with_array(name, arrays[name], len(values))
+                varying[lengths.arrays[0]], values = lengths, (*values, ABSENT)
+            members += [Concept(f"{name}[{place}]", values, known) for place in range(width)]
+    if all(concept.known for concept in members):
+        raise TaskError("[concepts]: every concept is known, so the model has nothing to read")
+    names = {alias: members[position].name for alias, position in aliases.items()}
+    one_hot = (position for position, concept in enumerate(members) if concept.name.partition("[")[0] in categorical)
+    return Concepts(tuple(members), arrays, names, tuple(varying.values()), frozenset(one_hot))
+
+
+def _refuse_many(concepts: int) -> None:
+    if concepts > MAX_CONCEPTS:
+        raise TaskError(f"a task may have at most {MAX_CONCEPTS:,} concepts")
+
+
+def _tie(count: Any, arrays: Mapping[str, tuple[int, ...]]) -> str | None:
+    """The earlier array in `count = "len(shape)"`."""
+    if not (isinstance(count, str) and (tied := re.fullmatch(r"\s*len\(\s*(\w+)\s*\)\s*", count))):
+        return None
+    if tied[1] not in arrays:
+        raise TaskError(f"count: no array above this one is named {tied[1]!r}")
+    return tied[1]
 
 
 def check_name(name: Any) -> None:
@@ -175,16 +309,16 @@ def check_keys(given: Any, allowed: Sequence[str]) -> None:
             raise TaskError(f"unknown key {key!r}. {suggestion(key, allowed)}")
 
 
-def _unpack(declaration: Any) -> tuple[tuple[Value, ...], int | None]:
+def _unpack(declaration: Any) -> tuple[tuple[Value, ...], Any, bool]:
+    """The values, the count if it is an array, and whether it is known."""
     if not isinstance(declaration, Mapping):
-        return _domain(declaration), None
-    check_keys(declaration, ["values", "count"])
+        return _domain(declaration), None, False
+    check_keys(declaration, ["values", "count", "known"])
     if "values" not in declaration:
         raise TaskError('the key "values" is missing, as in { values = "0..9", count = 2 }')
-    count = declaration.get("count")
-    if count is not None and (not isinstance(count, int | np.integer) or isinstance(count, bool) or count < 1):
-        raise TaskError(f"count must be a whole number of at least 1, got {count!r}")
-    return _domain(declaration["values"]), None if count is None else int(count)
+    if not isinstance(known := declaration.get("known", False), bool):
+        raise TaskError(f"known: expected true or false, got {known!r}")
+    return _domain(declaration["values"]), declaration.get("count"), known
 
 
 def _domain(declaration: Any) -> tuple[Value, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 from fiberscope.logic.expressions.evaluate import evaluate, holds
 from fiberscope.task.concepts import BLANK, Concepts, check_keys
 from fiberscope.task.rules import Label
-from fiberscope.task.tables.sources import as_table
+from fiberscope.task.tables.spelling import MARKED
 from fiberscope.task.tables.table import Table
 from fiberscope.task.values import is_blank, meaning
 from fiberscope.util.arrays import Array, group_rows
@@ -60,7 +60,7 @@ def row_numbered(cell: Any, data: Data | None) -> int:
 
 def read_data(source: Any, concepts: Concepts, labels: Sequence[Label]) -> Data:
     label_names = [label.name for label in labels if label.name not in concepts.names]
-    table = as_table(source, concepts.names, label_names)
+    table = concepts.table(source, label_names)
     if not table.length:
         raise TaskError(f"{table.file or 'the list'} has no rows, so the support is empty")
     rows = concepts.encode(table, blanks=bool(table.missing))
@@ -75,19 +75,31 @@ def read_data(source: Any, concepts: Concepts, labels: Sequence[Label]) -> Data:
 def read_annotated_rows(
     source: Any, concepts: Concepts, labels: Sequence[Label], data: Data | None, distinct: bool = False
 ) -> list[Annotation]:
-    table = as_table(source, concepts.names, [DATA_ROW])
-    given = concepts.encode(table, blanks=True)
+    has_ends = bool(concepts.lengths) and isinstance(source, list | tuple) and all(map(_is_row, source))
+    table = concepts.table(_with_marked_gaps(source) if has_ends else source, [DATA_ROW])
+    # In a table, an empty cell may be a step that is not annotated. Only a list shows where a sequence ends.
+    given = concepts.encode(table, blanks=True, open_ends=not has_ends)
     states = given.copy()
     if DATA_ROW in table.columns and DATA_ROW not in concepts.names:
         _complete_from_data(states, table, concepts, data)
     _refuse_unlabelled(states, labels, table)
     annotated = given != BLANK
     rows = np.sort(group_rows(2 * (states - BLANK) + annotated)[0]) if distinct else np.arange(table.length)
-    rows = rows[annotated[rows].any(axis=1)]
+    rows = rows[(annotated & concepts.is_predicted(given))[rows].any(axis=1)]
     return [
         Annotation(tuple(state), tuple(compress(count(), mask)), table.place(row))
         for row, state, mask in zip(rows.tolist(), states[rows].tolist(), annotated[rows].tolist(), strict=True)
     ]
+
+
+def _is_row(row: Any) -> bool:
+    return type(row) in (list, tuple)
+
+
+def _with_marked_gaps(cells: Any) -> Any:
+    if _is_row(cells):
+        return list(map(_with_marked_gaps, cells))
+    return MARKED if not hasattr(cells, "shape") and is_blank(cells) else cells
 
 
 def read_annotated_cells(entries: Any, concepts: Concepts, labels: Sequence[Label]) -> list[Annotation]:

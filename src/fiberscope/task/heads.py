@@ -2,12 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress, product
 from typing import Any
 
+import numpy as np
+
 from fiberscope.task.concepts import Concepts
+from fiberscope.task.sequences.lengths import Lengths
 from fiberscope.util.arrays import Array, all_states, state_numbers, strides
 from fiberscope.util.errors import TaskError, listing, located, suggestion
 
@@ -26,6 +30,7 @@ BETS = {
 MAX_CELLS = 65_536
 
 Slot = tuple[int, ...]
+Pattern = tuple[bool, ...]  # for each concept of a slot, whether it is present
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,9 @@ class Head:
 
     slots: tuple[Slot, ...]
     shape: tuple[int, ...]
+    known: bool = False  # no table at all: it stands for a known input, and is always the identity
+    patterns: tuple[Pattern, ...] = ()  # if it reads steps of sequences: those that examples have
+    can_be_absent: Pattern = ()
 
     @cached_property
     def size(self) -> int:
@@ -53,12 +61,63 @@ class Head:
     def number_of(self, cells: Array) -> Array:
         return state_numbers(cells, self.shape)
 
+    def pattern_of(self, cell: Sequence[int]) -> Pattern:
+        pairs = zip(cell, self.shape, self.can_be_absent, strict=True)
+        return tuple(not (can_be_absent and value == size - 1) for value, size, can_be_absent in pairs)
+
+    def exists(self, cell: Sequence[int]) -> bool:
+        """Whether an example can show it. None has a gap in a sequence."""
+        return not self.patterns or self.pattern_of(cell) in self.patterns
+
+    def can_read(self, cell: Sequence[int], image: Sequence[int]) -> bool:
+        """A model is told its known inputs, and where each sequence ends."""
+        if self.known or not self.exists(cell):
+            return tuple(cell) == tuple(image)
+        return not self.patterns or self.pattern_of(cell) == self.pattern_of(image)
+
+    def choices(self, touched: Iterable[int] = ()) -> list[tuple[int, int]]:
+        """The ways to fill the table but for these cells, as powers to multiply."""
+        if self.patterns:
+            return self.choices_by_pattern(Counter(self.pattern_of(self.cell(number)) for number in touched))
+        free = 0 if self.known else self.size - sum(1 for _ in touched)
+        return [(size, free) for size in self.shape]
+
+    def choices_by_pattern(self, touched: Mapping[Pattern, int]) -> list[tuple[int, int]]:
+        real_sizes = [size - can_be_absent for size, can_be_absent in zip(self.shape, self.can_be_absent, strict=True)]
+        powers = []
+        for pattern in self.patterns:
+            sizes = list(compress(real_sizes, pattern))
+            free = math.prod(sizes) - touched.get(pattern, 0)
+            powers += [(size, free * times) for size, times in Counter(sizes).items()]
+        return powers
+
+    @cached_property
+    def limits(self) -> dict[int, Array]:
+        """For each cell of a head that reads sequences, a mask of the cells that it can be read as."""
+        cells = self.cells().tolist() if self.patterns else []
+        kind_of = {pattern: -1 - number for number, pattern in enumerate(self.patterns)}
+        kinds = [kind_of.get(self.pattern_of(cell), number) for number, cell in enumerate(cells)]
+        masks = {kind: np.equal(kinds, kind) for kind in set(kinds)}
+        return {number: masks[kind] for number, kind in enumerate(kinds)}
+
 
 @dataclass(frozen=True)
 class Architecture:
     name: str  # one of NAMED, or "custom"
     heads: tuple[Head, ...]
     wired: bool = False  # heads of one size may also trade places
+    lengths: tuple[Lengths, ...] = field(default=(), compare=False)
+
+    @cached_property
+    def has_limits(self) -> bool:
+        return any(head.patterns or (self.wired and head.known) for head in self.heads)
+
+    def limits(self, source: int, target: int) -> dict[int, Array]:
+        """With one head read in the place of another: for each cell that is not free, a mask of its possible images."""
+        one, other = self.heads[source], self.heads[target]
+        if source != target and (one.known or other.known):
+            return dict.fromkeys(range(one.size), np.zeros(other.size, dtype=bool))
+        return dict(one.limits)
 
     @property
     def is_joint(self) -> bool:
@@ -69,6 +128,8 @@ class Architecture:
 
     def is_within(self, other: "Architecture") -> bool:
         """Whether the other one can express every map of this one."""
+        if other.name == "joint":
+            return True
         if other.is_joint or (self.wired and not other.wired):
             return other.is_joint
         own = {slot[0]: (number, slot) for number, head in enumerate(self.heads) for slot in head.slots}
@@ -87,7 +148,8 @@ class Architecture:
     def declaration(self, concepts: Concepts) -> Any:
         if self.name in NAMED:
             return self.name
-        return [[[concepts.names[member] for member in slot] for slot in head.slots] for head in self.heads]
+        read = [head for head in self.heads if not head.known]
+        return [[[concepts.names[member] for member in slot] for slot in head.slots] for head in read]
 
 
 def declare_heads(declaration: Any, concepts: Concepts) -> Architecture:
@@ -98,31 +160,67 @@ def declare_heads(declaration: Any, concepts: Concepts) -> Architecture:
         layout = _named_layout(name, concepts)
     else:
         name, layout = "custom", _listed_layout(declaration, concepts)
-    heads = tuple(Head(tuple(slots), tuple(concepts.sizes[member] for member in slots[0])) for slots in layout)
-    wired = name == "permuted" and len(set(concepts.sizes)) < len(concepts)
-    architecture = Architecture(name, heads, wired)
+    heads = (*(head_over(slots, concepts) for slots in layout), *(_known_head(own, concepts) for own in concepts.known))
+    sizes = [concepts.sizes[member] for member in concepts.predicted]
+    architecture = Architecture(name, heads, name == "permuted" and len(set(sizes)) < len(sizes), concepts.lengths)
     for head in heads:
         if head.size > MAX_CELLS and not architecture.is_joint:
             members = listing(concepts.names[member] for member in head.slots[0])
-            raise TaskError(f"the head over {members} has more than the limit of {MAX_CELLS:,} cells")
+            hint = ". Beside known inputs, so large a state needs other heads than joint ones" * (name == "joint")
+            raise TaskError(f"the head over {members} has more than the limit of {MAX_CELLS:,} cells{hint}")
     return architecture
 
 
+def whole_states(concepts: Concepts) -> Architecture:
+    """One table over whole states, known inputs included, in which any map can be written down."""
+    return Architecture("joint", (head_over([tuple(range(len(concepts)))], concepts),), lengths=concepts.lengths)
+
+
+def head_over(slots: Sequence[Slot], concepts: Concepts) -> Head:
+    shape = tuple(concepts.sizes[member] for member in slots[0])
+    can_be_absent = tuple(concepts[member].values != concepts[member].real_values for member in slots[0])
+    if not any(can_be_absent):
+        return Head(tuple(slots), shape)
+    place_of = {
+        member: (number, place)
+        for number, lengths in enumerate(concepts.lengths)
+        for members in lengths.members
+        for place, member in enumerate(members)
+    }
+    patterns: set[Pattern] = set()
+    for slot in slots:
+        places = [place_of.get(member) for member in slot]
+        ends = [{lengths.shortest} for lengths in concepts.lengths]  # the lengths that the slot tells apart
+        for number, place in filter(None, places):
+            ends[number].add(max(place + 1, concepts.lengths[number].shortest))
+        if math.prod(map(len, ends)) > MAX_CELLS:
+            raise TaskError(f"one head sees more than the limit of {MAX_CELLS:,} combinations of lengths")
+        patterns |= {tuple(at is None or at[1] < end[at[0]] for at in places) for end in product(*ends)}
+    return Head(tuple(slots), shape, patterns=tuple(sorted(patterns)), can_be_absent=can_be_absent)
+
+
+def _known_head(member: int, concepts: Concepts) -> Head:
+    return Head(((member,),), (concepts.sizes[member],), known=True)
+
+
 def _named_layout(name: str, concepts: Concepts) -> list[list[Slot]]:
-    everything = range(len(concepts))
-    singles: list[list[Slot]] = [[(member,)] for member in concepts.singles]
-    arrays = list(concepts.arrays.values())
+    singles: list[list[Slot]] = [[(member,)] for member in concepts.singles if not concepts[member].known]
+    arrays = {stem: members for stem, members in concepts.arrays.items() if not concepts[members[0]].known}
     if name == "joint":
-        return [[tuple(everything)]]
+        return [[concepts.predicted]]
     if name == "shared":
-        shared: list[list[Slot]] = [[(member,) for member in array] for array in arrays]
+        shared: list[list[Slot]] = [[(member,) for member in array] for array in arrays.values()]
         return sorted(shared + singles)
     if name == "objects" and arrays:
-        if len(set(map(len, arrays))) > 1:
-            lengths = listing(f"{name} has {len(members)}" for name, members in concepts.arrays.items())
-            raise TaskError(f"objects heads need arrays of one length, but {lengths}")
-        return sorted([list(zip(*arrays, strict=True)), *singles])
-    return [[(member,)] for member in everything]
+        counts = {stem: concepts.lengths_of(stem) or len(members) for stem, members in arrays.items()}
+        if len(set(counts.values())) > 1:
+            found = listing(f"{stem} has {count}" for stem, count in counts.items())
+            hint = f'; count = "len({next(iter(arrays))})" ties the later ones to the first' * bool(concepts.lengths)
+            raise TaskError(f"objects heads need arrays of one length, but {found}{hint}")
+        return sorted([list(zip(*arrays.values(), strict=True)), *singles])
+    if name == "permuted" and concepts.lengths:
+        raise TaskError("permuted heads exchange places, which examples of different lengths do not all have")
+    return [[(member,)] for member in concepts.predicted]
 
 
 def _listed_layout(declaration: Any, concepts: Concepts) -> list[list[Slot]]:
@@ -141,6 +239,8 @@ def _listed_layout(declaration: Any, concepts: Concepts) -> list[list[Slot]]:
             layout.append(slots)
     uses = Counter(member for slots in layout for slot in slots for member in slot)
     for member, name in enumerate(concepts.names):
-        if uses[member] != 1:
+        if concepts[member].known and uses[member]:
+            raise TaskError(f"{name} is a known input, which no head reads")
+        if not concepts[member].known and uses[member] != 1:
             raise TaskError(f"every concept needs exactly one slot, but {name} is in {uses[member]}")
     return layout

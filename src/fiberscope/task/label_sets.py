@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from fiberscope.logic.diagrams.compiler import GENEROUS, combine_all, compile_diagram, variable_order
-from fiberscope.logic.diagrams.diagram import Allowance, Diagram
+from fiberscope.logic.diagrams.diagram import Diagram, EntryBudget
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import apply, truth
 from fiberscope.logic.expressions.expression import Expr, constant
@@ -17,14 +17,14 @@ from fiberscope.task.concepts import check_keys
 from fiberscope.util.errors import TaskError, TooLarge, located, suggestion
 
 ALLOWS, CHANCES = "allows", "chances"
-_SEEN = ("some", "all")
+SEEN = ("some", "all")
 _UNION = Operator("union", lambda left, right: None if left is None or right is None else left | right)
 
 
 def read_seen(source: Mapping[str, Any]) -> str:
     seen = source.get("seen", "some")
-    if seen not in _SEEN:
-        raise TaskError(f"seen: unknown choice {seen!r}. {suggestion(seen, _SEEN)}")
+    if seen not in SEEN:
+        raise TaskError(f"seen: unknown choice {seen!r}. {suggestion(seen, SEEN)}")
     return str(seen)
 
 
@@ -89,6 +89,6 @@ def _union(parts: Sequence[Expr], member: Callable[[int, Value], Value]) -> Diag
     rank = variable_order(parts)
     try:
         diagrams = [compile_diagram(part, GENEROUS, rank).map(partial(as_set, k)) for k, part in enumerate(parts)]
-        return combine_all(_UNION, diagrams, rank, Allowance(GENEROUS))
+        return combine_all(_UNION, diagrams, rank, EntryBudget(GENEROUS))
     except TooLarge:
         raise TaskError("a label with several values needs a decision diagram, and this one's is too large") from None

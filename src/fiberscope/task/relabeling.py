@@ -1,15 +1,17 @@
 """A relabeling of a task's concepts, and its check against the definition."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fiberscope.logic.expressions.algebra import differs, every, has_values, rejects, some
+from fiberscope.logic.expressions.algebra import differs, every, has_values, rejects, some, substitute
 from fiberscope.logic.expressions.evaluate import any_rejects, group_by, holds
 from fiberscope.logic.expressions.expression import Expr, leaf
 from fiberscope.logic.region import Region, find_twins
 from fiberscope.task.heads import Architecture
+from fiberscope.task.sequences.lengths import cut_to, steps_in
+from fiberscope.task.sequences.traces import Traces
 from fiberscope.task.slots import Slots
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
@@ -32,7 +34,8 @@ class Relabeling:
     def of_states(joint: Architecture, pairs: Iterable[Sequence[Sequence[int]]]) -> "Relabeling":
         (slot,) = joint.heads[0].slots
         cells = ([tuple(int(state[concept]) for concept in slot) for state in pair] for pair in pairs)
-        return Relabeling(joint, ({cell: image for cell, image in cells if cell != image},), (0,))
+        known = Relabeling.identity(joint)
+        return replace(known, moves=({cell: image for cell, image in cells if cell != image}, *known.moves[1:]))
 
     @staticmethod
     def from_tables(architecture: Architecture, wiring: Iterable[int], tables: Sequence[Array]) -> "Relabeling":
@@ -104,7 +107,7 @@ class Relabeling:
         rows = support.examples
         changes = (self.apply(rows) != rows).sum(axis=1)
         if changes.any():
-            return np.asarray(rows[np.where(changes, changes, len(rows.T) + 1).argmin()])
+            return np.asarray(rows[np.lexsort([changes, steps_in(rows, support.lengths), changes == 0])[0]])
         if support.is_listed:
             return None
         sizes, changed = support.region.sizes, []
@@ -124,10 +127,34 @@ class Relabeling:
         return any_rejects(labels, rows, self.apply(rows))
 
     def find_changed_label(self, labels: Sequence[Expr], condition: Expr) -> Array | None:
-        """A state that meets the condition and whose image has another label, if there is one."""
+        """A state that meets the condition and whose image has another label, if there is one.
+
+        Among sequences, it is a shortest one.
+        """
         if self.architecture.is_joint:
             rows = self.moved_states()
-            return next(iter(rows[holds(condition, rows) & self.changes_label(labels, rows)]), None)
+            return self._shortest(rows[holds(condition, rows) & self.changes_label(labels, rows)])
+        state, sequences = self._any_changed_label(labels, condition), self.architecture.lengths
+        if state is None or not sequences:
+            return state
+        sizes = {
+            c: size
+            for head in self.architecture.heads
+            for s in head.slots
+            for c, size in zip(s, head.shape, strict=True)
+        }
+        for extra in range(max(int(lengths.of(state[None])[0]) - lengths.shortest for lengths in sequences)):
+            cut = cut_to(np.full((1, len(state)), -1), sequences, extra)[0].tolist()
+            ended = {member: (member, [absent] * sizes[member]) for member, absent in enumerate(cut) if absent >= 0}
+            inside, *short = substitute([condition, *labels], ended)
+            if (found := self._any_changed_label(short, inside)) is not None:
+                return np.asarray(cut_to(found[None], sequences, extra)[0])
+        return state
+
+    def _shortest(self, rows: Array) -> Array | None:
+        return np.asarray(rows[steps_in(rows, self.architecture.lengths).argmin()]) if len(rows) else None
+
+    def _any_changed_label(self, labels: Sequence[Expr], condition: Expr) -> Array | None:
         slots = Slots(self.architecture)
         inside, *true = slots.over_slots([condition, *labels])
         tables = [table.tolist() for table in self.tables()]
@@ -144,16 +171,31 @@ class Relabeling:
         annotated = support.annotated_rows
         wrong = annotated[((self.apply(annotated) != annotated) & support.annotated_cells).any(axis=1)]
         wrong = wrong if len(wrong) else rows[self.changes_label(task.targets, rows)]
-        return next(iter(wrong if len(wrong) else self.merged_among(task, rows)), None)
+        return self._shortest(wrong) if len(wrong) else next(iter(self.merged_among(task, rows)), None)
 
     def find_refutation(self, task: Task, support: Support) -> tuple[Array | None, Array | None]:
         """An observed state that refutes the map, and the one that it is merged with, if that is why."""
         if len(merged := self.find_merged(task, support)):
             return merged[0], merged[1]
+        if support.lengths and not support.is_listed:
+            return self._shortest_refutation(task, support), None
         state = self.refuted_on(task, support, support.examples)
         if state is None and not support.is_listed:
             state = self.find_changed_label(task.targets, support.condition)
         return state, None
+
+    def _shortest_refutation(self, task: Task, support: Support) -> Array | None:
+        is_shared = self.architecture.heads == task.architecture.heads and not task.supervised_concepts
+        if traces := Traces.of(task) if is_shared else None:
+            cells = list(map(tuple, traces.values.tolist()))
+            symbol_of = {cell: symbol for symbol, cell in enumerate(cells)}
+            trace = traces.refutation([(symbol_of[own], symbol_of[self.moves[0].get(own, own)]) for own in cells])
+            inside = traces.row(trace)
+            assert (inside is None) == (trace is None), "the places of a task suffice for a shortest refutation"
+        else:
+            inside = self.find_changed_label(task.targets, support.condition)
+        found = [state for state in (self.refuted_on(task, support, support.rows), inside) if state is not None]
+        return self._shortest(as_rows(found, len(task.concepts)))
 
     def merged_among(self, task: Task, rows: Array) -> Array:
         """Two of these rows that are read as one state though the model must tell them apart; or no rows."""

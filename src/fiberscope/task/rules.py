@@ -1,23 +1,27 @@
 """The knowledge of a task: its definitions and labels, read into expressions."""
 
+import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 from fiberscope.logic.diagrams.compiler import GENEROUS, compile_diagram
 from fiberscope.logic.diagrams.diagram import Diagram
-from fiberscope.logic.expressions.algebra import every, takes
+from fiberscope.logic.expressions.algebra import differs, every, takes
 from fiberscope.logic.expressions.evaluate import evaluate
-from fiberscope.logic.expressions.expression import Expr, postorder
+from fiberscope.logic.expressions.expression import TRUE, Expr, constant, postorder
 from fiberscope.logic.expressions.operators import LabelSet
-from fiberscope.logic.expressions.parser import parse
+from fiberscope.logic.expressions.parser import parse, syntax_tree
+from fiberscope.logic.expressions.places import NO_ITEM, parts_of
 from fiberscope.logic.expressions.sequences import Items, Term, flatten, list_of, only_if, scalar
-from fiberscope.logic.expressions.tabulate import as_term
+from fiberscope.logic.expressions.tabulate import as_term, tabulate
 from fiberscope.logic.expressions.truth import Truths
-from fiberscope.task.adapters.objects import plain_rule
+from fiberscope.task.adapters.objects import comes_from, plain_rule
+from fiberscope.task.adapters.symbols import Bindings
 from fiberscope.task.concepts import Concepts, check_name
-from fiberscope.task.label_sets import ALLOWS, CHANCES, read_chances, read_label_sets
+from fiberscope.task.label_sets import ALLOWS, CHANCES, SEEN, read_chances, read_label_sets
+from fiberscope.task.sequences.temporal import TemporalRule, is_temporal, read_temporal
 from fiberscope.task.tabulated import read_tabulated
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import as_rows
@@ -26,14 +30,28 @@ from fiberscope.util.errors import TaskError, located
 # The one label of a task that has constraints alone. It is defined wherever they hold.
 CONSTRAINTS_ALONE = {"meets_constraints": "True"}
 
+Source: TypeAlias = str | Diagram | TemporalRule
+# How a rule sees the arrays whose length varies: through an automaton, or directly, which the array's name stands for.
+Readers: TypeAlias = frozenset[TemporalRule | str]
+
 
 @dataclass(frozen=True, eq=False)
 class Label:
     name: str
     parts: tuple[Expr, ...]  # one, unless the label is a list
     is_list: bool
-    source: Any  # the text of an expression, a Diagram if it was tabulated, or the keys of a set of labels
+    source: Any  # a Source, or the keys of a set of labels
     constraints: Mapping[str, Expr] = field(default_factory=dict)  # a state that breaks one has no label
+    is_ragged: bool = False  # a list whose length varies. The parts after its end are NO_ITEM
+    readers: Readers = frozenset()
+    rules: "Rules | None" = None  # that read it
+
+    @property
+    def term(self) -> Term:
+        if not self.is_list:
+            return self.parts[0]
+        guards = [differs(part, constant(NO_ITEM)) if self.is_ragged else TRUE for part in self.parts]
+        return replace(list_of(self.parts, guards), is_packed=True)
 
     @property
     def is_set(self) -> bool:
@@ -71,7 +89,9 @@ class Label:
         values = [shown(column.at(0)) for column in evaluate(self.parts, as_rows([state], len(state)))]
         if None in values:
             return None
-        return tuple(values) if self.is_list else values[0]
+        if not self.is_list:
+            return values[0]
+        return tuple(value for value in values if not (self.is_ragged and value == NO_ITEM))
 
 
 class Rules:
@@ -80,10 +100,14 @@ class Rules:
     def __init__(self, concepts: Concepts, definitions: Any, where: Any, constraints: Any) -> None:
         self._declared, self._concepts = concepts, concepts.terms()
         self._names = dict(self._concepts)
+        self._readers: dict[str, Readers] = {
+            name: frozenset([name]) for lengths in concepts.lengths for name in lengths.arrays
+        }
+        self._bindings = Bindings(concepts.aliases, concepts.categorical)
         self._truths = Truths(self._concepts)
         if not isinstance(definitions, Mapping):
             raise TaskError(f"[define]: expected a table of named expressions, got {definitions!r}")
-        self.definitions: dict[str, str | Diagram] = {}
+        self.definitions: dict[str, Source] = {}
         for name, source in definitions.items():
             with located(f"[define] {name}"):
                 check_name(name)
@@ -91,20 +115,42 @@ class Rules:
                     raise TaskError("a concept already has this name")
                 self.definitions[name] = self._plain(source)
                 self._names[name] = self.read(self.definitions[name])
+                self._readers[name] = self.readers_of(self.definitions[name])
         with located("[data] where"):
             self.where = None if where is None else self._plain(where)
         if not isinstance(constraints, Mapping):
             raise TaskError(f"[constraints]: expected a table of named conditions, got {constraints!r}")
-        self.constraints: dict[str, str | Diagram] = {}
+        self.constraints: dict[str, Source] = {}
         self._required: dict[str, Expr] = {}
         for name, source in constraints.items():
             with located(f"[constraints] {name}"):
                 self.constraints[name] = self._plain(source)
                 self._required[name] = takes(self.condition(self.constraints[name]), 1)
-        self.allowed = every(self._required.values())
+        self.allowed = every([concepts.well_formed, *self._required.values()])
+
+    def over(self, concepts: Concepts) -> "Rules":
+        """The same rules, over concepts with more places."""
+        return Rules(concepts, self.definitions, self.where, self.constraints)
+
+    def readers_of(self, source: Any) -> Readers:
+        if not self._declared.lengths:
+            return frozenset()
+        if isinstance(source, TemporalRule):
+            return frozenset([source])
+        if isinstance(source, Mapping):
+            parts = [self.readers_of(part) for key, part in source.items() if key != "seen" or part not in SEEN]
+            return frozenset[TemporalRule | str]().union(*parts)
+        names: list[str] = []
+        if isinstance(source, Diagram):
+            names = [self._declared.names[variable].partition("[")[0] for variable in source.variables]
+        elif isinstance(source, str):
+            names = [node.id for node in ast.walk(syntax_tree(source)) if isinstance(node, ast.Name)]
+        return frozenset(reader for name in names for reader in self._readers.get(name, ()))
 
     def read(self, source: Any) -> Term:
         plain = self._plain(source)
+        if isinstance(plain, TemporalRule):
+            return plain.unrolled(self._declared)
         return parse(plain, self._names, self._truths) if isinstance(plain, str) else as_term(plain)
 
     def condition(self, source: Any) -> Expr:
@@ -115,9 +161,7 @@ class Rules:
         if self.where is None:
             return None
         if isinstance(self.where, str):
-            named = {label.name: list_of(label.parts) if label.is_list else label.parts[0] for label in labels}
-            sets = {label.name for label in labels if label.is_set}
-            names = {name: term for name, term in named.items() if name not in sets} | self._names
+            names = {label.name: label.term for label in labels if not label.is_set} | self._names
             term = parse(self.where, names, self._truths)
         else:
             term = self.read(self.where)
@@ -145,10 +189,21 @@ class Rules:
         else:
             plain = self._plain(source)
             term = self.read(plain)
-        parts = tuple(scalar(only_if(self.allowed, part)) for part in flatten(term))
-        return Label(name, parts, isinstance(term, Items), plain, self._required)
+        parts = tuple(scalar(only_if(self.allowed, part)) for part in parts_of(term))
+        is_ragged = isinstance(term, Items) and not term.is_fixed
+        if is_ragged and any(NO_ITEM in concept.values for concept in self._declared):
+            raise TaskError("a label that is a list of varying length cannot go with a concept that has the value ''")
+        readers = self.readers_of(plain) | self.readers_of(self.constraints)
+        return Label(name, parts, isinstance(term, Items), plain, self._required, is_ragged, readers, self)
 
-    def _plain(self, source: Any) -> str | Diagram:
+    def _plain(self, source: Any) -> Source:
+        if isinstance(source, TemporalRule):
+            return source
+        if is_temporal(source):
+            return read_temporal(source, self._declared)
         if isinstance(source, Mapping):
             return read_tabulated(source, self._declared)
-        return plain_rule(source, self._concepts, self._names, self._declared.aliases)
+        tied = [lengths.arrays for lengths in self._declared.lengths if len(lengths.arrays) > 1]
+        if tied and callable(source) and not any(comes_from(name, source) for name in ("sympy", "cpmpy", "torch")):
+            return tabulate(source, self._concepts, tied)
+        return plain_rule(source, self._concepts, self._names, self._bindings)

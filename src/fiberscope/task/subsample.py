@@ -25,6 +25,8 @@ def subsampled(task: Task, observed: float, supervised: float, seed: int) -> Tas
             raise TaskError(f"{option}: expected a share up to 1 or a number of states, got {amount!r}")
     if not isinstance(seed, int) or not 0 <= seed < 2**32:
         raise TaskError(f"--data-seed: expected a whole number from 0 to {2**32 - 1}, got {seed!r}")
+    if task.concepts.has_any_length and not task.data:
+        raise TaskError("a sample cannot be drawn from examples of any length; give a longest length")
     everything = tuple(range(len(task.concepts)))
     if observed != 1:
         if not len(rows := _draw(task, observed, seed)):
@@ -33,7 +35,7 @@ def subsampled(task: Task, observed: float, supervised: float, seed: int) -> Tas
         if task.data and not task.extra_states:  # the user's rows keep their numbers, but are no longer the file
             data = task.data.only(positions_in(rows, task.data.rows) >= 0)
             data = replace(data, recorded=replace(data.recorded, origin=None))
-        task = task.replaced(data=data, where=None, extra_states=())
+        task = task.replaced(data=data, where=None, examples="all", extra_states=())
     if supervised == 1:
         return task.replaced(supervised_concepts=everything)
     states = _draw(task, supervised, seed).tolist() if supervised else []

@@ -1,19 +1,22 @@
 """The observed states of a task, in the form that suits their number."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
 from fiberscope.logic.expressions.algebra import every, has_values, negation, some
 from fiberscope.logic.expressions.evaluate import holds
-from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr
+from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, leaf
 from fiberscope.logic.region import Region, State
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.data import Annotation
+from fiberscope.task.heads import Head
+from fiberscope.task.sequences.lengths import Lengths, cut_to, steps_in
 from fiberscope.task.task import Task
 from fiberscope.util.arrays import Array, as_rows, distinct_rows
 from fiberscope.util.clock import best_effort
@@ -21,6 +24,7 @@ from fiberscope.util.errors import TaskError, located
 
 _MOST_LISTED = 50_000
 _SAMPLED = 256
+_SHORT_LENGTHS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,7 @@ class Support:
     region: Region
     rows: Array
     annotations: tuple[Annotation, ...]  # one for each annotated state
+    lengths: tuple[Lengths, ...] = ()
 
     @property
     def condition(self) -> Expr:
@@ -51,7 +56,7 @@ class Support:
         inside = None if self.is_listed else self.region.listed(most)
         if inside is None:
             return self
-        return Support(Region(FALSE, self.region.sizes), np.concatenate([self.rows, inside]), self.annotations)
+        return replace(self, region=Region(FALSE, self.region.sizes), rows=np.concatenate([self.rows, inside]))
 
     def states(self) -> Iterator[State]:
         return chain(map(tuple, self.rows.tolist()), self.region)
@@ -103,7 +108,25 @@ class Support:
         """Every listed state, and a sample of the others."""
         if self.is_listed:
             return self.rows
-        return distinct_rows(np.concatenate([self.region.sample(_SAMPLED), self.annotated_rows, self.rows]))
+        sample = self.region.sample(_SAMPLED)
+        if self.lengths:  # nearly all states are long, and short ones make better examples
+            shortened = np.concatenate([cut_to(sample, self.lengths, extra) for extra in range(_SHORT_LENGTHS)])
+            sample = np.concatenate([distinct_rows(shortened[holds(self.condition, shortened)]), sample])
+        return distinct_rows(np.concatenate([sample, self.annotated_rows, self.rows]))
+
+    def free_states(self, head: Head) -> list[tuple[int, int]]:
+        """For one head over sequences: the ways to read the states that are not observed, as powers to multiply."""
+        (slot,) = head.slots
+        touched = Counter(map(head.pattern_of, self.rows[:, slot].tolist()))
+        for pattern in () if self.is_listed else head.patterns:
+            ends = (
+                leaf(member, [int(is_present)] * (size - 1) + [int(not is_present)])
+                for member, size, is_present in compress(
+                    zip(slot, head.shape, pattern, strict=True), head.can_be_absent
+                )
+            )
+            touched[pattern] += Region(every([self.condition, *ends]), self.region.sizes).size()
+        return head.choices_by_pattern(touched)
 
 
 def observe(task: Task) -> Support:
@@ -124,7 +147,7 @@ def observe(task: Task) -> Support:
             if earlier := annotated.get(entry.state):
                 entry = replace(entry, concepts=tuple(sorted({*entry.concepts, *earlier.concepts})))
             annotated[entry.state] = entry
-        return Support(region, rows, tuple(annotated.values()))
+        return Support(region, rows, tuple(annotated.values()), task.concepts.lengths)
 
 
 def _why_empty(task: Task) -> str:
@@ -141,10 +164,12 @@ def _states_of(task: Task) -> tuple[Region, Array]:
         return Region(FALSE, sizes), task.data.rows
     condition = every([TRUE if task.where is None else task.where, task.has_label])
     no_rows = as_rows([], len(sizes))
-    if Region(negation(condition), sizes).find() is None:
+    if not task.concepts.lengths and Region(negation(condition), sizes).find() is None:
         return Region(TRUE, sizes), no_rows
     region = Region(condition, sizes)
-    rows = region.listed(_MOST_LISTED)
+    rows = None if task.concepts.has_any_length else region.listed(_MOST_LISTED)
+    if rows is not None and task.concepts.lengths:
+        rows = rows[steps_in(rows, task.concepts.lengths).argsort(kind="stable")]
     return (region, no_rows) if rows is None else (Region(FALSE, sizes), rows)
 
 

@@ -10,9 +10,11 @@ from fiberscope.logic.expressions.algebra import every, is_defined, takes
 from fiberscope.logic.expressions.expression import TRUE, Expr, leaf
 from fiberscope.logic.expressions.sequences import only_if, scalar
 from fiberscope.task.concepts import Concepts, declare_concepts
-from fiberscope.task.data import Annotation, Data, read_annotated_cells, read_annotated_rows, read_data
+from fiberscope.task.data import DATA_ROW, Annotation, Data, read_annotated_cells, read_annotated_rows, read_data
 from fiberscope.task.heads import NAMED, Architecture, declare_heads
-from fiberscope.task.rules import Label, Rules
+from fiberscope.task.rules import Label, Readers, Rules
+from fiberscope.task.sequences.any_length import ONE_HEAD_FOR_ALL_STEPS, lengthened, settled, with_places_for
+from fiberscope.task.tables.table import TableLike
 from fiberscope.util.errors import TaskError, listing, located, suggestion
 
 LABEL_LAYERS = ("fixed", "learned")
@@ -29,7 +31,8 @@ class Task:
 
     Args:
         concepts: each name with its values: `"bool"`, `"0..9"`, a list or a range; for an array,
-            `{"values": ..., "count": n}`.
+            `{"values": ..., "count": n}`, where `n` may be lengths such as `"1..5"` or `"1.."`. With
+            `"known": True`, it is given with each example, and no head reads it.
         labels: each label's name with an expression, or with a function that takes concepts by name.
             A lone expression or function is the label `y`. It may be left out if there are `constraints`.
         define: named expressions, for use in later ones.
@@ -65,7 +68,7 @@ class Task:
     examples: Examples
     closed: bool
     extra_states: tuple[tuple[int, ...], ...]
-    supervised_concepts: tuple[int, ...]
+    supervised_concepts: tuple[int, ...]  # those that every map keeps on every observed state: known inputs too
     annotations: tuple[Annotation, ...]
     architecture: Architecture
     one_to_one: bool
@@ -82,13 +85,13 @@ class Task:
         *,
         define: Mapping[str, Rule] | None = None,
         constraints: Mapping[str, Rule] | None = None,
-        data: Any = None,
+        data: TableLike | None = None,
         where: Rule | None = None,
         examples: Examples = "all",
         closed: bool = False,
-        extra_rows: Any = None,
+        extra_rows: TableLike | None = None,
         supervised_concepts: Sequence[str] = (),
-        annotated_rows: Any = None,
+        annotated_rows: TableLike | None = None,
         annotated_cells: Sequence[Mapping[str, Any]] = (),
         heads: Heads = "joint",
         one_to_one: bool = False,
@@ -111,6 +114,14 @@ class Task:
             if data is not None and where is not None:
                 raise TaskError("[data]: give either rows or a condition, not both")
             declared = declare_concepts(concepts)
+            if declared.has_any_length:
+                titles = [*map(str, labels if isinstance(labels, Mapping) else ["y"]), DATA_ROW]
+                declared, (data, extra_rows, annotated_rows) = _with_places(
+                    declared,
+                    {"[data]": data, "[data] extra": extra_rows, "[supervision]": annotated_rows},
+                    annotated_cells,
+                    titles,
+                )
             rules = Rules(declared, {} if define is None else define, where, {} if constraints is None else constraints)
             read_labels = rules.labels(labels)
             if any(label.is_set for label in read_labels) and (one_to_one or label_layer == "learned"):
@@ -124,7 +135,7 @@ class Task:
             with located("[data] extra"):
                 extra = [] if extra_rows is None else read_data(extra_rows, declared, read_labels).rows.tolist()
             with located("[supervision] concepts"):
-                supervised = tuple(sorted(set(declared.select(supervised_concepts))))
+                supervised = tuple(sorted({*declared.select(supervised_concepts), *declared.known}))
             with located("[supervision] cells"):
                 annotations = read_annotated_cells(annotated_cells, declared, read_labels)
             with located("[supervision]"):
@@ -153,6 +164,9 @@ class Task:
         )
         if examples != "all":
             vars(self).update(vars(self.with_examples(examples)))
+        elif declared.has_any_length:
+            with located(source):
+                vars(self).update(vars(settled(self)))
 
     @property
     def label_parts(self) -> list[Expr]:
@@ -160,8 +174,20 @@ class Task:
 
     @property
     def fixed_labels(self) -> list[Expr]:
-        """The rules that the model applies to its own predictions."""
-        return self.label_parts if self.label_layer == "fixed" else [self.allowed] * (self.allowed is not TRUE)
+        """The rules that the model applies to its own predictions. It also keeps the length of each sequence."""
+        rules = self.label_parts if self.label_layer == "fixed" else [self.allowed] * (self.allowed is not TRUE)
+        return [*rules, *(lengths.length for lengths in self.concepts.lengths)]
+
+    @property
+    def annotated_concepts(self) -> tuple[int, ...]:
+        """The concepts that the user annotates on every observed state."""
+        return tuple(concept for concept in self.supervised_concepts if not self.concepts[concept].known)
+
+    @property
+    def readers(self) -> Readers:
+        """The temporal rules in use, and the names of the sequences that rules read directly."""
+        of_support = self.rules.readers_of(None if self.where is None else self.rules.where)
+        return of_support.union(*(label.readers for label in self.labels))
 
     @property
     def allowed(self) -> Expr:
@@ -195,10 +221,22 @@ class Task:
         """The label parts, all undefined wherever one is: states without a label are then alike."""
         return [scalar(only_if(self.has_label, part)) for part in self.label_parts]
 
+    @property
+    def givens(self) -> list[Expr]:
+        """What the model is told with each example, and so no map changes: its known inputs and its lengths."""
+        return [*map(self.value_of, self.concepts.known), *(lengths.length for lengths in self.concepts.lengths)]
+
+    def with_longest(self, steps: int) -> "Task":
+        """The same task, in which each array of any length has places for examples of so many steps."""
+        with located(self.source):
+            return lengthened(self, dict.fromkeys(self.concepts.arrays, steps))
+
     def with_heads(self, heads: Heads) -> "Task":
         """The same task under another architecture."""
         with located(self.source), located("heads"):
             architecture = declare_heads(heads, self.concepts)
+            if self.concepts.has_any_length and architecture.name not in ONE_HEAD_FOR_ALL_STEPS:
+                raise TaskError("an array of any length needs one head for all its steps; use shared heads")
         return self.replaced(architecture=architecture)
 
     @property
@@ -214,18 +252,19 @@ class Task:
             if self.data and examples == "true":
                 raise TaskError("the rows of the data already say which examples training sees")
             if self.data:
-                return self.replaced(examples="all")
-            where = self.stated_where
-            if examples != "all":
-                true = _only_true(self.labels)
-                if examples == "true":
-                    where = true if where is None else every([where, true])
-            return self.replaced(examples=examples, where=where)
+                task = self.replaced(examples="all")
+            else:
+                task = self.replaced(examples=examples, where=self.condition_for(examples))
+        with located(self.source):
+            return settled(task) if self.concepts.has_any_length else task
 
-    @property
-    def stated_where(self) -> Expr | None:
-        """`where` without the condition that `examples` adds to it."""
-        return self.rules.observed(self.labels) if self.examples == "true" and self.where is not None else self.where
+    def condition_for(self, examples: Examples) -> Expr | None:
+        """The condition that the rules state, and with it the one that this choice of examples adds."""
+        stated = None if self.where is None else self.rules.observed(self.labels)
+        true = TRUE if examples == "all" else _only_true(self.labels)
+        if examples != "true":
+            return stated
+        return true if stated is None else every([stated, true])
 
     def with_other_heads(self) -> list["Task"]:
         """Under each named architecture that fits the task and differs from those before it."""
@@ -249,6 +288,10 @@ class Task:
 
     def knowledge_with(self, others: Sequence["Task"] = ()) -> "Task":
         """The labels of this task and of the others, with no data and no concept labels."""
+        sequences = [lengths for task in (self, *others) for lengths in task.concepts.lengths if lengths.is_unlimited]
+        if len(longest := {lengths.longest for lengths in sequences}) > 1 and others:
+            first, *rest = (task.with_longest(max(longest)) for task in (self, *others))
+            return first.knowledge_with(rest)
         labels = {label.name: label for label in self.labels}
         for number, other in enumerate(others, 2):
             if other.concepts != self.concepts or not other.architecture.is_like(self.architecture):
@@ -261,7 +304,7 @@ class Task:
         return self.fully_observed().replaced(
             name=title,
             labels=tuple(label.as_plain_values() for label in labels.values()),
-            supervised_concepts=(),
+            supervised_concepts=self.concepts.known,
             one_to_one=False,
             label_layer="fixed",
         )
@@ -279,6 +322,22 @@ class Task:
         title = f"{self.name!r}: " if self.name else ""
         labels = listing((label.name for label in self.labels), 4)
         return f"<Task {title}{len(self.concepts)} concepts -> {labels}; {support}; {self.architecture.name} heads>"
+
+
+def _with_places(
+    concepts: Concepts, sources: Mapping[str, Any], cells: Any, titles: Sequence[str]
+) -> tuple[Concepts, list[Any]]:
+    """The concepts with places for the longest row, and the sources of rows, each of which can be read again."""
+    states = (
+        [entry.get("state") for entry in cells if isinstance(entry, Mapping)] if isinstance(cells, Sequence) else []
+    )
+    tables, again = [], []
+    for place, source in {**sources, "[supervision] cells": states or None}.items():
+        if source is not None:
+            with located(place):
+                tables.append(concepts.table(source, titles))
+        again.append(source if isinstance(source, list | tuple | None) else tables[-1])
+    return with_places_for(concepts, tables), again[:-1]
 
 
 def _check_settings(texts: Mapping[str, Any], switches: Mapping[str, Any], sentences: Mapping[str, Any]) -> None:

@@ -23,6 +23,10 @@ MOST_LISTED = 1 << 16
 def with_tolerance(task: Task, tolerance: float) -> Task:
     if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= tolerance <= 1:
         raise TaskError(f"the tolerance is a share of the data, from 0 to 1, as in 0.05; got {tolerance!r}")
+    if tolerance and task.concepts.lengths and task.architecture.name == "joint":
+        raise TaskError("a tolerance on examples of different lengths needs other heads than joint ones")
+    if tolerance and task.concepts.has_any_length and not task.data:
+        raise TaskError("a tolerance is a share of the data, so examples of any length need rows")
     return task.replaced(tolerance=Fraction(str(tolerance))) if tolerance else task
 
 

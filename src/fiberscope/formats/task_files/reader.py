@@ -11,7 +11,7 @@ from fiberscope.task.tables.sources import described
 from fiberscope.task.tables.text_files import read_text
 from fiberscope.util.errors import TaskError, located
 
-TABLE_OPTIONS = ["missing", "columns", "row_names", "rename"]
+TABLE_OPTIONS = ["missing", "columns", "row_names", "rename", "recode"]
 
 _TOP_LEVEL = [
     "name",
@@ -29,7 +29,7 @@ _TOP_LEVEL = [
 _SECTIONS = {
     "data": ["rows", "file", "where", "examples", "closed", "unlisted", "extra", "csv", *TABLE_OPTIONS],
     "supervision": ["concepts", "rows", "file", "cells", "csv", *TABLE_OPTIONS],
-    "table": ["file", "csv", "label", "ignore", "keep", "unlisted", *TABLE_OPTIONS],
+    "table": ["file", "csv", "label", "ignore", "keep", "unlisted", "threshold", *TABLE_OPTIONS],
     "model": ["heads", "one_to_one", "label_layer"],
 }
 
@@ -86,7 +86,7 @@ def _from_table(document: Mapping[str, Any], arguments: Mapping[str, Any], folde
         raise TaskError('[table]: it needs a file and a label, as in file = "classes.csv" and label = "class"')
     table, options = (
         _table_of(section, "table", folder),
-        {key: section.get(key) for key in ("ignore", "keep", "unlisted")},
+        {key: section.get(key) for key in ("ignore", "keep", "unlisted", "threshold")},
     )
     with located("[table]"):
         read = read_class_table(
@@ -101,6 +101,7 @@ def _from_table(document: Mapping[str, Any], arguments: Mapping[str, Any], folde
     has_data = arguments["data"] is not None or arguments["where"] is not None
     return read | {
         "labels": read["labels"] | arguments["labels"],
+        "notes": [*arguments.get("notes", ()), *read.get("notes", ())],
         "data": arguments["data"] if has_data else read["data"],
     }
 

@@ -16,6 +16,8 @@ from fiberscope.logic.expressions.operators import Value
 from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.task.data import Data
 from fiberscope.task.rules import CONSTRAINTS_ALONE
+from fiberscope.task.sequences.lengths import ABSENT
+from fiberscope.task.sequences.temporal import TemporalRule
 from fiberscope.task.tables.table import TableSource
 from fiberscope.task.tabulated import write_tabulated
 from fiberscope.task.task import Task
@@ -53,10 +55,10 @@ def task_text(task: Task, folder: Path) -> str:
         "constraints": task.rules.constraints,
         "data": observed,
         "supervision": {
-            "concepts": [concepts.names[member] for member in task.supervised_concepts],
+            "concepts": _names(concepts, task.annotated_concepts),
             **_rows(concepts, [entry.state for entry, row in zip(task.annotations, is_row, strict=True) if row]),
             "cells": [
-                {"state": _row(concepts, entry.state), "concepts": [concepts.names[c] for c in entry.concepts]}
+                {"state": _row(concepts, entry.state), "concepts": _names(concepts, entry.concepts)}
                 for entry, row in zip(task.annotations, is_row, strict=True)
                 if not row
             ],
@@ -77,17 +79,18 @@ def task_text(task: Task, folder: Path) -> str:
 
 def declarations(concepts: Concepts) -> dict[str, Any]:
     declared: dict[str, Any] = {}
-    for concept in concepts:
-        name, values = concept.name.partition("[")[0], concept.values
-        if name not in declared:
-            is_range = (
-                isinstance(values[0], int)
-                and abs(values[0]) < 10**17
-                and values == tuple(range(values[0], values[0] + len(values)))
-            )
-            domain = "bool" if values == (0, 1) else f"{values[0]}..{values[-1]}" if is_range else list(values)
-            declared[name] = {"values": domain, "count": len(concepts.arrays[name])} if name != concept.name else domain
+    for name, entry in concepts.declarations().items():
+        domain = _domain(entry["values"])
+        declared[name] = entry | {"values": domain} if len(entry) > 1 else domain
     return declared
+
+
+def _domain(values: tuple[Value, ...]) -> str | list[Value]:
+    if values == (0, 1):
+        return "bool"
+    first = values[0]
+    is_range = isinstance(first, int) and abs(first) < 10**17 and values == tuple(range(first, first + len(values)))
+    return f"{first}..{values[-1]}" if is_range else list(values)
 
 
 def entries_text(entries: Mapping[str, Any], concepts: Concepts | None = None) -> str:
@@ -97,7 +100,7 @@ def entries_text(entries: Mapping[str, Any], concepts: Concepts | None = None) -
         if concepts and isinstance(value, Diagram):
             lines += [f"{_key(key)}.{_entry(*part)}" for part in write_tabulated(value, concepts).items()]
         else:
-            lines.append(_entry(key, value))
+            lines.append(_entry(key, value.source if isinstance(value, TemporalRule) else value))
     return "\n".join(lines)
 
 
@@ -108,7 +111,7 @@ def _data(data: Data, concepts: Concepts, folder: Path) -> dict[str, Any]:
         return _rows(concepts, data.rows.tolist())
     rows = [_row(concepts, state) for state in data.rows.tolist()]
     recorded = [["" if is_blank(cell) else str(cell) for cell in cells] for cells in data.recorded.columns.values()]
-    names = [*concepts.names, *data.recorded.columns]
+    names = [*(concepts.declarations() if concepts.lengths else concepts.names), *data.recorded.columns]
     return {
         "rows": [dict(zip(names, [*row, *labels], strict=True)) for row, *labels in zip(rows, *recorded, strict=True)]
     }
@@ -130,6 +133,8 @@ def table_entries(table: TableSource, folder: Path) -> dict[str, Any]:
 
 def _rows(concepts: Concepts, states: Sequence[Sequence[int]]) -> dict[str, Any]:
     """Many rows go in as CSV, which is read back twenty times faster, if it spells every value plainly."""
+    if concepts.lengths:
+        return {"rows": [_row(concepts, state) for state in states]}
     cells = [[*map(str, concept.values), ""] for concept in concepts]  # BLANK is the last
     is_plain = all(len(set(map(meaning, own))) == len(own) and all(map(_PLAIN.fullmatch, own[:-1])) for own in cells)
     if len(states) <= _MOST_ROWS_AS_LISTS or not is_plain:
@@ -139,7 +144,24 @@ def _rows(concepts: Concepts, states: Sequence[Sequence[int]]) -> dict[str, Any]
 
 
 def _row(concepts: Concepts, state: Sequence[int]) -> list[Value]:
-    return ["" if value == BLANK else concept.values[value] for concept, value in zip(concepts, state, strict=True)]
+    """Where lengths vary, each array is a list of its own."""
+    cells = ["" if value == BLANK else concept.values[value] for concept, value in zip(concepts, state, strict=True)]
+    if not concepts.lengths:
+        return cells
+    groups = {name: [cells[member] for member in concepts.select(name)] for name in concepts.declarations()}
+    return [
+        [cell for cell in group if cell is not ABSENT] if name in concepts.arrays else group[0]
+        for name, group in groups.items()
+    ]
+
+
+def _names(concepts: Concepts, members: Sequence[int]) -> list[str]:
+    """A sequence that is chosen whole goes by its own name, which holds however many places it gets."""
+    whole = [
+        name for name, array in concepts.arrays.items() if concepts.lengths_of(name) and set(array) <= set(members)
+    ]
+    names = (concepts.names[member] for member in members)
+    return [*whole, *(name for name in names if name.partition("[")[0] not in whole)]
 
 
 def _entry(key: str, value: Any) -> str:

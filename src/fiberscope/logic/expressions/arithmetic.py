@@ -70,10 +70,13 @@ def _is_text(expr: Expr) -> bool:
 
 
 def _on_lists(op: ast.operator, left: Term, right: Term) -> Items:
+    if any(isinstance(side, Items) and side.is_set for side in (left, right)):
+        raise TaskError("operators do not apply to sets; write a comprehension, as in {x for x in a if x in b}")
     if isinstance(op, ast.Add):
         first, second = sequence(left), sequence(right)
         refuse_length(first.size + second.size)
-        return Items(first.items + second.items, first.guards + second.guards, every([first.defined, second.defined]))
+        defined, is_packed = every([first.defined, second.defined]), first.is_fixed and second.is_packed
+        return Items(first.items + second.items, first.guards + second.guards, defined, is_packed)
     if isinstance(op, ast.Mult):
         items, times = (left, right) if isinstance(left, Items) else (sequence(right), left)
         copies = max(fixed_integer(times), 0)

@@ -6,13 +6,16 @@ import threading
 import warnings
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from math import isfinite
+from typing import NamedTuple
 
+from fiberscope.logic.expressions import places
 from fiberscope.logic.expressions import sequences as lists
 from fiberscope.logic.expressions.algebra import every, minus, negation, some
 from fiberscope.logic.expressions.arithmetic import chain
-from fiberscope.logic.expressions.builtins import FUNCTIONS, call, fixed_range, sliced
+from fiberscope.logic.expressions.builtins import FUNCTIONS, METHODS, call, call_method, fixed_range
 from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant
 from fiberscope.logic.expressions.sequences import Items, Term
 from fiberscope.logic.expressions.truth import Truths, refuse_as_truth
@@ -28,6 +31,13 @@ _ON_TRUTH_VALUES = ("all", "any", "implies", "xor")
 _interpreter_settings = threading.Lock()  # the recursion limit and the warning filters belong to all threads
 
 Names = Mapping[str, Term]
+
+
+class _Loop(NamedTuple):
+    length: int
+    guarded: Iterable[tuple[Expr, Term]]
+    defined: Expr = TRUE
+    is_packed: bool = True
 
 
 class _PlacedError(TaskError):
@@ -108,10 +118,10 @@ class _Reader:
                 return names[name]
             case ast.List(elts=items) | ast.Tuple(elts=items):
                 return lists.list_of(self.read(item, names) for item in items)
-            case ast.ListComp() | ast.GeneratorExp():
-                pairs = [(self.read(node.elt, scope), guard) for scope, guard in self._scopes(node.generators, names)]
-                lazy = isinstance(node, ast.GeneratorExp)
-                return lists.list_of((item for item, _ in pairs), (guard for _, guard in pairs), lazy)
+            case ast.Set(elts=items):
+                return places.as_set(lists.list_of(self.read(item, names) for item in items))
+            case ast.ListComp() | ast.GeneratorExp() | ast.SetComp():
+                return self._comprehension(node, names)
             case ast.UnaryOp(op=ast.Not()):
                 return negation(self._truths.condition(self.read(node.operand, names)))
             case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
@@ -132,22 +142,36 @@ class _Reader:
                 return self._comparison(node, names)
             case ast.Subscript():
                 return self._subscript(node, names)
-            case ast.Call(func=ast.Name(id=name), keywords=[]):
-                if name not in FUNCTIONS:
-                    raise TaskError(f"the function {name!r} is not supported; the functions are {', '.join(FUNCTIONS)}")
-                arguments = [self.read(argument, names) for argument in node.args]
-                self._refuse_steps(sum(part.size for part in arguments if isinstance(part, Items)))
-                if name in _ON_TRUTH_VALUES:
-                    is_list = len(arguments) == 1 and isinstance(arguments[0], Items)
-                    for argument in lists.sequence(arguments[0]).items if is_list else arguments:
-                        self._truths.check(argument)
-                return call(name, arguments)
-            case ast.Call(func=ast.Name()):
-                raise TaskError("keyword arguments are not supported")
+            case ast.Call(func=ast.Name(id=name)):
+                return self._call(name, node, names)
+            case ast.Call(func=ast.Attribute(attr=name) as method, keywords=[]) if name in METHODS:
+                owner, arguments = self.read(method.value, names), [self.read(part, names) for part in node.args]
+                self._refuse_steps(lists.sequence(owner).size)
+                return call_method(lists.sequence(owner), name, arguments)
         raise TaskError(
             "this kind of expression is not supported; use numbers, text, lists, arithmetic, comparisons, "
             "and, or, not, if-else, indexing, comprehensions and the built-in functions"
         )
+
+    def _call(self, name: str, node: ast.Call, names: Names) -> Term:
+        if name not in FUNCTIONS:
+            raise TaskError(f"the function {name!r} is not supported; the functions are {', '.join(FUNCTIONS)}")
+        arguments = [self.read(argument, names) for argument in node.args]
+        self._refuse_steps(sum(part.size for part in arguments if isinstance(part, Items)))
+        if name in _ON_TRUTH_VALUES:
+            is_list = len(arguments) == 1 and isinstance(arguments[0], Items)
+            for argument in lists.sequence(arguments[0]).items if is_list else arguments:
+                self._truths.check(argument)
+        return call(name, arguments, {keyword.arg: self.read(keyword.value, names) for keyword in node.keywords})
+
+    def _comprehension(self, node: ast.ListComp | ast.GeneratorExp | ast.SetComp, names: Names) -> Items:
+        outer = self._loop(node.generators[0].iter, names)
+        pairs = [(self.read(node.elt, scope), guard) for scope, guard in self._scopes(outer, node.generators, names)]
+        lazy = isinstance(node, ast.GeneratorExp)
+        items = lists.list_of((item for item, _ in pairs), (guard for _, guard in pairs), lazy)
+        if isinstance(node, ast.SetComp):
+            return places.as_set(items)
+        return replace(items, is_packed=outer.is_packed and len(node.generators) == 1 and not node.generators[0].ifs)
 
     def _chain(self, node: ast.expr, names: Names) -> Term:
         """A loop, because `a + b + c + ...` nests as deeply as it is long."""
@@ -202,43 +226,44 @@ class _Reader:
             return lists.only_if(lists.list_of(part for entry in entries for part in entry).defined, found)
         items = lists.sequence(self.read(node.value, names))
         if isinstance(node.slice, ast.Constant) and type(place := node.slice.value) is int and place < lists.MAX_ITEMS:
-            return lists.item_at(items, place)  # most of a large formula, so worth a short cut
+            return places.item_at(items, place)  # most of a large formula, so worth a short cut
         if not isinstance(node.slice, ast.Slice):
-            return lists.index(items, lists.integer(self.read(node.slice, names)))
+            return places.index(items, lists.integer(self.read(node.slice, names)))
         parts = (node.slice.lower, node.slice.upper, node.slice.step)
         start, stop, step = (None if part is None else lists.integer(self.read(part, names)) for part in parts)
-        return sliced(items, start, stop, step)
+        return places.sliced(items, start, stop, step)
 
-    def _scopes(self, loops: list[ast.comprehension], names: Names, guard: Expr = TRUE) -> Iterator[tuple[Names, Expr]]:
+    def _scopes(
+        self, loop: _Loop, clauses: list[ast.comprehension], names: Names, guard: Expr = TRUE
+    ) -> Iterator[tuple[Names, Expr]]:
         """The names bound for each item of a comprehension, and the condition for the item to be there."""
-        if not loops:
-            yield names, guard
-            return
-        length, guarded, defined = self._loop(loops[0].iter, names)
-        self._unrolled += length
+        clause, *inner = clauses
+        self._unrolled += loop.length
         lists.refuse_length(self._unrolled)
-        self._refuse_steps(length)
+        self._refuse_steps(loop.length)
         repeats = self._repeats
-        self._repeats *= length
-        for item_guard, item in guarded:
-            scope = ChainMap(_bind(loops[0].target, item), names)  # type: ignore[arg-type]
-            kept = lists.scalar(lists.only_if(defined, item_guard))
+        self._repeats *= loop.length
+        for item_guard, item in loop.guarded:
+            scope = ChainMap(_bind(clause.target, item), names)  # type: ignore[arg-type]
+            kept = lists.scalar(lists.only_if(loop.defined, item_guard))
             kept = guard if kept is TRUE else every([guard, kept])
-            for test in loops[0].ifs:
+            for test in clause.ifs:
                 if kept is not FALSE:
                     kept = every([kept, self._truths.condition(self.read(test, scope))])
-            if kept is not FALSE:
-                yield from self._scopes(loops[1:], scope, kept)
+            if kept is not FALSE and inner:
+                yield from self._scopes(self._loop(inner[0].iter, scope), inner, scope, kept)
+            elif kept is not FALSE:
+                yield scope, kept
         self._repeats = repeats
 
-    def _loop(self, node: ast.expr, names: Names) -> tuple[int, Iterable[tuple[Expr, Term]], Expr]:
+    def _loop(self, node: ast.expr, names: Names) -> _Loop:
         """A range is not unrolled ahead, so that loops that are too large are refused before any work is done."""
         match node:
             case ast.Call(func=ast.Name(id="range"), keywords=[]):
                 if (numbers := fixed_range([self.read(argument, names) for argument in node.args])) is not None:
-                    return len(numbers), ((TRUE, constant(number)) for number in numbers), TRUE
-        items = lists.sequence(self.read(node, names))
-        return len(items.items), items.guarded, items.defined
+                    return _Loop(len(numbers), ((TRUE, constant(number)) for number in numbers))
+        items = places.in_order(lists.sequence(self.read(node, names)))
+        return _Loop(len(items.items), items.guarded, items.defined, items.is_packed)
 
     def _refuse_steps(self, steps: int) -> None:
         if self._repeats * steps > MAX_STEPS:
@@ -277,9 +302,9 @@ def _compare(op: ast.cmpop, left: Term, right: Term) -> Expr:
         case ast.In() | ast.NotIn():
             test = lists.contains(lists.sequence(right), left)
         case ast.Lt() | ast.LtE():
-            test = lists.precedes(left, right, or_equal=isinstance(op, ast.LtE))
+            test = places.precedes(left, right, or_equal=isinstance(op, ast.LtE))
         case ast.Gt() | ast.GtE():
-            test = lists.precedes(right, left, or_equal=isinstance(op, ast.GtE))
+            test = places.precedes(right, left, or_equal=isinstance(op, ast.GtE))
         case _:
             raise TaskError("'is' is not supported; write '=='")
     return negation(test) if isinstance(op, ast.NotEq | ast.NotIn) else test

@@ -1,9 +1,9 @@
 """Lists in expressions, unrolled when the expression is read, and the built-in functions over them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, zip_longest
 from typing import TypeAlias
 
 from fiberscope.logic.expressions import operators as ops
@@ -27,6 +27,13 @@ class Items:
     items: tuple[Term, ...]
     guards: tuple[Expr, ...]
     defined: Expr = TRUE  # building a list fails as a whole when one item does
+    is_packed: bool = False  # an item is there only if all before it are
+    is_set: bool = False  # no two items that are there are equal, and their order means nothing
+
+    @cached_property
+    def is_fixed(self) -> bool:
+        """Whether it is a list of the same length on every state."""
+        return not self.is_set and all(guard is TRUE for guard in self.guards)
 
     @property
     def guarded(self) -> Iterable[tuple[Expr, Term]]:
@@ -47,8 +54,8 @@ class Items:
 
     @cached_property
     def _fixed(self) -> tuple[Term, ...]:
-        if any(guard is not TRUE for guard in self.guards):
-            raise TaskError("the length of this list depends on a concept; pass it to sum, len, any, all, min or max")
+        if not self.is_fixed:
+            raise TaskError("the length of this list depends on a concept, and here it must be fixed")
         return tuple(only_if(self.defined, item) for item in self.items)
 
 
@@ -78,7 +85,7 @@ def only_if(defined: Expr, term: Term) -> Term:
     if defined is TRUE:
         return term
     if isinstance(term, Items):
-        return Items(term.items, term.guards, every([defined, term.defined]))
+        return replace(term, defined=every([defined, term.defined]))
     return choice(defined, term, UNDEFINED)
 
 
@@ -135,14 +142,16 @@ def select(test: Expr, then: Term, otherwise: Term) -> Term:
         return choice(test, then, otherwise)
     if otherwise is UNDEFINED:
         return only_if(every([is_defined(test), test]), then)
-    if isinstance(then, Expr) or isinstance(otherwise, Expr):
+    if then is UNDEFINED:
+        return only_if(every([is_defined(test), negation(test)]), otherwise)
+    if isinstance(then, Expr) or isinstance(otherwise, Expr) or then.is_set != otherwise.is_set:
         raise TaskError("one alternative is a list and the other is not")
     defined = every([is_defined(test), choice(test, then.defined, otherwise.defined)])
-    if then.guards == otherwise.guards and not any(guard is not TRUE for guard in then.guards):
+    if then.is_fixed and then.guards == otherwise.guards:
         items = (select(test, a, b) for a, b in zip(then.items, otherwise.items, strict=True))
         return Items(tuple(items), then.guards, defined)
     guards = [every([side, g]) for side, part in ((test, then), (negation(test), otherwise)) for g in part.guards]
-    return Items(then.items + otherwise.items, tuple(guards), defined)
+    return Items(then.items + otherwise.items, tuple(guards), defined, is_set=then.is_set)
 
 
 def look_up(key: Term, entries: Sequence[tuple[Term, Term]]) -> Term:
@@ -153,25 +162,19 @@ def look_up(key: Term, entries: Sequence[tuple[Term, Term]]) -> Term:
     return result
 
 
-def item_at(items: Items, place: int) -> Term:
-    values = items.fixed()
-    if not -len(values) <= place < len(values):
-        raise TaskError(f"index {place} is outside this list of {len(values)} items")
-    return values[place]
-
-
-def index(items: Items, position: Expr) -> Term:
-    if position.is_constant and not position.range.partial:
-        return item_at(items, int(position.values[0]))
-    values, known = items.fixed(), position.range
-    places = [p for p in range(-len(values), len(values)) if not known.bounded or known.low <= p <= known.high]
-    result = look_up(position, [(constant(place), values[place]) for place in places])
-    if isinstance(result, Expr) and known.bounded and len(places) == known.span + 1 and not known.partial:
-        # The index is always in range, so the last case needs no test and the result is not flagged as partial.
-        result = values[places[-1]]
-        for place in places[-2::-1]:
-            result = select(equal(position, constant(place)), values[place], result)
-    return result
+def packed(items: Items) -> Items:
+    """The same list, with the items that are there before those that are not."""
+    if items.is_fixed or items.is_packed:
+        return items
+    refuse_length(10 * len(items.items) ** 2)
+    places: list[Term] = []
+    filled: list[Expr] = []
+    for guard, item in items.guarded:
+        # The item goes to every place that is still empty, but fills only the first of them.
+        places = [*(select(is_filled, own, item) for is_filled, own in zip(filled, places, strict=True)), item]
+        before = [TRUE, *filled]
+        filled = [some([own, every([last, guard])]) for own, last in zip([*filled, FALSE], before, strict=True)]
+    return replace(items, items=tuple(places), guards=tuple(filled), is_packed=True)
 
 
 def equal(left: Term, right: Term) -> Expr:
@@ -179,19 +182,22 @@ def equal(left: Term, right: Term) -> Expr:
         return apply(ops.EQUAL, [left, right])
     if isinstance(left, Expr) or isinstance(right, Expr):
         raise TaskError("this compares a list with one value")
-    lefts, rights = left.fixed(), right.fixed()
-    same = every(map(equal, lefts, rights)) if len(lefts) == len(rights) else FALSE
+    if left.is_set != right.is_set:
+        raise TaskError("this compares a set with a list, which are never equal; pass the set to sorted")
+    if left.is_set:
+        same = every([_within(left, right), _within(right, left)])
+    elif left.is_fixed and right.is_fixed:
+        same = every(map(equal, left.fixed(), right.fixed())) if len(left.items) == len(right.items) else FALSE
+    else:
+        first, second = packed(left), packed(right)
+        lengths = (equal(*guards) for guards in zip_longest(first.guards, second.guards, fillvalue=FALSE))
+        pairs = zip(first.guarded, second.items, strict=False)
+        same = every([*lengths, *(implies(guard, equal(item, other)) for (guard, item), other in pairs)])
     return scalar(only_if(every([left.defined, right.defined]), same))
 
 
-def precedes(left: Term, right: Term, or_equal: bool) -> Expr:
-    if isinstance(left, Expr) or isinstance(right, Expr):
-        return apply(ops.AT_MOST if or_equal else ops.LESS, _comparable([left, right]))
-    lefts, rights = left.fixed(), right.fixed()
-    result = constant(len(lefts) < len(rights) + or_equal)
-    for first, second in reversed(list(zip(lefts, rights, strict=False))):
-        result = choice(equal(first, second), result, precedes(first, second, or_equal=False))
-    return scalar(only_if(every([left.defined, right.defined]), result))
+def _within(left: Items, right: Items) -> Expr:
+    return every(implies(guard, contains(right, item)) for guard, item in left.guarded)
 
 
 def contains(items: Items, item: Term) -> Expr:
@@ -199,7 +205,7 @@ def contains(items: Items, item: Term) -> Expr:
     return scalar(only_if(every([items.defined, _defined(item)]), found))
 
 
-def _comparable(terms: Iterable[Term]) -> list[Expr]:
+def comparable(terms: Iterable[Term]) -> list[Expr]:
     exprs = [scalar(term) for term in terms]
     if any(expr.range.text for expr in exprs) and any(expr.range.number for expr in exprs):
         raise TaskError("text and numbers cannot be put in order")
@@ -212,6 +218,12 @@ def _sum(items: Items) -> Expr:
     return total(terms)
 
 
+def _product(items: Items) -> Expr:
+    terms = [number(item) if guard is TRUE else choice(guard, number(item), TRUE) for guard, item in items.guarded]
+    refuse_terms(terms)
+    return apply(ops.PRODUCT, terms)
+
+
 def _xor(items: Items) -> Expr:
     terms = [every([guard, condition(item)]) for guard, item in items.guarded]
     refuse_terms(terms)
@@ -219,19 +231,22 @@ def _xor(items: Items) -> Expr:
 
 
 def _extreme(op: ops.Operator, items: Items) -> Expr:
-    values = _comparable(items.items)
+    values = comparable(items.items)
     refuse_terms(values)
     if not values:
         raise TaskError("an empty list has no smallest or largest item")
     if all(guard is TRUE for guard in items.guards):
         return apply(op, values)
-    present = scalar(look_up(TRUE, list(items.guarded)))  # stands in for the absent items
+    sure = (value for guard, value in zip(items.guards, values, strict=True) if guard is TRUE)
+    present = next(sure, None)  # stands in for the absent items
+    if present is None:
+        present = scalar(look_up(TRUE, list(items.guarded)))
     return apply(op, [choice(guard, value, present) for guard, value in zip(items.guards, values, strict=True)])
 
 
 def _all_pairs(items: Items, same: bool) -> Expr:
     items = list_of(items.items, items.guards)
-    neighbours_suffice = same and len(items.items) > 8 and all(guard is TRUE for guard in items.guards)
+    neighbours_suffice = same and len(items.items) > 8 and items.is_fixed
     refuse_length(0 if neighbours_suffice else len(items.items) ** 2 // 2)
     pairs = pairwise(items.guarded) if neighbours_suffice else combinations(items.guarded, 2)
     tests = []
@@ -253,6 +268,7 @@ AGGREGATES: dict[str, Callable[[Items], Expr]] = {
     "len": lambda items: total(items.guards),
     "max": lambda items: _extreme(ops.MAX, items),
     "min": lambda items: _extreme(ops.MIN, items),
+    "prod": _product,
     "sum": _sum,
     "xor": _xor,
 }

@@ -2,7 +2,9 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -11,11 +13,11 @@ import numpy as np
 from fiberscope.logic.diagrams.diagram import Diagram, reduced
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import apply
-from fiberscope.logic.expressions.expression import FALSE, Expr, constant, leaf
+from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant, leaf
 from fiberscope.logic.expressions.operators import Value
 from fiberscope.logic.expressions.rounding import exact_value as exact_value
 from fiberscope.logic.expressions.rounding import without_rounding
-from fiberscope.logic.expressions.sequences import Items, Term, flatten, list_of
+from fiberscope.logic.expressions.sequences import Items, Term, list_of, scalar
 from fiberscope.logic.expressions.truth import guarded_values
 from fiberscope.util.arrays import Array, renumber
 from fiberscope.util.errors import TaskError, suggestion
@@ -25,14 +27,23 @@ MAX_CALLS = 1 << 22
 _BY_NAME = "the function must take its arguments by name, as in `lambda digit: sum(digit)`"
 
 
-def tabulate(function: Callable[..., Any], concepts: Mapping[str, Term]) -> Diagram:
-    """The function takes concepts by name, an array as a tuple, and returns a value, a list of values or None."""
+def tabulate(
+    function: Callable[..., Any], concepts: Mapping[str, Term], alike: Sequence[Sequence[str]] = ()
+) -> Diagram:
+    """The function takes concepts by name, an array as a tuple, and returns a value, a list of values or None.
+
+    `alike` lists groups of arrays that always have one length.
+    """
     names = _argument_names(function, concepts)
-    leaves = [part for name in names for part in flatten(concepts[name])]
-    count_states(leaves)
-    results = [_result(function, dict(zip(names, state, strict=True))) for state in _states(names, concepts)]
+    _refuse_calls(math.prod(_count(concepts[name]) for name in names))
+    tied = [group for arrays in alike if len(group := set(arrays) & set(names)) > 1]
+    results = []
+    for state in product(*(_options(name, concepts[name]) for name in names)):
+        arguments = dict(zip(names, state, strict=True))
+        exists = not tied or all(len({len(arguments[name]) for name in group}) == 1 for group in tied)
+        results.append(_result(function, arguments) if exists else ops.UNDEFINED)
     codes, distinct = ops.number_values(results)
-    return diagram_over(leaves, codes, exact_labels(distinct))
+    return _diagram(*_tree([concepts[name] for name in names]), codes, exact_labels(distinct))
 
 
 def exact_labels(results: Sequence[Any]) -> list[Value]:
@@ -48,36 +59,106 @@ def exact_labels(results: Sequence[Any]) -> list[Value]:
 
 def count_states(leaves: Sequence[Expr]) -> int:
     states = math.prod(len(part.values) for part in leaves)
+    _refuse_calls(states)
+    return states
+
+
+def _refuse_calls(states: int) -> None:
     if states > MAX_CALLS:
         raise TaskError(
             f"the rule's arguments have more than the limit of {MAX_CALLS:,} combinations; "
             "write the rule as an expression, which is never tabulated"
         )
-    return states
 
 
 def diagram_over(leaves: Sequence[Expr], codes: Array, values: Sequence[Value]) -> Diagram:
     """`codes` places the result of every state in `values`, the last leaf changing fastest."""
-    variables, layers, width = [], [], 1
-    for part in leaves:
-        if part.variable is not None:
-            variables.append(part.variable)
-            layers.append(np.arange(width * len(part.values)).reshape(width, -1))
-            width *= len(part.values)
+    return _diagram(*_tree(leaves), codes, values)
+
+
+def _diagram(variables: list[int], layers: list[Array], codes: Array, values: Sequence[Value]) -> Diagram:
     used, codes = renumber(codes, len(values))
     merged, distinct = ops.number_values(values[code] for code in used.tolist())
     return reduced(variables, layers, merged[codes], distinct)
 
 
+def _tree(terms: Sequence[Term]) -> tuple[list[int], list[Array]]:
+    """The variables and layers of a tree whose ends are the states, in the order of `_options`.
+
+    An edge that no state takes, such as a step after the end of a sequence, leads where the node's first edge does.
+    """
+    variables, layers, width = [], [], 1
+    for term in terms:
+        has_ended = np.zeros(width, dtype=bool)
+        for guard, member in _members(term):
+            variable = guard.variable if member.variable is None else member.variable
+            if variable is None:
+                continue
+            values = len(_values(term, member))
+            choices = np.where(has_ended, 1, values + (guard is not TRUE))
+            edges = np.arange(values + (isinstance(term, Items) and term.is_packed))
+            firsts = choices.cumsum() - choices
+            variables.append(variable)
+            layers.append(firsts[:, None] + edges * (edges < choices[:, None]))
+            width = int(choices.sum())
+            has_ended = np.repeat(has_ended, choices) | (np.arange(width) - np.repeat(firsts, choices) == values)
+    return variables, layers
+
+
+def _members(term: Term) -> list[tuple[Expr, Expr]]:
+    return [(TRUE, term)] if isinstance(term, Expr) else [(guard, scalar(item)) for guard, item in term.guarded]
+
+
+def _values(term: Term, member: Expr) -> tuple[Value, ...]:
+    """A member of an array of varying length has a last value that stands for its absence."""
+    is_padded = isinstance(term, Items) and term.is_packed and member.variable is not None
+    return member.values[:-1] if is_padded else member.values
+
+
+def _count(term: Term) -> int:
+    count = 1
+    for guard, member in reversed(_members(term)):
+        count = count * len(_values(term, member)) + (guard is not TRUE)
+    return count
+
+
+def _options(name: str, term: Term) -> Iterable[Any]:
+    """What the function can get for a concept or an array. A tuple comes after those that it begins."""
+    if isinstance(term, Expr):
+        return guarded_values(name, term.values)
+    values = [guarded_values(f"{name}[{k}]", _values(term, member)) for k, (_, member) in enumerate(_members(term))]
+    if term.is_fixed:
+        return product(*values)
+    rests: list[tuple[Any, ...]] = [()]
+    for guard, firsts in zip(reversed(term.guards), reversed(values), strict=True):
+        rests = [(first, *rest) for first in firsts for rest in rests]
+        if guard is not TRUE:
+            rests.append(())
+    return rests
+
+
 def as_term(whole: Diagram) -> Term:
     """A diagram's values may be tuples, which make a list."""
-    shapes = {len(value) if isinstance(value, tuple) else None for value in whole.values if value is not None}
-    if len(shapes) > 1:
-        raise TaskError("the rule must give the same number of values on every state")
-    length = next(iter(shapes), None)
-    if length is None:
+    lists = [value for value in whole.values if isinstance(value, tuple)]
+    if not lists:
         return _as_expression(whole)
-    return list_of(_as_expression(whole.map(lambda value, k=k: value and value[k])) for k in range(length))  # type: ignore[misc]
+    if len(lists) < sum(value is not ops.UNDEFINED for value in whole.values):
+        raise TaskError("the rule must give a list on every state, or on none")
+    longest = max(lists, key=len)
+
+    def column(function: Callable[[tuple[Value, ...]], Value]) -> Expr:
+        return _as_expression(whole.map(lambda value: ops.UNDEFINED if value is ops.UNDEFINED else function(value)))
+
+    items = [column(partial(_item, place, filler)) for place, filler in enumerate(longest)]
+    if len(set(map(len, lists))) == 1:
+        return list_of(items)
+    length = column(len)
+    guards = [apply(ops.LESS, [constant(place), length]) for place in range(len(longest))]
+    return replace(list_of(items, guards), is_packed=True)
+
+
+def _item(place: int, filler: Value, values: tuple[Value, ...]) -> Value:
+    return values[place] if place < len(values) else filler
 
 
 def _argument_names(function: Callable[..., Any], concepts: Mapping[str, Term]) -> list[str]:
@@ -98,15 +179,6 @@ def _argument_names(function: Callable[..., Any], concepts: Mapping[str, Term]) 
     return names
 
 
-def _states(names: list[str], concepts: Mapping[str, Term]) -> "product[tuple[Any, ...]]":
-    def options(name: str, term: Term) -> Any:
-        if isinstance(term, Items):
-            return product(*(options(f"{name}[{place}]", item) for place, item in enumerate(term.items)))
-        return guarded_values(name, term.values)
-
-    return product(*(options(name, concepts[name]) for name in names))
-
-
 def _result(function: Callable[..., Any], arguments: dict[str, Any]) -> Value:
     try:
         result = function(**arguments)
@@ -116,6 +188,8 @@ def _result(function: Callable[..., Any], arguments: dict[str, Any]) -> Value:
         return result
     if hasattr(result, "detach"):  # a PyTorch tensor
         result = result.detach().cpu().numpy()
+    if isinstance(result, set | frozenset):
+        return tuple(sorted(map(_scalar, result), key=ops.in_order))
     if isinstance(result, list | tuple) or (isinstance(result, np.ndarray) and result.ndim):
         return tuple(map(_scalar, result))
     return _scalar(result)

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.expressions.operators import Value
-from fiberscope.logic.expressions.sequences import Items, Term, condition
+from fiberscope.logic.expressions.sequences import Items, Term, condition, only_if
 from fiberscope.util.errors import TaskError, listing
 
 _AFFIRMATIVE = {"yes", "y", "true", "t", "on", "present", "positive", "1"}
@@ -17,7 +17,9 @@ class Truths:
 
     def __init__(self, concepts: Mapping[str, Term]) -> None:
         self._never_false = {
-            member: name for name, member in members_of(concepts) if not member.is_constant and all(member.values)
+            member: name
+            for name, member in _members(concepts)
+            if member.variable is not None and all(value for value in member.values if value is not ops.UNDEFINED)
         }
 
     def condition(self, term: Term) -> Expr:
@@ -29,25 +31,27 @@ class Truths:
         if not self._never_false or isinstance(term, Items):
             return
         for expr in _alternatives(term):
-            if expr in self._never_false and not (two_valued_only and len(set(expr.values)) > 2):
+            if expr in self._never_false and not (two_valued_only and len(_distinct(expr.values)) > 2):
                 refuse_as_truth(self._never_false[expr], expr.values)
 
     def check_bits(self, term: Term) -> None:
         """On -1 and 1, `&` is an or."""
-        if isinstance(term, Expr) and term in self._never_false and set(term.values) == {-1, 1}:
+        if isinstance(term, Expr) and term in self._never_false and set(_distinct(term.values)) == {-1, 1}:
             refuse_as_truth(self._never_false[term], term.values)
 
 
-def members_of(concepts: Mapping[str, Term]) -> Iterator[tuple[str, Expr]]:
+def _members(concepts: Mapping[str, Term]) -> Iterator[tuple[str, Expr]]:
     for name, term in concepts.items():
         if isinstance(term, Expr):
             yield name, term
         else:
-            yield from members_of({f"{name}[{place}]": item for place, item in enumerate(term.items)})
+            for place, (guard, item) in enumerate(term.guarded):  # as a loop gives it, and as an index does
+                for member in (item, only_if(guard, item)):
+                    yield from _members({f"{name}[{place}]": member})
 
 
 def refuse_as_truth(name: str, values: tuple[Value, ...]) -> NoReturn:
-    distinct = list(dict.fromkeys(values))
+    distinct = _distinct(values)
     meant = next((value for value in distinct if str(value).casefold() in _AFFIRMATIVE), distinct[-1])
     if set(distinct) == {1, 2}:
         meant = 2
@@ -67,6 +71,10 @@ def guarded_values(name: str, values: tuple[Value, ...]) -> tuple[Any, ...]:
         return type(type(value).__name__, (type(value),), methods)(value) if type(value) in (int, str) else value
 
     return tuple(map(guarded, values))
+
+
+def _distinct(values: tuple[Value, ...]) -> list[Value]:
+    return [value for value in dict.fromkeys(values) if value is not ops.UNDEFINED]
 
 
 def _written(value: Value) -> str:

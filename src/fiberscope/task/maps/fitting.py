@@ -1,6 +1,7 @@
 """Finds the tables with which an architecture expresses a given function on states, if it can."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import chain, product
 
 import numpy as np
@@ -20,8 +21,16 @@ def probes(architecture: Architecture, width: int) -> list[list[Array]]:
     return found
 
 
-def fit(read: Callable[[Array], Array], architecture: Architecture, checked: Array) -> tuple[Relabeling, Array | None]:
-    """The only candidate, and a state on which it differs from `read`, looking at the probes and at `checked`."""
+def fit(
+    read: Callable[[Array], Array],
+    architecture: Architecture,
+    checked: Array,
+    exist: Callable[[Array], Array] | None = None,
+) -> tuple[Relabeling, Array | None]:
+    """The only candidate, and a state on which it differs from `read`, looking at the probes and at `checked`.
+
+    `exist` masks the rows that are states, if not all are.
+    """
     heads, rows = architecture.heads, probes(architecture, checked.shape[1])
     images = np.split(read(np.concatenate([slots[0] for slots in rows])), np.cumsum([head.size for head in heads])[:-1])
     wiring = _wiring(architecture, images) if architecture.wired else range(len(heads))
@@ -30,6 +39,11 @@ def fit(read: Callable[[Array], Array], architecture: Architecture, checked: Arr
         architecture, wiring, [head.number_of(t) for head, t in zip(heads, tables, strict=True)]
     )
     checked = np.concatenate([checked, *(slot for slots in rows for slot in slots)])
+    if exist:
+        checked = checked[exist(checked)]
+        pairs = zip(heads, candidate.moves, strict=True)
+        kept = tuple({cell: image for cell, image in moves.items() if head.exists(cell)} for head, moves in pairs)
+        candidate = replace(candidate, moves=kept)
     wrong = (candidate.apply(checked) != read(checked)).any(axis=1)
     return candidate, checked[wrong.argmax()] if wrong.any() else None
 

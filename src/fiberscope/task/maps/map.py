@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from fiberscope.logic.expressions.evaluate import holds
 from fiberscope.task.concepts import Concepts
-from fiberscope.task.heads import Architecture, declare_heads
+from fiberscope.task.heads import Architecture, declare_heads, whole_states
 from fiberscope.task.maps.fitting import fit, probes
 from fiberscope.task.maps.naming import name_map
 from fiberscope.task.maps.notation import read_map, rewired_names, write_map
@@ -98,6 +99,8 @@ class Map:
         form, states = self.relabeling.architecture, math.prod(self.concepts.sizes)
         if all(len(head.shape) == 1 for head in form.heads):
             return self.relabeling
+        if self.concepts.lengths:
+            return None
         # Such a form moves at least one state in every few.
         if form.is_joint and (states > MOST_TABULATED or 0 < self.size * max(self.concepts.sizes) < states):
             return None
@@ -112,7 +115,7 @@ class Map:
         return Map.of(self.concepts, self.relabeling.inverse())
 
     def __call__(self, state: Sequence[Any]) -> tuple[Shown, ...]:
-        return self.concepts.values_of(self.relabeling.apply(self.concepts.encode_rows([state]))[0].tolist())
+        return _as_given(self.relabeling.apply(self.concepts.encode_rows([state]))[0].tolist(), self.concepts)
 
     def __mul__(self, first: "Map") -> "Map":
         if not isinstance(first, Map):
@@ -131,6 +134,23 @@ class Map:
         return f"<Map {self.name}>"
 
 
+def _as_given(state: Sequence[int], concepts: Concepts) -> tuple[Any, ...]:
+    """The values of a state. Where one sequence is all that varies, it is as long as it is; else None pads each."""
+    values = concepts.values_of(state)
+    is_plain = sum(len(lengths.arrays) for lengths in concepts.lengths) == 1
+    return tuple(value for value in values if value is not None) if is_plain else values
+
+
+def _refuse_changed_givens(relabeling: Relabeling, concepts: Concepts) -> None:
+    heads = relabeling.architecture.heads
+    for head, moves, target in zip(heads, relabeling.moves, relabeling.wiring, strict=True):
+        changed = head.changed_by(moves) | ({*head.slots[0]} if heads[target] is not head else set())
+        if known := [concepts.names[member] for member in sorted(changed) if concepts[member].known]:
+            raise TaskError(f"the map changes {known[0]}, which is a known input: no head reads it")
+        if not all(head.can_read(cell, image) for cell, image in moves.items()):
+            raise TaskError("the map changes the length of an example, which the model is told")
+
+
 def _read(source: MapSource, concepts: Concepts) -> Relabeling:
     if isinstance(source, Map):
         if source.concepts != concepts:
@@ -141,12 +161,14 @@ def _read(source: MapSource, concepts: Concepts) -> Relabeling:
     if callable(source):
         if math.prod(concepts.sizes) > MOST_TABULATED:
             raise TaskError(f"a function is called on every state, {MOST_TABULATED:,} at most; write the map as text")
-        source = {state: source(state) for state in map(concepts.values_of, all_states(concepts.sizes).tolist())}
+        rows = all_states(concepts.sizes)
+        listed = [_as_given(row, concepts) for row in rows[holds(concepts.well_formed, rows)].tolist()]
+        source = {state: source(state) for state in listed}
     if not isinstance(source, Mapping):
         raise TaskError(f"expected a map as text, a dict of states or a function, got {source!r}")
     with located("the map"):
         states, images = (concepts.encode_rows(list(side)).tolist() for side in (source, source.values()))
-    return Relabeling.of_states(declare_heads("joint", concepts), zip(states, images, strict=True))
+    return Relabeling.of_states(whole_states(concepts), zip(states, images, strict=True))
 
 
 def _probes(relabeling: Relabeling) -> Array:
@@ -157,15 +179,18 @@ def _probes(relabeling: Relabeling) -> Array:
 
 def _conform(given: Relabeling, architecture: Architecture, concepts: Concepts) -> Relabeling:
     form = given.architecture
+    _refuse_changed_givens(given, concepts)
     if form.heads == architecture.heads and (architecture.wired or not given.is_rewired):
         return Relabeling(architecture, given.moves, given.wiring)
     if not given.size:
         return Relabeling.identity(architecture)
     if architecture.is_joint and architecture.heads[0].size > MOST_TABULATED:
-        return given  # joint heads express any map, and this one is too large to write out by state
+        return replace(
+            given, architecture=replace(form, lengths=concepts.lengths)
+        )  # joint heads express any map, and this one is too large to write out by state
     if any(head.size > MOST_TABULATED for head in form.heads):
         raise TaskError(f"with this many states, write a map for {architecture.name} heads by concept, not by state")
-    candidate, misfit = fit(given.apply, architecture, _probes(given))
+    candidate, misfit = fit(given.apply, architecture, _probes(given), partial(holds, concepts.well_formed))
     if misfit is not None:
         true, image = (state_text(concepts.describe(row.tolist())) for row in (misfit, given.apply(misfit[None])[0]))
         raise TaskError(

@@ -31,14 +31,19 @@ def _action(head: Head, moves: Mapping[Values, Values], concepts: Concepts) -> t
     if len(head.shape) > _LONGEST_CELL:
         changed = names_text(concepts.names[member] for member in sorted(head.changed_by(moves)))
         return "in ", f", change {changed} on {plural(len(moves), 'state')}"
-    values = {cell: concepts.values_of(cell, head.slots[0]) for pair in moves.items() for cell in pair}
+    values = {
+        cell: tuple(value for value in concepts.values_of(cell, head.slots[0]) if value is not None)
+        for pair in moves.items()
+        for cell in pair
+    }
+    size = len(concepts[head.slots[0][0]].real_values)
     pairs = sorted(moves.items())
     numbers = {values[a][0]: values[b][0] for a, b in pairs if len(a) == 1 and isinstance(values[a][0], int)}
-    if len(numbers) == head.size and sorted(numbers) == sorted(numbers.values()) == list(range(head.size)):
-        if head.size == 2:
+    if len(numbers) == size and sorted(numbers) == sorted(numbers.values()) == list(range(size)):
+        if size == 2:
             return "negate ", ""
-        if len({(image - value) % head.size for value, image in numbers.items()}) == 1:
-            return f"add {numbers[0]} to ", f" (mod {head.size})"
+        if len({(image - value) % size for value, image in numbers.items()}) == 1:
+            return f"add {numbers[0]} to ", f" (mod {size})"
     texts = {tuple_text(values[cell]): tuple_text(values[image]) for cell, image in pairs}
     return "in ", f", {_moves_text(texts, 'read', _MOST_MOVES if len(head.shape) == 1 else 3)}"
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from fiberscope.task.concepts import Concepts
-from fiberscope.task.heads import Architecture, Head, Slot
+from fiberscope.task.heads import Architecture, Head, Slot, head_over
 from fiberscope.task.relabeling import Relabeling, Values
 from fiberscope.task.values import Spellings
 from fiberscope.util.errors import TaskError, listing, located
@@ -14,6 +14,7 @@ from fiberscope.util.errors import TaskError, listing, located
 T = TypeVar("T")
 
 IDENTITY = "identity"
+_ABSENT = "-"  # a place after the end of a sequence. At the end of a tuple it is left out
 
 _BARE = r'(?=\S)(?:(?!<?->)[^(),:;"])+'
 _WORD = rf'\s*(?:"(?:[^"\\]|\\.)*"\s*|(?>{_BARE}))'
@@ -66,11 +67,16 @@ def slot_names(head: Head, concepts: Concepts) -> list[list[str]]:
 
 
 def _side(values: Sequence[Any]) -> str:
-    words = [
-        json.dumps(value) if isinstance(value, str) and not re.fullmatch(r"\w([\w ./]*\w)?", value) else str(value)
-        for value in values
-    ]
-    return words[0] if len(words) == 1 else f"({', '.join(words)})"
+    words = list(map(_word, values))
+    while len(words) > 1 and words[-1] == _ABSENT:
+        words.pop()
+    return words[0] if len(values) == 1 else f"({', '.join(words)})"
+
+
+def _word(value: Any) -> str:
+    if value is None:
+        return _ABSENT
+    return json.dumps(value) if isinstance(value, str) and not re.fullmatch(r"\w([\w ./]*\w)?", value) else str(value)
 
 
 def read_map(text: str, concepts: Concepts) -> Relabeling:
@@ -125,11 +131,17 @@ def _slots(names: list[str], concepts: Concepts) -> list[Slot]:
 
 
 def _cell(words: list[str], slot: Slot, spellings: list[Spellings], concepts: Concepts) -> Values:
+    can_be_absent = [concepts[member].values[-1] is None for member in slot]
+    if all(can_be_absent[len(words) :]):
+        words = words + [_ABSENT] * (len(slot) - len(words))
     if len(words) != len(slot):
         raise TaskError(f"expected {len(slot)} values ({listing(concepts.names[m] for m in slot)}), got {len(words)}")
     cell = []
     for word, member, spelling in zip(words, slot, spellings, strict=True):
-        if (position := spelling.position(word)) is None:
+        position = spelling.position(word)
+        if position is None and word == _ABSENT and concepts[member].values[-1] is None:
+            position = concepts.sizes[member] - 1
+        if position is None:
             raise TaskError(f"{word!r} is not a value of {concepts.names[member]}")
         cell.append(position)
     return tuple(cell)
@@ -150,7 +162,7 @@ def _assemble(tables: dict[Slot, dict[Values, Values]], places: dict[int, int], 
     slots = sorted({*tables, *alone})
     if sum(map(len, slots)) > len(concepts):
         raise TaskError("the map names a concept in two different groups, or both in a group and as a place")
-    heads = tuple(Head((slot,), tuple(concepts.sizes[member] for member in slot)) for slot in slots)
+    heads = tuple(head_over([slot], concepts) for slot in slots)
     moves = tuple({cell: image for cell, image in tables.get(slot, {}).items() if cell != image} for slot in slots)
     position = {slot[0]: number for number, slot in enumerate(slots)}
     wiring = tuple(position[places.get(slot[0], slot[0])] for slot in slots)

@@ -1,0 +1,1 @@
+"""Examples of different lengths, and temporal rules over them. Start with `lengths.py`."""

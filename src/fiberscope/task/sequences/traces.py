@@ -1,0 +1,151 @@
+"""A task whose rules are all automata over one sequence, seen as one automaton.
+
+A map keeps every label when the automaton and its relabelled copy, run side by side, never disagree. That product is
+finite, so a breadth-first search of it decides for traces of any length, and ends on a shortest one that refutes.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fiberscope.logic.automata.automaton import Automaton, explore, product
+from fiberscope.logic.expressions.evaluate import evaluate, holds
+from fiberscope.logic.expressions.expression import TRUE
+from fiberscope.logic.expressions.operators import UNDEFINED, keeps
+from fiberscope.task.sequences.lengths import Lengths
+from fiberscope.task.sequences.temporal import TemporalRule
+from fiberscope.util.arrays import Array, all_states
+from fiberscope.util.clock import check_time
+from fiberscope.util.errors import TaskError
+
+if TYPE_CHECKING:
+    from fiberscope.task.task import Task
+
+
+class Traces:
+    """The output of `automaton` is a trace's label and whether it is observed; None if it has no label."""
+
+    def __init__(self, task: "Task", rules: Iterable[TemporalRule]) -> None:
+        (self.lengths,) = task.concepts.lengths
+        self.values = all_states(self.lengths.absent)  # for each symbol, the value of each array
+        shortest, symbols = self.lengths.shortest, len(self.values)
+        counter = explore(0, lambda steps: [min(steps + 1, shortest)] * symbols, lambda steps: steps)
+        whole = product([counter, *(rule.over(self.lengths.arrays, task.concepts) for rule in rules)])
+        traces = whole.shortest_traces()
+        if self.lengths.is_unlimited and max(map(len, traces)) > self.lengths.longest:
+            task = task.with_longest(max(map(len, traces)))
+        # A state that only traces over the limit reach is given the output of a shorter one, which no search reads.
+        (own,) = task.concepts.lengths
+        rows = _rows([trace[: own.longest] for trace in traces], own, self.values)
+        columns, is_inside = evaluate(task.label_parts, rows), holds(TRUE if task.where is None else task.where, rows)
+        labels = [tuple(column.at(state) for column in columns) for state in range(len(whole))]
+        outputs = [
+            None if UNDEFINED in label else (label, observed)
+            for label, observed in zip(labels, is_inside.tolist(), strict=True)
+        ]
+        self.automaton = Automaton(whole.following, tuple(outputs)).minimal()
+        self.most_steps = math.inf if self.lengths.is_unlimited else self.lengths.longest
+        self._serves: dict[tuple[int, int], bool] = {}
+
+    @staticmethod
+    def of(task: "Task") -> "Traces | None":
+        """None unless one head reads every step of the only sequence, and the rules see it through automata alone."""
+        if len(task.concepts.lengths) != 1 or len(task.architecture.heads) != 1 or not task.labels:
+            return None
+        (lengths,), (head,) = task.concepts.lengths, task.architecture.heads
+        rules = [reader for reader in task.readers if isinstance(reader, TemporalRule)]
+        if (
+            len(rules) < len(task.readers)
+            or task.distinguished
+            or head.slots != tuple(zip(*lengths.members, strict=True))
+        ):
+            return None
+        try:
+            return Traces(task, rules)
+        except TaskError:  # the product is past the limit; the unrolled rules serve instead
+            return None
+
+    def row(self, trace: Sequence[int] | None) -> Array | None:
+        """The trace as a state of the task, if there is one and it has places enough."""
+        if trace is None or len(trace) > self.lengths.longest:
+            return None
+        return np.asarray(_rows([trace], self.lengths, self.values)[0])
+
+    def refutation(self, readings: Collection[tuple[int, int]], unobserved_too: bool = False) -> tuple[int, ...] | None:
+        """A shortest observed trace that changes its label. `readings` pairs symbols with what they are read as.
+
+        Only traces of the paired symbols are searched, so a part of a map can be tested.
+        """
+        table, outputs = self.automaton.table, self.automaton.outputs
+        came_from: dict[tuple[int, int], tuple[tuple[int, int], int] | None] = {(0, 0): None}
+        frontier, steps = [(0, 0)], 0
+        while frontier and steps < self.most_steps:
+            check_time()
+            reached, steps = [], steps + 1
+            for pair in frontier:
+                true_row, read_row = table[pair[0]], table[pair[1]]
+                for symbol, image in readings:
+                    following = true_row[symbol], read_row[image]
+                    if following in came_from:
+                        continue
+                    came_from[following] = pair, symbol
+                    output = outputs[following[0]]
+                    if output and (output[1] or unobserved_too) and not self._keeps_label(*following):
+                        return _trace_to(following, came_from)
+                    reached.append(following)
+            frontier = reached
+        return None
+
+    def showing(self, symbol: int) -> tuple[int, ...] | None:
+        """A shortest observed trace in which this symbol occurs."""
+        table, outputs = self.automaton.table, self.automaton.outputs
+        traces: dict[tuple[int, bool], tuple[int, ...]] = {(0, False): ()}
+        queue = list(traces)
+        for state, is_shown in queue:
+            trace = traces[state, is_shown]
+            if is_shown and outputs[state] and outputs[state][1]:
+                return trace
+            for step, following in enumerate(table[state] if len(trace) < self.most_steps else ()):
+                if (key := (following, is_shown or step == symbol)) not in traces:
+                    traces[key] = (*trace, step)
+                    queue.append(key)
+        return None
+
+    def occurrences(self) -> Array:
+        """For each place and symbol, whether an observed trace has the symbol there."""
+        following = self.automaton.following
+        to_go = np.array([0 if output and output[1] else np.inf for output in self.automaton.outputs])
+        while ((nearer := np.minimum(to_go, 1 + to_go[following].min(axis=1))) < to_go).any():
+            to_go = nearer
+        states, found = np.zeros(1, dtype=np.intp), []
+        for place in range(self.lengths.longest):
+            found.append((to_go[following[states]] < self.most_steps - place).any(axis=0))
+            states = np.unique(following[states])
+        return np.array(found)
+
+    def _keeps_label(self, true: int, read: int) -> bool:
+        if (true, read) not in self._serves:
+            own, other = self.automaton.outputs[true], self.automaton.outputs[read]
+            self._serves[true, read] = other is not None and all(map(keeps, own[0], other[0]))
+        return self._serves[true, read]
+
+
+def _rows(traces: Sequence[Sequence[int]], lengths: Lengths, values: Array) -> Array:
+    rows = np.zeros((len(traces), len(lengths.arrays) * lengths.longest), dtype=np.int32)
+    for array, members in enumerate(lengths.members):
+        rows[:, members] = lengths.absent[array]
+        for row, trace in zip(rows, traces, strict=True):
+            row[list(members[: len(trace)])] = values[list(trace), array]
+    return rows
+
+
+def _trace_to(
+    pair: tuple[int, int], came_from: dict[tuple[int, int], tuple[tuple[int, int], int] | None]
+) -> tuple[int, ...]:
+    backwards = []
+    while step := came_from[pair]:
+        pair, symbol = step
+        backwards.append(symbol)
+    return tuple(reversed(backwards))
