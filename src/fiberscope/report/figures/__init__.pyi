@@ -1,3 +1,4 @@
 from . import confusions as confusions
 from . import counts as counts
+from . import diagnosis as diagnosis
 from . import maps as maps
