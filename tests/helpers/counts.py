@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import pytest
 
 import fiberscope
+from fiberscope.engines.per_head.counting.methods import attempts
 from fiberscope.engines.per_head.engine import TableEngine
 from fiberscope.task.support import observe
 from fiberscope.util.errors import OutOfReach
@@ -65,7 +66,7 @@ def check_audit(arguments, semantic=True):
 
 def count_with(method, arguments):
     task = fiberscope.Task(**arguments)
-    attempt = TableEngine(task, observe(task)).attempts().get(method)
+    attempt = attempts(TableEngine(task, observe(task))).get(method)
     bounds = []
     try:
         count = race([Entrant(attempt)], bounds.append) if attempt else None

@@ -180,6 +180,11 @@ def _engine_for(task: Task, support: Support) -> Engine:
 
 
 def _exact_engine(task: Task, support: Support) -> Engine:
+    if task.concepts.lengths:
+        from fiberscope.engines.traces.engine import TraceEngine
+
+        if for_traces := TraceEngine.of(task, support):
+            return for_traces
     if not task.architecture.is_joint:
         return TableEngine(task, support)
     if not task.distinguished:

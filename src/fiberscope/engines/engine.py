@@ -177,11 +177,12 @@ def wirings(architecture: Architecture) -> Product:
     seen: dict[int, int] = {}
     factors = []
     for head in architecture.heads if architecture.wired else ():
-        seen[head.size] = seen.get(head.size, 0) + 1
-        factors.append((seen[head.size], 1))
+        if not head.known:
+            seen[head.size] = seen.get(head.size, 0) + 1
+            factors.append((seen[head.size], 1))
     return Product.of_powers(factors)
 
 
 def every_map(architecture: Architecture) -> Product:
-    tables = Product.of_powers((size, head.size) for head in architecture.heads for size in head.shape)
+    tables = Product.of_powers(power for head in architecture.heads for power in head.choices())
     return tables * wirings(architecture)

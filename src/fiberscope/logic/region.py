@@ -23,6 +23,7 @@ from fiberscope.util.errors import TooLarge
 State = tuple[int, ...]
 
 _SOLVED_SAMPLES = 8
+_GUESSES = 256
 
 
 class Region:
@@ -41,6 +42,8 @@ class Region:
         fixed = fixed or {}
         if self.diagram:
             found = next(paths.each_path(self.diagram, _goals(self.diagram), fixed), None)
+        elif not fixed and (guessed := self._guessed) is not None:
+            return guessed
         else:
             solver, literals = self._solver
             model = solver.solve([literals[variable][value] for variable, value in fixed.items()])
@@ -111,9 +114,15 @@ class Region:
     def _near(self, wish: Sequence[int]) -> State:
         solver, literals = self._solver
         solver.prefer([options[value] for options, value in zip(literals, wish, strict=True)])
-        state = self.find()
-        assert state is not None
-        return state
+        model = solver.solve()
+        assert model is not None
+        return tuple(map(model.first_true, literals))
+
+    @cached_property
+    def _guessed(self) -> State | None:
+        """A state that the plain evaluator finds at random, which spares the clauses."""
+        rows = np.random.default_rng(0).integers(self.sizes, size=(_GUESSES, len(self.sizes)), dtype=np.int32)
+        return next(map(tuple, rows[holds(self.condition, rows)].tolist()), None)
 
     @cached_property
     def _to_go(self) -> list[Array]:

@@ -6,6 +6,7 @@ from itertools import islice
 from numbers import Integral
 from random import Random
 
+from fiberscope.analysis.auditing.assumptions import assumptions_of
 from fiberscope.analysis.shortcuts.describing import describe, example_of, look_beyond_the_data
 from fiberscope.engines.analysis import Analysis
 from fiberscope.engines.engine import Engine, Witness
@@ -19,7 +20,7 @@ from fiberscope.task.task import Heads
 from fiberscope.task.weighting import Weighting, with_tolerance
 from fiberscope.util import allowances
 from fiberscope.util.clock import DEFAULT_TIME_LIMIT, best_effort, check_time, deadline, limited_to, part_of, until
-from fiberscope.util.errors import TaskError, TooLarge
+from fiberscope.util.errors import Stop, TaskError, TooLarge
 
 _MOST_IDENTITIES_IN_A_ROW = 200
 
@@ -45,9 +46,17 @@ def list_shortcuts(
 ) -> ShortcutList:
     """The first `limit` of `shortcuts`, as one result."""
     end, analysis = deadline(time_limit), Analysis(with_tolerance(as_task(task, heads), tolerance))
-    found, timed_out = _gather(islice(_simplest(analysis), _whole(limit, "the number of shortcuts")), end)
+    found, stop = _gather(islice(_simplest(analysis), _whole(limit, "the number of shortcuts")), end)
     declared = analysis.task.architecture.declaration(analysis.task.concepts)
-    return ShortcutList(analysis.task.name, declared, analysis.on_support, found, timed_out)
+    return ShortcutList(
+        analysis.task.name,
+        declared,
+        analysis.on_support,
+        found,
+        bool(stop),
+        stop=stop or analysis.stop,
+        assumptions=assumptions_of(analysis),
+    )
 
 
 def sample_shortcuts(
@@ -75,9 +84,19 @@ def sample_shortcuts(
                 raise TooLarge("every map that was drawn is the identity")
             yield _present(analysis, engine, shortcut)
 
-    found, timed_out = _gather(islice(draws(), _whole(size, "the size of the sample")), end)
+    found, stop = _gather(islice(draws(), _whole(size, "the size of the sample")), end)
     declared = analysis.task.architecture.declaration(analysis.task.concepts)
-    return ShortcutSample(analysis.task.name, declared, analysis.on_support, found, timed_out, int(seed), all(uniform))
+    return ShortcutSample(
+        analysis.task.name,
+        declared,
+        analysis.on_support,
+        found,
+        bool(stop),
+        int(seed),
+        all(uniform),
+        stop=stop or analysis.stop,
+        assumptions=assumptions_of(analysis),
+    )
 
 
 def check_map(
@@ -93,7 +112,7 @@ def check_map(
     given = Map(task, source)
     relabeling = given.relabeling
     admissible = keeps_every_label = refuting = wrong = twin = share = None
-    with until(end):
+    with until(end, "the search for a changed label") as effort:
         with best_effort(allowances.CHECKING_A_MAP):
             support = observe(task)
             refuting, twin = relabeling.find_refutation(task, support)
@@ -107,10 +126,20 @@ def check_map(
         else:
             wrong = relabeling.find_changed_label(task.label_parts, task.has_label)
         keeps_every_label = wrong is None
+    stop = effort.cause if admissible is None or keeps_every_label is None else None
     refuted_by, wrong_label, merged_with = (example_of(task, relabeling, state) for state in (refuting, wrong, twin))
     declared = task.architecture.declaration(task.concepts)
     return MapCheck(
-        task.name, declared, given, admissible, refuted_by, keeps_every_label, wrong_label, merged_with, share
+        task.name,
+        declared,
+        given,
+        admissible,
+        refuted_by,
+        keeps_every_label,
+        wrong_label,
+        merged_with,
+        share,
+        stop=stop,
     )
 
 
@@ -150,10 +179,9 @@ def _one_by_one(found: Iterator[Shortcut], seconds: float) -> Iterator[Shortcut]
         yield shortcut
 
 
-def _gather(found: Iterator[Shortcut], end: float) -> tuple[tuple[Shortcut, ...], bool]:
-    gathered, timed_out = [], True
-    with until(end):
+def _gather(found: Iterator[Shortcut], end: float) -> tuple[tuple[Shortcut, ...], Stop | None]:
+    gathered = []
+    with until(end, "the search for shortcuts") as effort:
         for shortcut in found:
             gathered.append(shortcut)
-        timed_out = False
-    return tuple(gathered), timed_out
+    return tuple(gathered), effort.stop

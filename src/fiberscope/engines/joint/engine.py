@@ -71,6 +71,8 @@ class WholeStateEngine(Engine):
         return rows[positions_in(self.support.annotated_rows, rows) < 0]
 
     def free_cells(self) -> Count:
+        if self.support.lengths:
+            return Count.exactly(Product.of_powers(self.support.free_states(self.task.architecture.heads[0])))
         sizes = self.task.concepts.sizes
         states = math.prod(sizes)
         upper, lower = (Product.of_powers((size, states - seen) for size in sizes) for seen in self.support.size_bounds)

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -14,8 +15,10 @@ from fiberscope.engines.engine import wirings
 from fiberscope.engines.learned_layer.colourings import Kind, colourings
 from fiberscope.engines.per_head.counting.sweep import Extension, sweep
 from fiberscope.engines.per_head.search.space import Space
+from fiberscope.engines.per_head.table_maps import relabeling_of
 from fiberscope.logic.expressions.evaluate import group_by
 from fiberscope.results.numbers import Count, Product
+from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.slots import Slots
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
@@ -27,6 +30,7 @@ from fiberscope.util.turns import finish
 _MOST_PARTITIONS = 150_000
 _MOST_ENTRIES = 60_000_000
 _LARGEST_HEAD = 2048
+_MERGES_TRIED = 200
 
 
 @dataclass
@@ -59,10 +63,26 @@ class Merges:
         for head, values in zip(self._slots.head_of_slot, self._rows.T, strict=True):
             self._touched[head][values] = True
 
-    def single_merges(self) -> Iterator[tuple[int, int, int]]:
-        """Heads with two values that may be merged, unless concept labels or rows that differ in more forbid it."""
-        for head, mergeable in enumerate(self._mergeable):
-            yield from ((head, a, b) for a, b in np.argwhere(mergeable)[::-1].tolist() if a != b)
+    def shortcuts(self, space: Space) -> Iterator[Relabeling]:
+        """For some heads, a map that reads one value as another."""
+        task, support, targets = self._task, self._support, self._task.targets
+        supervised, done = set(task.supervised_concepts), set()
+        candidates = (
+            (head, value, image)
+            for head, own in enumerate(self._heads)
+            if not all(map(supervised.issuperset, own.slots))
+            for value, image in np.argwhere(self._mergeable[head])[::-1].tolist()
+            if value != image
+        )
+        for head, value, image in islice(candidates, _MERGES_TRIED):
+            if head in done:
+                continue
+            relabeling = relabeling_of(space, range(len(self._heads)), {head: {value: image}})
+            # Concept labels, or rows that differ in more, may forbid it.
+            is_refuted = relabeling.refuted_on(task, support, support.examples) is not None
+            if not is_refuted and relabeling.find_changed_label(targets, support.condition) is None:
+                done.add(head)
+                yield relabeling
 
     def count(self, narrow: Callable[[Count], None]) -> None:
         """Gives bounds first, since the sum can be out of reach."""

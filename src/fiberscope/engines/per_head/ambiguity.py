@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 from random import Random
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fiberscope.engines.answers import MOST_READINGS, Ambiguity, Readings, Sampler, drawn_maps
 from fiberscope.engines.per_head.search.oracle import Oracle
+from fiberscope.engines.per_head.tables import Tables
 from fiberscope.logic.expressions.evaluate import any_rejects
 from fiberscope.logic.region import State
 from fiberscope.task.relabeling import Relabeling
@@ -18,9 +19,6 @@ from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.clock import best_effort, check_time
 from fiberscope.util.errors import TooLarge
-
-if TYPE_CHECKING:
-    from fiberscope.engines.per_head.engine import TableEngine
 
 _MOST_FAMILIES = 1000
 _MIXTURES_TRIED = 64
@@ -35,7 +33,7 @@ class _Families(NamedTuple):
 
 
 class AmbiguityByTable(Ambiguity):
-    def __init__(self, engine: "TableEngine", sampler: Callable[[], Sampler], seed: int) -> None:
+    def __init__(self, engine: Tables, sampler: Callable[[], Sampler], seed: int) -> None:
         self._engine, self._heads, self._random = engine, engine.space.heads, np.random.default_rng(seed)
         self._column = {(head, value): k for k, (head, _, value) in enumerate(engine.cells.each_value())}
         families = None

@@ -2,19 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fiberscope.engines.answers import Claim, Claims, Deduction
 from fiberscope.engines.per_head.search.cells import Solution
 from fiberscope.engines.per_head.search.oracle import Choice, Oracle
-
-if TYPE_CHECKING:
-    from fiberscope.engines.per_head.engine import TableEngine
+from fiberscope.engines.per_head.tables import Tables
 
 
-def deduce_by_table(engine: "TableEngine", claims: Claims) -> Deduction | None:
+def deduce_by_table(engine: Tables, claims: Claims) -> Deduction | None:
     heads, oracle = engine.space.heads, Oracle(engine.every_map())
     by_wire = {
         (head, place): claims(head, place) for head in range(len(heads)) for place in oracle.problem.choices[head]
@@ -37,7 +34,7 @@ def deduce_by_table(engine: "TableEngine", claims: Claims) -> Deduction | None:
     return Deduction(wiring, found)
 
 
-def _demands(engine: "TableEngine", by_wire: dict[Choice, Sequence[Claim] | None]) -> list[list[Choice]]:
+def _demands(engine: Tables, by_wire: dict[Choice, Sequence[Claim] | None]) -> list[list[Choice]]:
     """For each claimed cell, the choices that its claims rule out. The weightiest come first."""
     space = engine.space
     variable_of = {(head, value): variable for head, variable, value in engine.cells.each_value()}

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 from itertools import combinations, product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from fiberscope.engines.per_head.search.by_size import SizedOracle
 from fiberscope.engines.per_head.search.cells import Cells, Solution
 from fiberscope.engines.per_head.search.oracle import Choice
 from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.engines.per_head.table_maps import cell_images, relabeling_of
+from fiberscope.engines.per_head.tables import Tables
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.util.clock import check_time
 
-if TYPE_CHECKING:
-    from fiberscope.engines.per_head.engine import TableEngine
 
-
-def simplest_by_table(engine: "TableEngine") -> Iterator[Relabeling]:
+def simplest_by_table(engine: Tables) -> Iterator[Relabeling]:
     cells, problem = engine.cells, engine.every_map()
     unchanged: list[list[Choice]] = [[(head, head)] for head in range(cells.heads)]
     for head, variable, value in cells.each_value():

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from random import Random
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,15 +16,13 @@ from fiberscope.engines.per_head.search.cells import Cells, Solution
 from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.engines.per_head.symmetry.stabiliser import Stabiliser
 from fiberscope.engines.per_head.table_maps import cell_images, relabeling_of
+from fiberscope.engines.per_head.tables import Tables
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.util import allowances
 from fiberscope.util.arrays import pick
 from fiberscope.util.clock import best_effort, check_time
 from fiberscope.util.errors import MORE_TIME, TooLarge
 from fiberscope.util.turns import Attempt, finish
-
-if TYPE_CHECKING:
-    from fiberscope.engines.per_head.engine import TableEngine
 
 _FEW_BRANCHES = 100
 _MANY_BRANCHES = 100_000
@@ -38,7 +36,7 @@ class _Branch(NamedTuple):
     complete: Callable[[Random], list[int]]
 
 
-def sampler_by_table(engine: "TableEngine") -> Sampler:
+def sampler_by_table(engine: Tables) -> Sampler:
     """Picks a branch by the number of maps that it stands for, then one of its symmetric images."""
     problem = engine.oracle.problem
     if engine.maps_are_the_group and engine.group.is_complete:
@@ -56,7 +54,7 @@ def sampler_by_table(engine: "TableEngine") -> Sampler:
 
 
 def _collect(
-    engine: "TableEngine", depth: int, extend: Callable[[list[int]], _Branch], found: list[_Branch], most: int
+    engine: Tables, depth: int, extend: Callable[[list[int]], _Branch], found: list[_Branch], most: int
 ) -> None:
     def record(path: list[int], _: int) -> Attempt:
         if len(found) == most:
@@ -68,7 +66,7 @@ def _collect(
     finish(sum_over_orbits(engine.oracle, engine.group, depth, record))
 
 
-def _swept(engine: "TableEngine", wiring: list[int]) -> _Branch:
+def _swept(engine: Tables, wiring: list[int]) -> _Branch:
     cells = finish(finish(gather_demands(engine.oracle, engine.group, wiring, engine.demands)).greedily())
     plan = cells.plan()
     constrained = cells.constrained()
@@ -84,7 +82,7 @@ def _swept(engine: "TableEngine", wiring: list[int]) -> _Branch:
     return _Branch(wiring, plan.factor * trail.total, complete)
 
 
-def _drawing(engine: "TableEngine", branches: list[_Branch]) -> Callable[[Random], Relabeling]:
+def _drawing(engine: Tables, branches: list[_Branch]) -> Callable[[Random], Relabeling]:
     if not branches:
         raise TooLarge("no admissible map was found to draw from", MORE_TIME)
     choices, stabiliser = engine.oracle.problem.choices, Stabiliser(engine.group.generators)

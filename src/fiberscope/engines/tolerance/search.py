@@ -54,12 +54,12 @@ class NearSearch:
                 self._lost_anyway |= words_of(~column.accepted(place.values).T)[0]
         if None in space.diagrams:
             raise TooLarge("the search over tables needs a decision diagram for each label, and one does not fit")
-        self._labels = [_Label(diagram, by_label[n]) for n, diagram in enumerate(space.diagrams) if diagram]
         self._planes = words_of((weights >> np.arange(int(weights.max()).bit_length())[:, None]) & 1 > 0)
         words = self._planes.shape[1]
-        per_map = words * (sum(label.diagram.size for label in self._labels) + 4 * sum(space.slot_sizes))
+        per_map = words * (sum(diagram.size for diagram in space.diagrams if diagram) + 4 * sum(space.slot_sizes))
         if per_map > _MOST_WORDS or words * sum(len(problem.cells.values[h]) for h in space.head_of_slot) > _MOST_WORDS:
             raise TooLarge("the rows and the decision diagrams are too large for the search over tables")
+        self._labels = [_Label(diagram, by_label[n]) for n, diagram in enumerate(space.diagrams) if diagram]
         self._at_once = max(1, _WORDS_AT_ONCE // per_map)
         self._uses: list[list[tuple[int, Array]]] = [[] for _ in problem.choices]  # each variable's slots and rows
         for slot, column in enumerate(variables.T):

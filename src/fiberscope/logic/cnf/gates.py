@@ -1,6 +1,6 @@
 """Clauses for one operator. Monotone operators work on thresholds, which propagate bounds; others on values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from itertools import pairwise, product
@@ -13,9 +13,11 @@ from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.expressions.operators import Operator, Value
 from fiberscope.logic.solvers.formula import ALWAYS, Formula
 from fiberscope.util.arrays import Array
+from fiberscope.util.clock import check_time
 from fiberscope.util.errors import SMALLER_RULES, TooLarge
 
 _MOST_PAIRS = 1_000_000
+_COST_OF_A_FRACTION = 4
 
 
 @dataclass
@@ -56,7 +58,8 @@ class Gates:
         return self._exactly(signal)[signal.values.index(1)] if 1 in signal.values else -ALWAYS
 
     def _gate(self, op: Operator, left: Signal, right: Signal) -> Signal:
-        self._pairs += len(left.values) * len(right.values)
+        is_quick = ops.for_arrays(op, left.values, right.values) or all(type(value) is int for value in left.values)
+        self._pairs += len(left.values) * len(right.values) * (1 if is_quick else _COST_OF_A_FRACTION)
         if self._pairs > _MOST_PAIRS:
             raise TooLarge(f"a rule combines over {_MOST_PAIRS:,} pairs of values, too many for clauses", SMALLER_RULES)
         table = _table(op, left.values, right.values)
@@ -79,6 +82,7 @@ class Gates:
             return self._grouped(table.values, causes)
         outputs = formula.one_of(len(table.values))
         for given, row in zip(lefts, table.codes.tolist(), strict=True):
+            check_time()
             # One clause covers the commonest outcome, so an equality costs two clauses per value.
             usual = int(np.bincount(row).argmax())
             exceptions = [(other, code) for other, code in zip(rights, row, strict=True) if code != usual]
@@ -105,9 +109,9 @@ class Gates:
             formula.add([-higher, lower])
         # Only the corners of each level set need a clause.
         edged = np.pad(codes, 1, constant_values=-1)
-        for i, j in np.argwhere((codes != edged[:-2, 1:-1]) & (codes != edged[1:-1, :-2])).tolist():
+        for i, j in _positions((codes != edged[:-2, 1:-1]) & (codes != edged[1:-1, :-2])):
             formula.add([-lefts[i], -rights[j], outputs[codes[i, j]]])
-        for i, j in np.argwhere((codes != edged[2:, 1:-1]) & (codes != edged[1:-1, 2:])).tolist():
+        for i, j in _positions((codes != edged[2:, 1:-1]) & (codes != edged[1:-1, 2:])):
             formula.add([lefts[i + 1], rights[j + 1], -outputs[codes[i, j] + 1]])
         return outputs
 
@@ -127,6 +131,12 @@ class Gates:
                 self._formula.add([-literal, -higher])
             self._formula.add([literals[0], signal.at_least[1]])
         return signal.at_least
+
+
+def _positions(mask: Array) -> Iterator[tuple[int, int]]:
+    for row, line in enumerate(mask):
+        check_time()
+        yield from ((row, column) for column in np.flatnonzero(line).tolist())
 
 
 def _are_numbers(values: Sequence[Value]) -> bool:

@@ -20,6 +20,7 @@ from fiberscope.util.errors import NO_DIAGRAM, SMALLER_RULES, TooLarge
 MODEST, GENEROUS = 1_500_000, 30_000_000
 
 _WIDE_SUM = 2048
+_MANY_VARIABLES = 24
 
 # A plan analyses the same rules many times. An entry lasts as long as its expression.
 compiled: WeakKeyDictionary[Expr, Diagram | None] = WeakKeyDictionary()
@@ -76,7 +77,10 @@ def variable_order(exprs: Sequence[Expr], first: Sequence[int] = ()) -> dict[int
     as_written = list(dict.fromkeys(node.variable for node in nodes if node.variable is not None))
     everything = scope_of(nodes)
     groups = [bits_of(scope) for scope in {node.scope for node in nodes} if 1 < scope.bit_count() <= 16]
-    order = min(as_written, closing_order(as_written, groups), key=lambda order: _crossings(order, groups))
+    orders = [as_written, closing_order(as_written, groups)]
+    if len(as_written) > _MANY_VARIABLES:
+        orders.append(_depth_first_order(as_written, groups))
+    order = min(orders, key=lambda order: _crossings(order, groups))
     cancelled = bits_of(scope_of(exprs) & ~everything)
     return {variable: rank for rank, variable in enumerate(dict.fromkeys([*first, *order, *cancelled]))}
 
@@ -101,6 +105,21 @@ def closing_order(variables: Sequence[int], groups: Sequence[Sequence[int]]) -> 
             missing[index] -= 1
             urgency[members[index]] += 1 / max(missing[index], 1) ** 2
     return order
+
+
+def _depth_first_order(variables: Sequence[int], groups: Sequence[Sequence[int]]) -> list[int]:
+    """Follows the groups as edges of a graph. On a tree, such as a class hierarchy, few are then open at once."""
+    neighbours = defaultdict(set)
+    for group in groups:
+        for variable in group:
+            neighbours[variable].update(group)
+    order: dict[int, None] = {}
+    waiting = list(reversed(variables))
+    while waiting:
+        if (variable := waiting.pop()) not in order:
+            order[variable] = None
+            waiting += sorted(neighbours[variable], key=lambda other: (-len(neighbours[other]), -other))
+    return list(order)
 
 
 def _crossings(order: Sequence[int], groups: Sequence[Sequence[int]]) -> int:

@@ -11,7 +11,7 @@ from fiberscope.engines.per_head.counting.orbits import sum_over_orbits
 from fiberscope.engines.per_head.counting.sweep import SweepPlan, sweep
 from fiberscope.engines.per_head.counting.table_sweep import plan_tables
 from fiberscope.engines.per_head.counting.thinned import RUNS, pooled, thinned_sweep
-from fiberscope.engines.per_head.engine import TableEngine
+from fiberscope.engines.per_head.tables import Tables
 from fiberscope.results.numbers import Product
 from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort
@@ -31,7 +31,7 @@ class _Sweeps(NamedTuple):
     relaxed: Callable[[], Iterator[list[SweepPlan]]]
 
 
-def approximate(engine: TableEngine) -> None:
+def approximate(engine: Tables) -> None:
     found = []
     for plan in (_by_cells, _by_tables):
         with best_effort(allowances.ESTIMATE_PLANS):
@@ -44,7 +44,7 @@ def approximate(engine: TableEngine) -> None:
             _sample(engine, sweeps.parts)
 
 
-def _sample(engine: TableEngine, parts: Sequence[SweepPlan]) -> None:
+def _sample(engine: Tables, parts: Sequence[SweepPlan]) -> None:
     most = _BYTES_PER_FRONTIER // max((step.bytes_per_state for plan in parts for step in plan.steps), default=1)
     for width in (_FIRST_WIDTH << doublings for doublings in range(0, (most // _FIRST_WIDTH).bit_length(), 2)):
         random, estimates = np.random.default_rng([SEED, width]), []
@@ -60,7 +60,7 @@ def _sample(engine: TableEngine, parts: Sequence[SweepPlan]) -> None:
             engine.estimate = latest
 
 
-def _by_cells(engine: TableEngine) -> _Sweeps:
+def _by_cells(engine: Tables) -> _Sweeps:
     """One sweep for each wiring, up to symmetry."""
     parts: list[tuple[int, CellSweep]] = []
 
@@ -82,7 +82,7 @@ def _by_cells(engine: TableEngine) -> _Sweeps:
     return _Sweeps(plans(math.inf), lambda: map(plans, range(0, 64, 4)))
 
 
-def _by_tables(engine: TableEngine) -> _Sweeps:
+def _by_tables(engine: Tables) -> _Sweeps:
     problem = engine.oracle.problem
     if not problem.cells.is_listed:
         raise TooLarge(UNLISTED, GIVE_ROWS)

@@ -13,7 +13,7 @@ from fiberscope.util.clock import check_time
 class Weights:
     def __init__(self, space: Space, annotations: Sequence[Annotation]) -> None:
         self._space = space
-        self.has_pins = bool(annotations)
+        self.has_pins = bool(annotations) or space.architecture.has_limits
         concepts = sum(map(len, space.slots))
         self._states = as_rows([entry.state for entry in annotations], concepts)
         self._cells = space.slot_values(self._states)
@@ -39,7 +39,7 @@ class Weights:
         if (source, target) not in self._pins:
             check_time()
             head = self._space.heads[target]
-            masks: dict[int, Array] = {}
+            masks = self._space.architecture.limits(source, target)
             components = head.cells().T
             for slot, concepts in zip(self._slots_of[source], head.slots, strict=True):
                 for concept, component in zip(concepts, components, strict=True):

@@ -1,0 +1,82 @@
+"""The methods of counting that apply to a task, and how they share the time. A new method is added here."""
+
+from typing import NamedTuple
+
+from fiberscope.engines.per_head.counting.cell_sweep import count_by_cells
+from fiberscope.engines.per_head.counting.coset_sweep import count_by_cosets
+from fiberscope.engines.per_head.counting.model_count import count_models
+from fiberscope.engines.per_head.counting.orbits import count_by_orbits
+from fiberscope.engines.per_head.counting.table_sweep import count_by_tables
+from fiberscope.engines.per_head.search.oracle import Oracle
+from fiberscope.engines.per_head.tables import Tables
+from fiberscope.util import allowances
+from fiberscope.util.errors import OutOfReach, TooLarge
+from fiberscope.util.turns import Attempt, Entrant, patiently
+
+_DENSE = 5  # rows for each cell
+_LARGE_DIAGRAMS = 1500  # edges; the solver needs as many clauses for every row
+
+
+class Timing(NamedTuple):
+    """As in `Entrant`."""
+
+    delay: float = 0.0
+    share: float = 1.0
+    head_start: float = 0.0
+
+
+def attempts(tables: Tables) -> dict[str, Attempt]:
+    """Each is exact alone."""
+    found = {"propagation": tables.propagation.count()} if tables.propagation else {}
+    try:
+        problem, oracle = tables.problem, tables.oracle
+    except TooLarge:
+        if found:
+            return found
+        raise
+    found["orbits"] = count_by_orbits(oracle, tables.group)
+    found["cells"] = count_by_cells(oracle, tables.group, tables.demands)
+    if tables.on_support.is_one is None:
+        found["verdict"] = _decide(oracle)
+    if tables.cells.are_classes:
+        found["cosets"] = count_by_cosets(problem, tables.kept_colours)
+    if tables.cells.is_listed:
+        found["tables"] = count_by_tables(problem)
+        found["models"] = count_models(problem)
+    return found
+
+
+def entrants(tables: Tables) -> list[Entrant[int]]:
+    """Most tasks are done before the later methods join. Many rows favour the searches, and few the sweeps."""
+    cells, methods = tables.cells, attempts(tables)
+    is_dense = cells.is_listed and len(cells.rows) > _DENSE * (len(cells.identity) - cells.heads)
+    for_sweeps, later = 0.2 if is_dense else 1.0, allowances.BEFORE_LATER_METHODS
+    is_wired = "cells" in methods and tables.problem.is_wired
+    # The model counter runs on another core once it has its clauses, so it waits about as long as those take.
+    encoding = allowances.ENCODING_AN_EDGE * _edges(tables) * len(cells.rows)
+    timings = {
+        "propagation": Timing(0.0, 4.0) if propagation_leads(tables) else Timing(later, 3.0 if is_dense else 1.0),
+        "orbits": Timing(),
+        "verdict": Timing(share=0.5),
+        "cosets": Timing(later, 2.0),
+        "tables": Timing(later, for_sweeps),
+        "cells": Timing(later, for_sweeps if is_wired else 1 + for_sweeps),
+        "models": Timing(3 * later + encoding, 1.0, min(2 * (encoding + later), allowances.MOST_ENCODING_ALONE)),
+    }
+    return [Entrant(attempt, *timings[name], name=name) for name, attempt in methods.items()]
+
+
+def propagation_leads(tables: Tables) -> bool:
+    """Whether merely setting up the other methods would take longer than propagation often needs."""
+    return bool(tables.propagation) and (None in tables.space.diagrams or _edges(tables) > _LARGE_DIAGRAMS)
+
+
+def _edges(tables: Tables) -> int:
+    return sum(diagram.size for diagram in tables.space.diagrams if diagram)
+
+
+def _decide(oracle: Oracle) -> Attempt:
+    if (yield from patiently(oracle.find_shortcut)) is None:
+        return 1
+    yield 2
+    raise OutOfReach("it found a shortcut, and does not count them")

@@ -1,0 +1,80 @@
+"""The equations that the rows imply together, where a sum has one value on each.
+
+A term that is not linear cancels between two rows that give it the same cells. Elimination is modulo a prime, which
+can only lose information: what holds of whole numbers holds of their remainders.
+"""
+
+import numpy as np
+
+from fiberscope.engines.per_head.propagation.rows import Conflict, Domains, extremes, keep_only
+from fiberscope.engines.per_head.propagation.sums import Sum, Sums
+from fiberscope.logic.solvers.elimination import BLOCK, MOST_COLUMNS, PRIME, Echelon, reduced
+from fiberscope.util.arrays import Array
+from fiberscope.util.turns import Steps
+
+_IDLE_BLOCKS = 3  # after so many that say nothing new, the remaining rows are left out
+
+
+class Equations:
+    def __init__(self, sums: Sums, matrix: Array) -> None:
+        self._cell_of, self._values = sums.cell_of, sums.values % PRIME
+        self._matrix, self._right = matrix[:, :-1], matrix[:, -1]
+        self._is_used = (self._matrix != 0).astype(np.float32)
+
+    def narrow(self, domains: Domains) -> None:
+        """Arc consistency on each equation that has at most two open unknowns."""
+        allowed = domains[self._cell_of]
+        low, high = extremes(self._values, allowed)
+        is_open = low < high
+        open_counts = self._is_used @ is_open.astype(np.float32)
+        short = np.flatnonzero(open_counts <= 2)
+        left_over = reduced(self._right[short] - self._matrix[short] @ np.where(is_open, 0.0, low)).astype(np.int64)
+        if left_over[open_counts[short] == 0].any():
+            raise Conflict
+        left_over, short = left_over[open_counts[short] > 0], short[open_counts[short] > 0]
+        factors = self._matrix[short] * is_open
+        first, last = (factors != 0).argmax(axis=1), factors.shape[1] - 1 - (factors != 0)[:, ::-1].argmax(axis=1)
+        lines = np.arange(len(short))
+        on_first, on_last = factors[lines, first].astype(np.int64), factors[lines, last].astype(np.int64)
+        # Each side's value for each class, with the equation's number in front. A lone unknown is all on the left.
+        left = on_first[:, None] * self._values[first] % PRIME + PRIME * lines[:, None]
+        right = left_over[:, None] - (on_last * (first != last))[:, None] * self._values[last]
+        right = right % PRIME + PRIME * lines[:, None]
+        keep_only(domains, self._cell_of[first], np.isin(left, right[allowed[last]], kind="sort"))
+        keep_only(domains, self._cell_of[last], np.isin(right, left[allowed[first]], kind="sort"))
+
+
+def derive(sums: Sums) -> Steps[Equations | None]:
+    """None if there are no equations, or too many unknowns."""
+    width = len(sums.cell_of)
+    if width > MOST_COLUMNS:
+        return None
+    echelon = Echelon(width)
+    for own in sums.all:
+        rows, partners = _pairs(own)
+        idle = 0
+        for start in range(0, len(rows), BLOCK):
+            block = _equations(own, rows[start : start + BLOCK], partners[start : start + BLOCK], width)
+            idle = 0 if echelon.add(block) else idle + 1
+            if not echelon.is_consistent:
+                raise Conflict
+            if idle == _IDLE_BLOCKS:
+                break
+            yield 1
+    matrix = echelon.matrix()
+    return Equations(sums, matrix) if len(matrix) else None
+
+
+def _pairs(own: Sum) -> tuple[Array, Array]:
+    """Rows on which the sum is known, each with an earlier one that has the same rest, or with -1 if that is known."""
+    exact = np.flatnonzero(own.least == own.most)
+    _, first, kind = np.unique(own.kind[exact], return_index=True, return_inverse=True)
+    partners = np.where((own.rest_low == own.rest_high)[exact], -1, exact[first[kind]])
+    order = np.random.default_rng(0).permutation(np.flatnonzero(partners != exact))  # sorted rows repeat themselves
+    return exact[order], partners[order]
+
+
+def _equations(own: Sum, rows: Array, partners: Array, width: int) -> Array:
+    has_partner = partners >= 0
+    left = own.matrix(rows, width) - own.matrix(partners, width) * has_partner[:, None]
+    return np.column_stack([left, own.least[rows] - np.where(has_partner, own.least[partners], own.rest_low[rows])])

@@ -1,0 +1,122 @@
+"""What the rows demand of one label, and how that narrows the domains of the cells."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from fiberscope.logic.expressions.evaluate import Column, evaluate
+from fiberscope.logic.expressions.expression import Expr
+from fiberscope.logic.expressions.operators import normal
+from fiberscope.logic.intervals import LARGEST, Bounds, Intervals
+from fiberscope.util.arrays import Array, renumber
+from fiberscope.util.clock import unhurried
+from fiberscope.util.turns import Steps
+
+Domains: TypeAlias = Array  # for each cell, a mask of the classes that it may take
+
+_ENTRIES_AT_ONCE = 400_000
+_FIRST_TRIALS = 512  # most wrong choices fail on the first few rows
+
+
+class Conflict(Exception):
+    """No map lies within the domains."""
+
+
+class Rows:
+    """`cells[row, slot]` is the cell that is read at the slot. Each method takes the rows that are not yet sure."""
+
+    def __init__(self, label: Expr, intervals: Intervals, cells: Array, expected: Column, classes: int) -> None:
+        self.label, self.intervals, self.cells, self._expected = label, intervals, cells, expected
+        self.read = cells[:, label.variables]
+        wanted = [_scaled(value, intervals.scale) for value in expected.values]
+        self.has_bounds = intervals.applies and None not in wanted
+        if self.has_bounds:
+            self._wanted = np.array(wanted, dtype=np.int64)[expected.codes]
+            # A term is one leaf on one cell.
+            count, leaves = int(cells.max()) + 1, intervals.leaves
+            keys = cells[:, [leaf.variable for leaf in leaves]].T + count * np.arange(len(leaves))[:, None]
+            terms, self._term_at = renumber(keys, count * len(leaves))
+            self._cell_of_term = terms % count
+            self._term_values = padded([leaf.values for leaf in leaves], classes)[terms // count]
+
+    @property
+    def rows_at_once(self) -> int:
+        return max(1, _ENTRIES_AT_ONCE // self.intervals.lines)
+
+    def bounds(self, domains: Domains, rows: Array) -> tuple[Bounds, Bounds]:
+        """What each node can be on these rows, and what it must be."""
+        low, high = extremes(self._term_values, domains[self._cell_of_term])
+        terms = self._term_at[:, rows]
+        can = self.intervals.forward(Bounds(low[terms], high[terms]))
+        must = self.intervals.backward(can, self._wanted[rows])
+        if must is None:
+            raise Conflict
+        return can, must
+
+    def narrow_by_bounds(self, domains: Domains, rows: Array) -> Array:
+        """Gives the rows that may still fail."""
+        can, must = self.bounds(domains, rows)
+        leaves, root = len(self.intervals.leaves), self.intervals.root
+        is_tighter = (must.low[:leaves] > can.low[:leaves]) | (must.high[:leaves] < can.high[:leaves])
+        if is_tighter.any():
+            terms, position = renumber(self._term_at[:, rows][is_tighter], len(self._cell_of_term))
+            least, most = np.full(len(terms), -LARGEST), np.full(len(terms), LARGEST)
+            np.maximum.at(least, position, must.low[:leaves][is_tighter])
+            np.minimum.at(most, position, must.high[:leaves][is_tighter])
+            values = self._term_values[terms]
+            keep_only(domains, self._cell_of_term[terms], (values >= least[:, None]) & (values <= most[:, None]))
+        return np.asarray(rows[can.low[root] < can.high[root]])
+
+    def narrow_by_trial(self, domains: Domains, rows: Array) -> Steps[Array]:
+        """Forward checking: where one cell of a row is open, the plain evaluator tries each of its classes.
+
+        Gives the other rows.
+        """
+        read = self.read[rows]
+        is_open = (domains.sum(axis=1) > 1)[read]
+        last = np.where(is_open, read, -1).max(axis=1)
+        is_ready = ~(is_open & (read != last[:, None])).any(axis=1)
+        ready, tried = rows[is_ready], np.where(last < 0, read[:, 0], last)[is_ready]
+        states = _FIRST_TRIALS
+        while len(ready):
+            taken = 1 + int(np.cumsum(domains.sum(axis=1)[tried]).searchsorted(states))
+            self._try_each_class(domains, ready[:taken], tried[:taken])
+            ready, tried = ready[taken:], tried[taken:]
+            states = min(4 * states, _ENTRIES_AT_ONCE // self.cells.shape[1])
+            yield 1
+        return rows[~is_ready]
+
+    def _try_each_class(self, domains: Domains, rows: Array, tried: Array) -> None:
+        which, classes = domains[tried].nonzero()
+        cells = self.cells[rows[which]]
+        states = np.where(cells == tried[which, None], classes[:, None], domains.argmax(axis=1)[cells])
+        expected = Column(self._expected.codes[rows[which]], self._expected.values)
+        with unhurried():
+            fails = expected.rejects(evaluate([self.label], states)[0])
+        domains[tried[which[fails]], classes[fails]] = False
+        if not domains[tried].any(axis=1).all():
+            raise Conflict
+
+
+def keep_only(domains: Domains, cells: Array, allowed: Array) -> None:
+    """A cell may be named several times."""
+    which, classes = (domains[cells] & ~allowed).nonzero()
+    domains[cells[which], classes] = False
+    if len(which) and not domains[cells].any(axis=1).all():
+        raise Conflict
+
+
+def extremes(values: Array, allowed: Array) -> tuple[Array, Array]:
+    """The least and the greatest allowed value in each line."""
+    return values.min(axis=1, where=allowed, initial=2**62), values.max(axis=1, where=allowed, initial=-(2**62))
+
+
+def padded(lines: list[tuple[int, ...]], length: int) -> Array:
+    return np.array([line + (0,) * (length - len(line)) for line in lines], dtype=np.int64).reshape(-1, length)
+
+
+def _scaled(value: object, scale: int) -> int | None:
+    if isinstance(value, str) or not hasattr(value, "denominator"):
+        return None
+    whole = normal(value * scale)  # type: ignore[operator]
+    return whole if type(whole) is int and abs(whole) < LARGEST else None

@@ -1,0 +1,99 @@
+"""Two reductions for tasks whose constraints span many concepts. Neither changes which maps are admissible."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from fiberscope.engines.per_head.search.cells import Cells
+from fiberscope.logic.expressions import operators as ops
+from fiberscope.logic.expressions.algebra import conjuncts
+from fiberscope.logic.expressions.evaluate import holds
+from fiberscope.logic.expressions.expression import FALSE, Expr, constant
+from fiberscope.logic.region import Region
+from fiberscope.task.support import Support
+from fiberscope.util import allowances
+from fiberscope.util.arrays import Array, all_states, as_rows, distinct_rows, positions_in
+from fiberscope.util.clock import best_effort, check_time
+
+_LARGE_GUARD = 24  # concepts
+_MOST_PATTERNS_OF_A_LABEL = 4096
+_MOST_PATTERNS = 50_000
+_SAMPLED = 2048
+
+
+def without_large_guards(labels: Sequence[Expr], support: Support, is_wired: bool) -> list[Expr]:
+    """A label that is defined only where the constraints hold becomes the constraints, and the bare label.
+
+    An observed state has a label, so its image must meet the constraints in any case. Where heads can change places,
+    the constraints stay whole, since a symmetry may exchange their parts.
+    """
+    found: list[Expr] = []
+    is_met: dict[Expr, bool] = {}
+    for label in labels:
+        while (guarded := _guarded(label)) is not None:
+            guard, bare = guarded
+            if guard not in is_met:
+                is_met[guard] = guard.scope.bit_count() > _LARGE_GUARD and _holds_throughout(guard, support)
+            if not is_met[guard]:
+                break
+            found += [guard] if is_wired else conjuncts(guard)
+            label = bare
+        found.append(label)
+    return list(dict.fromkeys(found))
+
+
+def _holds_throughout(guard: Expr, support: Support) -> bool:
+    is_implied = support.is_listed or set(conjuncts(guard)) <= set(conjuncts(support.condition))
+    return is_implied and bool(holds(guard, support.rows).all())
+
+
+def _guarded(label: Expr) -> tuple[Expr, Expr] | None:
+    """The two parts of `bare if guard else undefined`."""
+    if label.op is not ops.OTHERWISE or label.operands[1] is not constant(ops.UNDEFINED):
+        return None
+    if label.operands[0].op is not ops.WHEN or label.range.sets:
+        return None
+    guard, bare = label.operands[0].operands
+    return (guard, bare) if guard.range.boolean else None
+
+
+def with_covering_rows(cells: Cells) -> Cells:
+    """Rows in place of a condition, if every label reads few slots.
+
+    A label is kept on all observed states when it is kept on each pattern that they show in its own slots. So one row
+    for each such pattern says as much as the whole support.
+    """
+    space = cells.space
+    if cells.is_listed or cells.are_classes or space.architecture.wired or space.distinguished:
+        return cells
+    sizes = [len(cells.values[head]) for head in space.head_of_slot]
+    patterns = [math.prod(sizes[slot] for slot in label.variables) for label in space.labels]
+    if max(patterns, default=0) > _MOST_PATTERNS_OF_A_LABEL or sum(patterns) > _MOST_PATTERNS:
+        return cells
+    with best_effort(allowances.COVERING_ROWS):
+        return Cells(space, cells.values, _covering(cells, sizes), FALSE, are_classes=False)
+    return cells
+
+
+def _covering(cells: Cells, sizes: list[int]) -> Array:
+    region = Region(cells.condition, sizes)
+    sample = np.concatenate([cells.rows, region.sample(_SAMPLED)])
+    required = conjuncts(cells.condition)
+    scopes = {(slot,) for slot in range(len(sizes))} | {tuple(label.variables) for label in cells.space.labels}
+    kept, added = set(), []
+    for scope in sorted(scopes):
+        check_time()
+        slots, bits = list(scope), sum(1 << slot for slot in scope)
+        patterns = all_states([sizes[slot] for slot in slots])
+        first = positions_in(sample[:, slots], patterns)
+        kept.update(first[first >= 0].tolist())
+        missing = np.zeros((int((first < 0).sum()), len(sizes)), dtype=np.int32)
+        missing[:, slots] = patterns[first < 0]
+        for part in (part for part in required if len(missing) and not part.scope & ~bits):
+            missing = missing[holds(part, missing)]
+        for pattern in missing[:, slots].tolist():
+            check_time()
+            if (state := region.find(dict(zip(slots, pattern, strict=True)))) is not None:
+                added.append(state)
+    return distinct_rows(np.concatenate([sample[sorted(kept)], as_rows(added, len(sizes))]))
