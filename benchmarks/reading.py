@@ -15,7 +15,13 @@ LOAD = """
 import resource, sys, fiberscope
 resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[2]), -1))
 try:
-    fiberscope.load(sys.argv[1])
+    if sys.argv[1].endswith("scores.csv"):
+        from fiberscope.task.tables.sources import as_table
+
+        scores = [f"pred_c{k}" for k in range(112)]
+        as_table(sys.argv[1], [*(f"c{k}" for k in range(112)), *scores], numbers=scores)
+    else:
+        fiberscope.load(sys.argv[1])
 except fiberscope.TaskError:
     sys.exit(2)
 finally:
@@ -43,8 +49,28 @@ def write_table(path, rows):
             stream.write(text.tobytes())
 
 
+def write_scores(path, rows):
+    """True values and float32 scores, as pandas saves them. One block of rows is repeated, to save time."""
+    random = np.random.default_rng(0)
+    cells = np.hstack([random.integers(2, size=(5000, 112)).astype(str), random.random((5000, 112), "f4").astype(str)])
+    block = "".join(",".join(row) + "\n" for row in cells.tolist())
+    with path.open("w") as stream:
+        stream.write(",".join(f"{prefix}c{k}" for prefix in ("", "pred_") for k in range(112)) + "\n")
+        stream.writelines([block] * (rows // 5000))
+
+
+def circuit(inputs, gates, rng):
+    """Random and-gates in Tseitin's encoding, projected on their inputs."""
+    clauses = [[-inputs - gates]]
+    for gate in range(inputs + 1, inputs + gates + 1):
+        first, second = (v * rng.choice([1, -1]) for v in rng.sample(range(gate - inputs, gate), 2))
+        clauses += [[-gate, first], [-gate, second], [gate, -first, -second]]
+    lines = [["c", "ind", *range(1, inputs + 1)], *clauses]
+    return f"p cnf {inputs + gates} {len(clauses)}\n" + "".join(" ".join(map(str, line)) + " 0\n" for line in lines)
+
+
 def inputs(folder):
-    """Each input's description, file name, text, and whether it is refused."""
+    """Each input's description, file name, text (None if it is written already), and whether it is refused."""
     for rows in (100_000, 1_000_000, 10_000_000):
         write_table(folder / "rows.csv", rows)
         yield (
@@ -53,7 +79,10 @@ def inputs(folder):
             bits(25, "xor(x)", '[data]\nfile = "rows.csv"'),
             False,
         )
+    write_scores(folder / "scores.csv", 1_000_000)
+    yield "a table of 1,000,000 rows, each with 112 values and 112 scores", "scores.csv", None, False
     rng = random.Random(0)
+    yield "DIMACS, 300 inputs and 10,000 gates outside the projection", "f.cnf", circuit(300, 10_000, rng), False
     clauses = (" ".join(str(v * rng.choice([1, -1])) for v in rng.sample(range(1, 5001), 3)) for _ in range(20_000))
     yield "DIMACS, 5,000 variables, 20,000 clauses", "f.cnf", "p cnf 5000 20000\n" + " 0\n".join(clauses) + " 0", False
     yield "a written sum of 5,000 terms", "t.toml", bits(5000, " + ".join(f"x[{k}]" for k in range(5000))), False
@@ -80,6 +109,7 @@ def measure(path, refused):
 
 with tempfile.TemporaryDirectory() as scratch:
     for title, name, text, refused in inputs(Path(scratch)):
-        (Path(scratch) / name).write_text(text)
+        if text is not None:
+            (Path(scratch) / name).write_text(text)
         seconds, megabytes = measure(Path(scratch) / name, refused)
         print(f"| {title}{', refused' * refused} | {seconds:.2f} | {megabytes:,.0f} |", flush=True)

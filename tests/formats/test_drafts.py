@@ -85,3 +85,25 @@ def test_the_example_in_a_draft_means_what_it_says(false, true, options, write, 
     example = text.split("such as: ")[1].splitlines()[0]
     draft.write_text(text.replace('y = ""', f'y = "{example}"'))
     assert [fiberscope.load(draft).labels[0].on(state) for state in itertools.product([0, 1], repeat=2)] == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.csv", "y,step_0,step_1,step_2\n0,key\n1,door,key,lava\n0,key,key,\n"),
+        ("t.jsonl", '{"step": ["key"]}\n{"step": ["door", "key", "lava"]}\n{"step": ["key", "key"]}\n'),
+    ],
+)
+def test_rows_of_different_lengths_are_drafted_as_a_sequence(name, text, write, tmp_path):
+    draft = fiberscope.draft(write(name, text), ignore=["y"] if name == "t.csv" else [], folder=tmp_path)
+    assert tomllib.loads(draft)["concepts"] == {"step": {"values": ["door", "key", "lava"], "count": "1..3"}}
+    task = fiberscope.load(write("task.toml", draft.replace('y = ""', 'y = "len(step)"')))
+    assert [task.labels[0].on(row) for row in task.data.rows.tolist()] == [1, 3, 2]
+
+
+def test_a_missing_value_is_not_the_end_of_a_sequence(write):
+    table = fiberscope.TableSource(write("t.csv", "d_0,d_1\n0,1\n1,?\n"), missing=["?"])
+    assert tomllib.loads(fiberscope.draft(table))["concepts"]["d"]["count"] == 2
+    assert Task({"d": {"values": bool, "count": "1..2"}}, "sum(d)", data=table).data.rows.tolist() == [[0, 1]]
+    with pytest.raises(TaskError, match=r"line 3, column d\[1\]: the cell is empty"):
+        fiberscope.load(write("t.csv", "y,d_0,d_1\n0,0,1\n1,1\n1,0,0\n"), label="y")

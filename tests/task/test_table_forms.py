@@ -176,6 +176,13 @@ def test_rows_without_names_and_arrays_in_one_column(source):
     assert Task(CONCEPTS, "a", data=source).data.rows.tolist() == ROWS
 
 
+def test_a_task_does_not_change_with_the_array_that_it_was_read_from():
+    labels = np.array([0, 1])
+    task = Task({"a": bool}, "a", data={"a": [0, 1], "y": labels})
+    labels[:] = 7
+    assert list(task.data.recorded.columns["y"]) == [0, 1]
+
+
 def test_files_of_one_array(tmp_path):
     np.save(tmp_path / "t.npy", VALUES)
     np.savez(tmp_path / "t.npz", VALUES)

@@ -1,6 +1,5 @@
 """Knowledge as a table: a row of concept values, and its label."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,9 +12,10 @@ from fiberscope.logic.expressions.operators import UNDEFINED, Value, number_valu
 from fiberscope.task.concepts import Concepts
 from fiberscope.task.tables.table import Mark, TableLike
 from fiberscope.util.arrays import Array, group_rows
-from fiberscope.util.errors import TaskError, suggestion
+from fiberscope.util.errors import TaskError, listing, suggestion
 
 UNLISTED = ("unknown", "forbidden", "nearest")
+_MOST_NAMED = 8
 _MOST_TERMS = 100_000
 
 
@@ -39,7 +39,7 @@ def read_class_table(
         _refuse_doubts(columns)
     declarations, declared, data = columns.read()
     first, state_of = _states_in_order(data.rows)
-    has_gaps = len(first) < math.prod(declared.sizes)
+    has_gaps = len(first) < declared.state_count
     unlisted = (unlisted or "unknown") if has_gaps else None
     if unlisted == "unknown" and label_layer == "fixed":
         raise TaskError(f"{columns.name} lists only some states, so fixed rules need --unlisted forbidden or nearest")
@@ -70,9 +70,12 @@ def _refuse_doubts(columns: Columns) -> None:
             f"{columns.name}: the column {title} seems to hold scores, such as {cell}. Pass --threshold X to read "
             f'them as true from X up, --keep "{cell}" if each number is a category, or --ignore to leave it out'
         )
-    for title, why in columns.doubts.items():
+    if columns.doubts:
+        reasons = listing((f"{title} {why}" for title, why in columns.doubts.items()), _MOST_NAMED)
+        options = " ".join(f'--ignore "{title}"' for title in list(columns.doubts)[:_MOST_NAMED])
         raise TaskError(
-            f'{columns.name}: the column {title} {why}. Leave it out with --ignore "{title}", or declare [concepts]'
+            f"{columns.name}: not every column looks like a concept: {reasons}. Leave them out with {options}, "
+            "or declare [concepts] in a task file"
         )
 
 

@@ -118,7 +118,7 @@ def load(
     arguments |= _given(heads=heads, label_layer=label_layer, one_to_one=one_to_one, examples=examples)
     with located(path):
         _describe_tables(arguments, cells, titles)
-    task = Task(**{"name": path.stem if path else "table", **arguments}, source=path and str(path))
+    task = Task(**{"name": path.stem if path else "table", **arguments}, source=str(path) if path else None)
     task = task if supervise is None else _supervised(task, supervise)
     if subsample is None and concept_sup == 0:
         return task

@@ -11,7 +11,7 @@ from fiberscope.formats.score_columns import ScoreColumns
 from fiberscope.logic.expressions.operators import Value
 from fiberscope.task.concepts import Concept, Concepts, declare_concepts
 from fiberscope.task.data import Data, read_data
-from fiberscope.task.inference import infer_concepts, infer_domain
+from fiberscope.task.inference import infer_concepts, infer_domain, infer_lengths
 from fiberscope.task.rules import Label
 from fiberscope.task.tables.sources import whole_table
 from fiberscope.task.tables.spelling import header_key, is_blank, meaning
@@ -42,6 +42,7 @@ class Columns:
         keep: Sequence[Any],
         threshold: float | None = None,
         declared: Mapping[str, Any] | None = None,
+        finds_sequences: bool = False,
     ) -> None:
         self.source = table if isinstance(table, TableSource) else TableSource(table)
         self.labels, self._keep, self._declared = labels, keep, declared
@@ -54,7 +55,12 @@ class Columns:
         if threshold is not None:
             self.table = numeric.at_threshold(threshold, self._declared_truths())
         self.scores = numeric.suspects() if threshold is None else {}
-        self.doubts = {title: why for title in self._titles if (why := _why_no_concept(self.table, title))}
+        self._lengths = infer_lengths(self.table, self._titles) if finds_sequences else {}
+        self.doubts = {
+            title: why
+            for title in self._titles
+            if (why := _why_no_concept(self.table, title, is_step=title in self._lengths))
+        }
         self.doubts |= dict.fromkeys(self.scores, "holds scores")
 
     def read(self) -> tuple[Mapping[str, Any], Concepts, Data]:
@@ -64,7 +70,7 @@ class Columns:
             titles = [title for title in self._titles if title not in self.doubts]
             if not titles:
                 raise TaskError(f"{self.name}: none of its columns can be a concept; they are {listing(table.columns)}")
-            declared, title_of = infer_concepts(table, titles, self._keep)
+            declared, title_of = infer_concepts(table, titles, self._keep, self._lengths)
             self.source = replace(self.source, rename={**self.source.rename, **_renamed(title_of, table)})
             columns = {name: table.columns[title] for name, title in title_of.items()}
             self.table = replace(table, columns=columns | {name: table.columns[name] for name in self.labels})
@@ -87,14 +93,14 @@ class Columns:
         return [titles[position] for position in match_header(titles, [], names).values()]
 
 
-def _why_no_concept(table: Table, title: str) -> str:
+def _why_no_concept(table: Table, title: str, is_step: bool) -> str:
     cells = Cells.of(table.columns[title])
     if len(cells.spellings) > 100 * _MOST_VALUES:
         return f"has more than {_MOST_VALUES} different values"
     if title.startswith("column ") and title in map(untitled, range(len(table.columns) + 1)):
         return "has no title"
     filled = [cell for cell in cells.spellings if not is_blank(cell)]
-    if len(filled) < len(cells.spellings) and 2 * table.blanks(title).sum() > table.length:
+    if not is_step and len(filled) < len(cells.spellings) and 2 * table.blanks(title).sum() > table.length:
         return "is mostly empty"
     if not all(isinstance(cell, str | Number | np.bool_) for cell in filled):
         return "holds neither numbers nor text"

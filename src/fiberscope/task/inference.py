@@ -2,18 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from fiberscope.logic.expressions.operators import Value
 from fiberscope.task.concepts import MAX_VALUES
-from fiberscope.task.tables.spelling import TRUTH_WORDS, declaring_missing, header_key, identifier, may_mark_missing
+from fiberscope.task.tables.spelling import (
+    MARKED,
+    TRUTH_WORDS,
+    declaring_missing,
+    identifier,
+    may_mark_missing,
+)
 from fiberscope.task.tables.table import Cells, Table
+from fiberscope.task.tables.wanted import arrays_among, stem_of
 from fiberscope.task.values import is_blank, meaning
 from fiberscope.util.errors import TaskError
 
 _CODE = re.compile(r"0\d+")
-_MEMBER = re.compile(r"(.*[^\W_])[\W_]+(\d{1,4})\]?")
 
 
 def infer_domain(table: Table, titles: Sequence[str], keep: Sequence[Any] = ()) -> tuple[Value, ...]:
@@ -39,34 +47,39 @@ def infer_domain(table: Table, titles: Sequence[str], keep: Sequence[Any] = ()) 
 
 
 def infer_concepts(
-    table: Table, titles: Sequence[str], keep: Sequence[Any] = ()
+    table: Table, titles: Sequence[str], keep: Sequence[Any] = (), lengths: Mapping[str, str] | None = None
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Declarations for these columns, as `Task` takes them, and the title of each concept's column.
 
-    Columns such as `digit_0` and `digit_1` become an array, with the values of them all.
+    Columns such as `digit_0` and `digit_1` become an array, with the values of them all. `lengths` makes
+    sequences of some, as `infer_lengths` gives it.
     """
-    places = {title: (member[1], int(member[2])) for title in titles if (member := _MEMBER.fullmatch(title))}
-    by_stem: dict[str, list[str]] = {}
-    for title in sorted(places, key=lambda title: places[title][1]):
-        by_stem.setdefault(header_key(places[title][0]), []).append(title)
-    array_of = {
-        title: members
-        for members in by_stem.values()
-        if len(members) > 1 and [places[title][1] for title in members] == list(range(len(members)))
-        for title in members
-    }
+    arrays = [[titles[position] for position in members] for members in arrays_among(titles)]
+    array_of = {title: members for members in arrays for title in members}
     declarations: dict[str, Any] = {}
     title_of: dict[str, str] = {}
     uses: Counter[str] = Counter()
     for members in dict.fromkeys(tuple(array_of.get(title, [title])) for title in titles):
-        name = stem = identifier(places[members[0]][0] if len(members) > 1 else members[0])
+        name = stem = identifier(stem_of(members[0]) if len(members) > 1 else members[0])
         while name in declarations:
             uses[stem] += 1
             name = f"{stem}_v{uses[stem] + 1}"
         values = list(infer_domain(table, members, keep))
-        declarations[name] = {"values": values, "count": len(members)} if len(members) > 1 else values
+        count = (lengths or {}).get(members[0], len(members))
+        declarations[name] = {"values": values, "count": count} if len(members) > 1 else values
         title_of |= {f"{name}[{place}]" if len(members) > 1 else name: title for place, title in enumerate(members)}
     return declarations, title_of
+
+
+def infer_lengths(table: Table, titles: Sequence[str]) -> dict[str, str]:
+    """For each column of an array whose empty cells all stand at the ends of rows, its lengths, such as `1..5`."""
+    lengths: dict[str, str] = {}
+    for positions in arrays_among(titles) if not any(map(is_blank, table.missing)) else ():
+        members = [titles[position] for position in positions]
+        ended = np.array([table.decode(title, lambda cell: is_blank(cell) and cell is not MARKED) for title in members])
+        if ended[-1].any() and not ended[0].any() and (ended[:-1] <= ended[1:]).all():
+            lengths |= dict.fromkeys(members, f"{len(members) - ended.sum(axis=0).max()}..{len(members)}")
+    return lengths
 
 
 def _filled(table: Table, title: str) -> list[Any]:

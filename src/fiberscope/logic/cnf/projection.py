@@ -15,8 +15,8 @@ import numpy as np
 from fiberscope.util.arrays import connected_components
 from fiberscope.util.errors import TooLarge
 
-_MOST_ROUNDS = 20_000
-_MOST_PROPAGATIONS = 50_000_000
+_MOST_ROUNDS = 10_000
+_MOST_PROPAGATIONS = 20_000_000
 _REMEDY = "list more variables in the projection, or write the rule in a task file"
 
 Clause = tuple[int, ...]

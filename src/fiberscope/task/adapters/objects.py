@@ -48,7 +48,6 @@ def _adapted(source: Any, concepts: Mapping[str, Term], names: Mapping[str, Term
     from fiberscope.task.adapters.modules import ModuleRule
     from fiberscope.task.adapters.sympy_rules import sympy_text
 
-    bindings = bindings if isinstance(bindings, Bindings) else Bindings(bindings)
     if comes_from("sympy", source):
         return sympy_text(source, Symbols(names, bindings))
     if comes_from("cpmpy", source):

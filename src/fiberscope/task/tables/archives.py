@@ -3,6 +3,7 @@
 import pickle
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +88,7 @@ def _from_torch(path: Path) -> Any:
 
 def _from_safetensors(path: Path) -> Any:
     require("safetensors", str(path))
-    from safetensors import safe_open
+    safe_open = import_module("safetensors").safe_open
 
     def read(name: str) -> Any:
         with damage_reported(f"the entry {name} of {path}", "a tensor"):

@@ -25,7 +25,7 @@ def from_container(source: Any, wanted: Wanted, names: Names | None) -> Table:
         return _from_mapping(source, wanted, names)
     if hasattr(source, "column_names") or hasattr(source, "columns"):
         return _from_frame(source, wanted, names)
-    if not isinstance(source, Iterable) or isinstance(source, str | bytes) or getattr(source, "ndim", 1) == 0:
+    if not isinstance(source, Iterable) or isinstance(source, str | bytes) or getattr(source, "shape", None) == ():
         raise TaskError(f"expected a list of rows, got {source!r}")
     if isinstance(source, np.ndarray) and (fields := source.dtype.names):
         return from_columns(fields, lambda position: source[fields[position]], wanted, names)

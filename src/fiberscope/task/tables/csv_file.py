@@ -12,7 +12,7 @@ from fiberscope.task.tables.csv_columns import NumberColumn, RegularBlocks, Text
 from fiberscope.task.tables.name_files import Names
 from fiberscope.task.tables.table import Cells, Table, untitled
 from fiberscope.task.tables.text_files import not_text
-from fiberscope.task.tables.wanted import Wanted, array_of
+from fiberscope.task.tables.wanted import Wanted, array_of, arrays_among
 from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TaskError, located
 
@@ -41,15 +41,19 @@ def read_csv(
     header = rows.header(top) if names is None else names
     with located(f"{file}, line {skipped + 1}" if names is None else file):
         positions = wanted.positions(header)
-    # Cells may be left off the end of a row only where they cannot be mistaken for wanted ones.
-    is_strict = names is not None or separator == layout.SPACE or wanted.others
-    needed = (
-        {position for position, title in enumerate(header) if title.strip()} if is_strict else {*positions.values()}
-    )
-    needed -= {position for name, position in positions.items() if array_of(name) in wanted.sequences}
+    needed = _needed(header, positions, wanted, is_strict=names is not None or separator == layout.SPACE)
     expected = names.counted if names else f"the header has {len(header)}"
     table = rows.read(positions, wanted, _Width(len(header), max(needed, default=0) + 1, expected))
     return _tidied(table, header, positions) if wanted.others else table
+
+
+def _needed(header: Sequence[str], positions: Mapping[str, int], wanted: Wanted, is_strict: bool) -> set[int]:
+    """The cells that every row must have. Others may be left off its end, where they cannot pass for wanted ones."""
+    titled = {position for position, title in enumerate(header) if title.strip()}
+    if wanted.others:  # no task says yet which arrays are sequences, and an empty cell is refused later if none is
+        return titled - {position for members in arrays_among(header) for position in members[1:]}
+    steps = {position for name, position in positions.items() if array_of(name) in wanted.sequences}
+    return (titled if is_strict or steps else set(positions.values())) - steps
 
 
 def _tidied(table: Table, header: Sequence[str], positions: Mapping[str, int]) -> Table:

@@ -54,7 +54,7 @@ def with_members(table: Table, wanted: Wanted) -> Table:
     columns: dict[str, Sequence[Any]] = {}
     for name, column in table.columns.items():
         is_one_cell = name in wanted.required or name in wanted.optional
-        if not is_one_cell and (name in wanted.arrays or _is_matrix(column)):
+        if not is_one_cell and (name in wanted.arrays or _holds_lists(column)):
             expected = None if name in wanted.sequences or name not in wanted.arrays else len(wanted.arrays[name])
             columns |= {f"{name}[{place}]": cells for place, cells in enumerate(_members(table, name, expected))}
         else:
@@ -66,10 +66,10 @@ def with_members(table: Table, wanted: Wanted) -> Table:
     return replace(table, columns=columns)
 
 
-def _is_matrix(column: Sequence[Any]) -> bool:
+def _holds_lists(column: Sequence[Any]) -> bool:
     if isinstance(column, Block):
         return column.array.ndim == 2
-    return isinstance(column, list) and bool(column) and all(map(is_list, column)) and len(set(map(len, column))) == 1
+    return isinstance(column, list) and all(map(is_list, column)) and any(map(len, column))
 
 
 def _members(table: Table, name: str, expected: int | None) -> list[Sequence[Any]]:

@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fiberscope.task.tables.cells import Numbers
 from fiberscope.task.tables.containers import from_columns, from_container
 from fiberscope.task.tables.lists import with_members
 from fiberscope.task.tables.name_files import Names
-from fiberscope.task.tables.spelling import header_key, is_blank, meaning
+from fiberscope.task.tables.spelling import MARKED, header_key, is_blank, meaning
 from fiberscope.task.tables.table import ROW_NAMES, Cells, Mark, Table, TableSource
 from fiberscope.task.tables.wanted import Wanted
 from fiberscope.util.errors import TaskError
@@ -56,17 +57,28 @@ def as_annotations(source: Any, missing: Sequence[Mark] | None, recode: Mapping[
 
 def _read(source: Any, wanted: Wanted) -> Table:
     if isinstance(source, Table):
-        return with_members(replace(source, columns=_picked(source.columns, wanted)), wanted)
+        return _detached(with_members(replace(source, columns=_picked(source.columns, wanted)), wanted), wanted)
     origin = source if isinstance(source, TableSource) else TableSource(source)
     wanted = replace(wanted, rename=origin.rename)
     table = _cells(origin, wanted) if origin.row_names is None else _with_names(origin, Names(origin.row_names), wanted)
-    table = with_members(table, wanted)
+    table = _detached(with_members(table, wanted), wanted)
     if origin.missing or origin.recode:
         reading = _Recoding(origin)
         columns = {name: cells if name in wanted.numbers else reading(cells) for name, cells in table.columns.items()}
         table = replace(table, columns=columns)
     is_file = isinstance(origin.source, str | os.PathLike)
     return replace(table, origin=origin if is_file else replace(origin, source=None))
+
+
+def _detached(table: Table, wanted: Wanted) -> Table:
+    """A task keeps its optional columns, the recorded labels, so they must not be views of the user's arrays."""
+    names = set(wanted.optional).difference(wanted.numbers)
+    own = {
+        name: Cells(cells.spellings, cells.codes)
+        for name, cells in table.columns.items()
+        if name in names and isinstance(cells, Numbers)
+    }
+    return replace(table, columns={**table.columns, **own})
 
 
 def _picked(columns: Mapping[str, Sequence[Any]], wanted: Wanted) -> Mapping[str, Sequence[Any]]:
@@ -105,13 +117,11 @@ class _Recoding:
     """Replaces the cells that the user recoded, and empties those that are declared missing."""
 
     def __init__(self, origin: TableSource) -> None:
-        self._exact: dict[str, Mark | None] = dict(origin.recode)
-        self._by_meaning: dict[Any, Mark | None] = {meaning(cell): new for cell, new in origin.recode.items()}
+        self._exact = origin.recode
+        self._by_meaning = {meaning(cell): new for cell, new in origin.recode.items()}
         for mark in origin.missing:
-            if not is_blank(mark):
-                if meaning(mark) in self._by_meaning and self._by_meaning[meaning(mark)] is not None:
-                    raise TaskError(f"{mark!r} is both declared as missing and recoded; choose one")
-                self._by_meaning[meaning(mark)] = None
+            if not is_blank(mark) and self._by_meaning.setdefault(meaning(mark), MARKED) is not MARKED:
+                raise TaskError(f"{mark!r} is both declared as missing and recoded; choose one")
 
     def __call__(self, column: Sequence[Any]) -> Cells:
         cells = Cells.of(column)

@@ -12,6 +12,7 @@ from fiberscope.task.tables.table import ROW_NAMES, untitled
 from fiberscope.util.errors import TaskError, listing
 
 _MEMBER = re.compile(r"(.+)\[\d+\]")
+_NUMBERED = re.compile(r"(.*[^\W_])[\W_]+(\d{1,4})\]?")
 _NO_TITLE = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # the last two are how pandas saves an index
 
 
@@ -91,6 +92,22 @@ def array_of(name: str) -> str:
     """`digit` for `digit[0]`, and nothing for a name that is no member."""
     member = _MEMBER.fullmatch(name)
     return member[1] if member else ""
+
+
+def stem_of(title: str) -> str:
+    """`digit` for `digit_0` or `digit[0]`, and the title itself if it ends in no number."""
+    numbered = _NUMBERED.fullmatch(title.strip())
+    return numbered[1] if numbered else title
+
+
+def arrays_among(titles: Sequence[str]) -> list[list[int]]:
+    """The positions of each run of titles such as `digit_0`, `digit_1` and `digit_2`, in the order of their numbers."""
+    by_stem: dict[str, list[tuple[int, int]]] = {}
+    for position, title in enumerate(titles):
+        if numbered := _NUMBERED.fullmatch(title.strip()):
+            by_stem.setdefault(header_key(numbered[1]), []).append((int(numbered[2]), position))
+    runs = [sorted(members) for members in by_stem.values() if len(members) > 1]
+    return [[position for _, position in run] for run in runs if [place for place, _ in run] == list(range(len(run)))]
 
 
 def match_header(header: Sequence[str], required: Sequence[str], optional: Sequence[str]) -> dict[str, int]:
