@@ -138,7 +138,7 @@ def test_a_pass_says_that_no_label_was_checked(header, rows, check):
 
 
 def test_count_warns_of_one_row_in_thousands(check, monkeypatch):
-    lift_ceiling(monkeypatch, "THIN_MARGIN")
+    lift_ceiling(monkeypatch, "THIN_MARGIN_WITH_REPEATS")
     status, report, _ = check(HALF * 1000 + [(1, 2, 3)])
     assert status == 0
     assert "THIN MARGIN" in report

@@ -76,10 +76,17 @@ class Assumptions:
     constant_labels: Mapping[str, Any]  # those proven to have one value on every state
     unrecorded_labels: tuple[str, ...]  # those for which the data has rows, but no column to check them against
     is_fully_supervised: bool  # every concept is annotated on every example
+    known_inputs: tuple[str, ...]
+    lengths: Mapping[str, str]  # of each array whose length varies, as declared: `1..5`, or `1..` for any
     examples: Literal["all", "true", "unstated"]  # of a yes-or-no rule; the counts take `unstated` for all
     unlisted: str | None  # for a table of knowledge: what holds for the states without a row
     notes: tuple[str, ...]  # on how the task was read
     doubts: tuple[str, ...]  # assumptions in reading it that nobody stated; no check passes with one
+
+    @property
+    def has_any_length(self) -> bool:
+        """The numbers of states are then only of those that the count had to look at."""
+        return any(declared.endswith("..") for declared in self.lengths.values())
 
     def __repr__(self) -> str:
         return f"<Assumptions {self.heads} heads, {self.support} support>"

@@ -44,7 +44,12 @@ def names_text(names: Iterable[str], most: int = 8) -> str:
 
 
 def tuple_text(values: Sequence[Any]) -> str:
-    return str(values[0]) if len(values) == 1 else f"({listing(map(str, values), 2 * _LONGEST_RUN)})"
+    """None pads a sequence after its end, and is left out."""
+    return str(values[0]) if len(values) == 1 else _bracketed(value for value in values if value is not None)
+
+
+def _bracketed(values: Iterable[Any]) -> str:
+    return f"({listing(map(str, values), 2 * _LONGEST_RUN)})"
 
 
 def label_text(label: Mapping[str, Any]) -> str:
@@ -54,5 +59,10 @@ def label_text(label: Mapping[str, Any]) -> str:
 def state_text(state: Mapping[str, Any], whole_arrays: bool = True, most: int = 8) -> str:
     if not whole_arrays:
         return listing((f"{name} = {value}" for name, value in state.items()), most)
-    groups = groupby(state.items(), key=lambda item: _split(item[0])[0])
-    return listing((f"{stem} = {tuple_text([value for _, value in items])}" for stem, items in groups), most)
+    parts = []
+    for stem, names in groupby(state, key=lambda name: _split(name)[0]):
+        if stem in state:
+            parts.append(f"{stem} = {state[stem]}")
+        else:
+            parts.append(f"{stem} = {_bracketed(state[name] for name in names)}")
+    return listing(parts, most)

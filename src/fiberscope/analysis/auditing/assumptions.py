@@ -1,26 +1,28 @@
 """What a verdict rests on, as a result states it."""
 
-import math
+from collections.abc import Iterable
 
+from fiberscope.analysis.auditing.concepts import reported_names
 from fiberscope.analysis.auditing.recorded import recorded_labels
 from fiberscope.engines.analysis import Analysis
 from fiberscope.logic.expressions.expression import scope_of
 from fiberscope.results.findings import Assumptions
 from fiberscope.results.numbers import Count, Product
+from fiberscope.task.concepts import Concepts
 
 
 def assumptions_of(analysis: Analysis) -> Assumptions:
     task = analysis.task
     fewest, most = analysis.observed
-    states = math.prod(task.concepts.sizes)
+    states = task.concepts.state_count
     recorded = recorded_labels(task)
     return Assumptions(
         heads=task.architecture.declaration(task.concepts),
         support="full" if fewest == states else "listed" if task.data else "conditional",
         states=Count.exactly(Product.of(states)),
-        observed_states=Count(Product.of(fewest), Product.of(most)),
+        observed_states=Count(Product.of(fewest), Product.of(min(most, states))),
         data_rows=len(task.data.rows) if task.data else None,
-        supervised_concepts=tuple(task.concepts.names[concept] for concept in task.supervised_concepts),
+        supervised_concepts=_names(task.concepts, task.annotated_concepts),
         annotated_states=len(analysis.support.annotations if analysis.support else task.annotations),
         one_to_one=task.one_to_one,
         label_layer=task.label_layer,
@@ -30,8 +32,15 @@ def assumptions_of(analysis: Analysis) -> Assumptions:
         constant_labels={label.name: label.on([]) for label in task.labels if not scope_of(label.parts)},
         unrecorded_labels=tuple(label.name for label in task.labels if task.data and label not in recorded),
         is_fully_supervised=len(task.supervised_concepts) == len(task.concepts),
+        known_inputs=_names(task.concepts, task.concepts.known),
+        lengths={array: lengths.declaration for lengths in task.concepts.lengths for array in lengths.arrays},
         examples="all" if task.data else task.examples,
         unlisted=task.unlisted,
         notes=task.notes,
         doubts=task.doubts,
     )
+
+
+def _names(concepts: Concepts, chosen: Iterable[int]) -> tuple[str, ...]:
+    names = reported_names(concepts)
+    return tuple(dict.fromkeys(names[concept] for concept in chosen))

@@ -106,8 +106,8 @@ class _Audit:
         concepts = concept_findings(analysis)
         is_complete = {
             allowances.CONFUSIONS: all(finding.complete for finding in concepts.values()),
-            allowances.MARGIN: self.margin is not None and self.margin.exact,
-            allowances.FREEDOM: self.freedom is not None or task.label_layer == "fixed",
+            allowances.MARGIN: not self._has_weights or (self.margin is not None and self.margin.exact),
+            allowances.FREEDOM: not self._wants_freedom or self.freedom is not None,
             allowances.AUDIT_FIX: not self._wants_a_fix or (self.fix is not None and self.fix.possible is not None),
         }
         stops = [self._stop(part, counted) for part, done in is_complete.items() if not done]
@@ -127,15 +127,29 @@ class _Audit:
     def _wants_a_fix(self) -> bool:
         return self.analysis.witness is not None and not self.analysis.task.tolerance
 
+    @property
+    def _has_weights(self) -> bool:
+        """Sequences of any length are endless, so no share of them can be given."""
+        task = self.analysis.task
+        return task.data is not None or not task.concepts.has_any_length
+
+    @property
+    def _wants_freedom(self) -> bool:
+        """Its claims take each concept as a column, which the places of a sequence are not."""
+        task = self.analysis.task
+        return task.label_layer == "learned" and not task.concepts.lengths
+
     def _weigh_the_data(self, engine: Engine) -> None:
         """The findings that need the observed states as a list, with the number of rows of each."""
         task, recorded = self.analysis.task, self.premises.recorded
+        if not self._has_weights:
+            return
         announce("finding the margin")
         weighting = Weighting(task, engine.support)
         matters = self.analysis.witness is None or task.tolerance > 0
         with self._part(allowances.MARGIN if matters else allowances.MARGIN_BESIDE_SHORTCUTS, allowances.MARGIN):
             self.margin = find_margin(engine.exact, weighting)
-        if task.label_layer == "learned":
+        if self._wants_freedom:
             with self._part(allowances.FREEDOM):
                 if not weighting.support.is_listed:
                     raise TooLarge("the observed states are too many to list", "give the rows of the data with --data")
@@ -145,8 +159,9 @@ class _Audit:
                 self._fit(recorded, weighting.support)
 
     def _fit(self, recorded: Recorded, support: Support) -> None:
-        with best_effort(allowances.REORDERING):
-            self.reordering = best_reordering(recorded)
+        if not (recorded.task.concepts.lengths or recorded.task.concepts.known):  # whose columns cannot be moved
+            with best_effort(allowances.REORDERING):
+                self.reordering = best_reordering(recorded)
         if not recorded.task.distinguished:
             with best_effort(allowances.BEST_FIT):
                 self.preferred, self.preferred_is_best = best_under_heads(recorded, support)

@@ -3,26 +3,58 @@
 from fiberscope.engines.analysis import Analysis
 from fiberscope.engines.engine import Confusion
 from fiberscope.results.audits import ConceptFinding, ValueFinding
+from fiberscope.task.concepts import Concepts
 from fiberscope.task.maps.map import Shown
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import bits_of
 
 
+def reported_names(concepts: Concepts) -> list[str]:
+    """The places of an array of any length go by its name, since their number is only a device of the count."""
+    names = list(concepts.names)
+    for lengths in concepts.lengths:
+        for array, members in zip(lengths.arrays, lengths.members, strict=True):
+            for member in members if lengths.is_unlimited else ():
+                names[member] = array
+    return names
+
+
 def concept_findings(analysis: Analysis) -> dict[str, ConceptFinding]:
     concepts = analysis.task.concepts
     confusions = analysis.engine.confusions if analysis.engine else [Confusion() for _ in concepts]
+    members_by_name: dict[str, list[int]] = {}
+    for member, name in enumerate(reported_names(concepts)):
+        members_by_name.setdefault(name, []).append(member)
     findings = {}
-    for number, (concept, confusion) in enumerate(zip(concepts, confusions, strict=True)):
-        names = [shown(value) for value in concept.values]
-        readings = {bits: tuple(names[value] for value in bits_of(bits)) for bits in set(confusion.readings.values())}
-        findings[concept.name] = ConceptFinding(
-            name=concept.name,
-            values=tuple(_finding(confusion, value, name, readings) for value, name in enumerate(names)),
-            unused=number not in analysis.used_concepts,
+    for name, members in members_by_name.items():
+        confusion = _merged([confusions[member] for member in members])
+        values = [shown(value) for value in concepts[members[0]].real_values]
+        readings = {bits: _values_in(bits, values) for bits in set(confusion.readings.values())}
+        findings[name] = ConceptFinding(
+            name=name,
+            values=tuple(_finding(confusion, place, value, readings) for place, value in enumerate(values)),
+            unused=analysis.used_concepts.isdisjoint(members),
             reported_as=tuple(concepts.names[place] for place in sorted(confusion.places)),
             complete=confusion.complete,
         )
     return findings
+
+
+def _merged(confusions: list[Confusion]) -> Confusion:
+    if len(confusions) == 1:
+        return confusions[0]
+    merged = Confusion(
+        values_known=all(own.values_known for own in confusions), complete=all(own.complete for own in confusions)
+    )
+    for own in confusions:
+        for value, bits in own.readings.items():
+            merged.add(value, bits)
+    return merged
+
+
+def _values_in(bits: int, values: list[Shown]) -> tuple[Shown, ...]:
+    """Padding, which comes after the values, is left out."""
+    return tuple(values[place] for place in bits_of(bits) if place < len(values))
 
 
 def _finding(confusion: Confusion, value: int, name: Shown, readings: dict[int, tuple[Shown, ...]]) -> ValueFinding:

@@ -63,7 +63,8 @@ def _thin_margin(analysis: Analysis) -> Margin | None:
         return None
     from fiberscope.analysis.auditing.margin import find_margin
 
-    with best_effort(allowances.THIN_MARGIN):
+    has_repeats = weighting.total >= 2 * len(weighting.rows)
+    with best_effort(allowances.THIN_MARGIN_WITH_REPEATS if has_repeats else allowances.THIN_MARGIN):
         margin = find_margin(engine.exact, weighting, most_wrong)
         return margin if margin.is_thin else None
     return None

@@ -9,7 +9,7 @@ import numpy as np
 from fiberscope.analysis.auditing.recorded import Recorded
 from fiberscope.engines.tolerance.tables import NearTables
 from fiberscope.logic.diagrams.compiler import compile_diagram
-from fiberscope.logic.expressions.algebra import accepts, every
+from fiberscope.logic.expressions.algebra import accepts, every, takes
 from fiberscope.logic.expressions.evaluate import Column, evaluate
 from fiberscope.logic.region import Region
 from fiberscope.results.recorded_labels import BetterFit
@@ -57,13 +57,16 @@ def _by_state(recorded: Recorded, support: Support) -> Relabeling:
     commoner = np.flatnonzero(recorded.disagrees & (recorded.weights > to_beat)).tolist()
     moves: dict[tuple[int, ...], tuple[int, ...]] = {}
     regions: dict[object, Region] = {}
+    givens = evaluate(task.givens, recorded.states)
     for row in sorted(commoner, key=lambda row: -recorded.weights[row]):
         check_time()
         state, label = tuple(recorded.states[row].tolist()), tuple(column.at(row) for column in recorded.expected)
-        if label not in regions:
-            regions[label] = Region(every([task.has_label, *map(accepts, label, task.label_parts)]), sizes)
+        given = tuple(column.at(row) for column in givens)
+        if (label, given) not in regions:
+            kept = [task.has_label, *map(accepts, label, task.label_parts), *map(takes, task.givens, given)]
+            regions[label, given] = Region(every(kept), sizes)
         pins = {concept: state[concept] for concept in (*annotated.get(state, ()), *task.supervised_concepts)}
-        if state not in moves and (image := regions[label].find(pins)):
+        if state not in moves and (image := regions[label, given].find(pins)):
             moves[state] = image
     return Relabeling.of_states(task.architecture, moves.items())
 

@@ -1,6 +1,5 @@
 """Checks the rules against the labels recorded in the data."""
 
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,14 +8,16 @@ import numpy as np
 from fiberscope.logic.diagrams.compiler import compile_diagram
 from fiberscope.logic.expressions.evaluate import Column, evaluate
 from fiberscope.logic.expressions.operators import SKIPPED, LabelSet, Value, number_values
+from fiberscope.logic.expressions.places import NO_ITEM
 from fiberscope.results.recorded_labels import Conflict, LabelCheck
 from fiberscope.task.data import Data
 from fiberscope.task.rules import Label
 from fiberscope.task.tables.table import Table
 from fiberscope.task.task import Task
 from fiberscope.task.values import Spellings, is_blank, meaning, shown
+from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, group_rows
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.clock import best_effort
 
 _MOST_CONFLICTS = 20
 _MOST_ROWS = 5
@@ -155,7 +156,7 @@ def _read(table: Table, title: str, label: Label, part: int, values: tuple[Value
     has_text = any(isinstance(value, str) for value in (*strangers, *values))
     if strangers and len(label.parts) == 1 and (has_text or label.is_set):
         # A cell may spell, in its own way, a label that the rules give only to other states.
-        with suppress(TooLarge):
+        with best_effort(allowances.LABEL_VALUES):
             return _spelt_like(table, title, label, part, compile_diagram(label.parts[0]).values)
     return column
 
@@ -171,9 +172,13 @@ def _spelt_like(table: Table, title: str, label: Label, part: int, values: tuple
             return SKIPPED
         if label.is_list:
             items = str(cell).strip(" []()").split(",")
+            if label.is_ragged:
+                items += [NO_ITEM] * (len(label.parts) - len(items))
             if len(items) != len(label.parts):
                 return (str(cell),)  # which equals no label
             cell = items[part].strip(" '\"")
+            if label.is_ragged and cell == NO_ITEM:
+                return NO_ITEM
         position = spellings.position(cell)
         value = meaning(cell) if position is None else values[position]
         return LabelSet(frozenset([value]), "all") if label.is_set else value

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from fiberscope.analysis.groups.causes import find_causes
 from fiberscope.analysis.groups.description import Description
-from fiberscope.analysis.groups.of_fibers import describe_fibers
+from fiberscope.analysis.groups.of_fibers import describe_fibers, describe_joint_group
 from fiberscope.analysis.groups.of_tables import describe_tables
 from fiberscope.engines.engine import wirings
 from fiberscope.formats.loading import TaskSource, as_task
@@ -78,7 +78,7 @@ def group(
     found, causes = Description(Count(Product(), every_order)), None
     with until(end):
         with best_effort(allowances.GROUP) as effort:
-            (describe_fibers if architecture.is_joint else describe_tables)(knowledge, found)
+            (describe_joint_group if architecture.is_joint else describe_tables)(knowledge, found)
         if not architecture.is_joint:
             with best_effort(allowances.GROUP_FIBERS):
                 describe_fibers(knowledge, found)

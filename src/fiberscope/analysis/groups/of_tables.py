@@ -21,40 +21,55 @@ from fiberscope.util.clock import best_effort, check_time
 
 
 def describe_tables(task: Task, found: Description) -> None:
-    space = Space(task.whole_label, task.architecture)
+    kept = [*task.whole_label, *task.givens]
+    space = Space(kept, task.architecture)
     if not space.classes_are_exact and any(sizes.max() > 1 for sizes in space.class_sizes):
         # A symmetry need not respect classes that are too fine.
-        space = Space(task.whole_label, task.architecture, merge=False)
+        space = Space(kept, task.architecture, merge=False)
     weights = Weights(space, [])
-    group = Group(space, refined(space, label_colours(space), weights.colours()))
-    within = Product.of_factorials((size, 1) for sizes in space.class_sizes for size in sizes.tolist())
+    classes = _classes(space)
+    # A colour of its own holds in place each class of cells that no example can show.
+    held = [None if point in classes or point < len(space.heads) else point for point in range(len(space.members))]
+    group = Group(space, refined(space, label_colours(space), weights.colours(), held))
+    within = Product.of_factorials((len(members), 1) for members in classes.values())
     with best_effort(allowances.GROUP_GENERATORS):
         group.complete()
     order = Product.of(group.known_order) * within
     found.order = Count(order, order if group.is_complete else found.order.upper)
     lifted = (from_symmetry(symmetry, space, weights) for symmetry in sorted(group.generators, key=min))
-    for relabeling in (*lifted, *_within_classes(space)):
+    for relabeling in (*lifted, *_within_classes(space, classes)):
         check_time()
         generator = Map.of(task.concepts, relabeling)
         found.generators.append(Generator(generator.name, generator))
-    found.orbits += _orbits(task, group)
+    found.orbits += _orbits(task, group, classes)
     found.complete = group.is_complete
     if found.complete:
-        found.structure = structure_of(group)
+        found.structure = structure_of(group, {point: len(members) for point, members in classes.items()})
 
 
-def _within_classes(space: Space) -> Iterator[Relabeling]:
-    for head, members in zip(space.head_of_point, space.members, strict=True):
+def _classes(space: Space) -> dict[int, list[int]]:
+    """The cells of each class of interchangeable ones, by its point. Padding, and rows with gaps, are no cells."""
+    classes = {}
+    for point in range(len(space.heads), len(space.members)):
+        head, members = space.heads[space.head_of_point[point]], space.members[point]
+        cell = head.cell(members[0])
+        if not head.patterns or (head.exists(cell) and any(head.pattern_of(cell))):
+            classes[point] = members
+    return classes
+
+
+def _within_classes(space: Space, classes: dict[int, list[int]]) -> Iterator[Relabeling]:
+    for point, members in classes.items():
         # An exchange and a cycle through all of them give every order of a class.
         cycles = [members[:2]] if len(members) > 1 else []
         if len(members) > 2:
             cycles.append(members)
         for cycle in cycles:
             table = dict(zip(cycle, cycle[1:] + cycle[:1], strict=True))
-            yield relabeling_of(space, range(len(space.heads)), {head: table})
+            yield relabeling_of(space, range(len(space.heads)), {space.head_of_point[point]: table})
 
 
-def _orbits(task: Task, group: Group) -> Iterator[Orbit]:
+def _orbits(task: Task, group: Group, classes: dict[int, list[int]]) -> Iterator[Orbit]:
     space, stabiliser = group.space, Stabiliser(group.generators)
     titles = [", ".join(slot_names(head, task.concepts)[0]) for head in space.heads]
 
@@ -66,7 +81,8 @@ def _orbits(task: Task, group: Group) -> Iterator[Orbit]:
             yield (number, cell), (titles[number], shown if len(shown) > 1 else shown[0])
 
     seen: set[int] = set()
-    for point in range(0 if task.architecture.wired else len(titles), len(group.base)):
+    movable_heads = range(len(titles) if task.architecture.wired else 0)
+    for point in (*movable_heads, *classes):
         if point not in seen:
             orbit = sorted(stabiliser.orbit(point))
             seen.update(orbit)

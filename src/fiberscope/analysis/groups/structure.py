@@ -37,10 +37,9 @@ def direct_product(factors: Mapping[str, int]) -> str:
     return " x ".join(terms) or TRIVIAL
 
 
-def structure_of(group: Group) -> str | None:
-    """Of a complete group together with all the orders within its classes."""
-    space, heads = group.space, len(group.space.heads)
-    size_of = dict(enumerate((size for sizes in space.class_sizes for size in sizes.tolist()), heads))
+def structure_of(group: Group, class_sizes: Mapping[int, int]) -> str | None:
+    """Of a complete group together with all the orders within its classes, whose sizes are given by point."""
+    heads, size_of = len(group.space.heads), dict(class_sizes)
     factors: Counter[str] = Counter()
     for points, generators in _independent(group.generators):
         named = _recognise(generators, group.orbit_sizes, heads)

@@ -50,7 +50,7 @@ def conditions_text(assumed: Assumptions) -> str:
     if assumed.one_to_one:
         conditions.append("the model never reads two combinations as one")
     if assumed.support == "full" and assumed.data_rows is None:
-        conditions.append("training sees every combination of concept values")
+        conditions.append(f"training sees every {'sequence' if assumed.lengths else 'combination of concept values'}")
     if assumed.unlisted in _UNLISTED and assumed.label_layer == "fixed":
         conditions.append(_UNLISTED[assumed.unlisted])
     return f"This holds only if {'; and if '.join(conditions)}." if conditions else ""
@@ -59,6 +59,12 @@ def conditions_text(assumed: Assumptions) -> str:
 def _model_details(assumed: Assumptions) -> Iterator[str]:
     if assumed.label_layer == "learned":
         yield "It learns its own way from the concepts to the label, and that layer can be any function."
+    if assumed.known_inputs:
+        yield f"It is given {names_text(assumed.known_inputs)} with each example, and cannot misread what it is given."
+    for array, declared in assumed.lengths.items():
+        shortest, longest = declared.split("..")
+        length = f"{shortest} to {longest} steps" if longest else f"any length from {shortest} up"
+        yield f"It is told the length of {array}, which has {length}."
     if assumed.unlisted in _UNLISTED:
         yield f"{sentence(_UNLISTED[assumed.unlisted])}."
     if assumed.one_to_one:
@@ -72,6 +78,14 @@ def _model_details(assumed: Assumptions) -> Iterator[str]:
 def _data_text(assumed: Assumptions) -> str:
     share = "all" if assumed.support == "full" else f"{assumed.observed_states} of the"
     text = f"Training sees {share} {assumed.states} combinations of concept values"
+    if assumed.has_any_length:
+        listed = f"{assumed.observed_states} different sequences"
+        kinds = {
+            "full": "every sequence",
+            "conditional": "every sequence that the task's conditions allow",
+            "listed": listed,
+        }
+        text = f"Training sees {kinds[assumed.support]}"
     if assumed.data_rows and assumed.data_rows != assumed.observed_states.value:
         text += f", in {plural(assumed.data_rows, 'row')}"
     if assumed.rows_left_out:

@@ -27,6 +27,7 @@ def audit_outline(result: AuditResult) -> Outline:
     first, *others = headlines(result, [*(findings or counts), unchecked_text(result)])
     learned = freedom_blocks(freedom, result) if freedom else [stop_text(result.stops, allowances.FREEDOM)]
     is_learned = result.assumptions.label_layer == "learned"
+    fibers = OnPage(lambda found: figures.counts.fiber_figures(found, is_learned))
     sections = [
         Section("What can be confused", _confusion_blocks(result)),
         Section("What a learned label layer allows, with every label still right", learned),
@@ -36,7 +37,7 @@ def audit_outline(result: AuditResult) -> Outline:
         Section("How close a wrong reading comes (the margin)", _margin_blocks(result)),
         Section("With another architecture", _architecture_blocks(result)),
         Section("What annotations buy", [OnPage(_ambiguity_figures)]),
-        Section("What shares a label", [OnPage(lambda found: figures.counts.fiber_figures(found, is_learned))]),
+        Section("What shares a label", [] if result.assumptions.has_any_length else [fibers]),
     ]
     example = example_blocks(result, next(iter(result.shortcuts), None))
     next_step = advice_blocks(result, [*fix_blocks(result), _GROUND])
@@ -48,10 +49,11 @@ def fix_blocks(result):
 
 
 def _confusion_blocks(result: AuditResult) -> list[Block]:
+    predicted = [finding for name, finding in result.concepts.items() if name not in result.assumptions.known_inputs]
     return [
-        *concept_blocks(result.concepts.values()),
+        *concept_blocks(predicted),
         stop_text(result.stops, allowances.CONFUSIONS),
-        OnPage(lambda _: figures.confusions.confusion_figures(result.concepts.values())),
+        OnPage(lambda _: figures.confusions.confusion_figures(predicted)),
     ]
 
 
@@ -70,7 +72,7 @@ def _margin_blocks(result: AuditResult) -> list[Block]:
     stops = (stop for stop in result.stops if stop.work == allowances.MARGIN.work)
     why = " ".join(str(stop._replace(work="the search for the closest")) for stop in stops)
     if margin is None or (margin.map is None and not margin.exact):
-        return [f"Not found. {why}"]
+        return [f"Not found. {why}"] if why else []
     if margin.map is None:
         return (
             [] if assumed.is_fully_supervised else ["No reading that agrees with the annotations gets a label wrong."]

@@ -31,7 +31,10 @@ def group_outline(group: GroupResult) -> Outline:
         Section("Where the shortcuts on this data come from", _cause_blocks(group.causes) if group.causes else []),
         Section("Generators: every symmetry is made of these", _lines(generators, group.complete)),
         Section("Orbits: what the symmetries exchange", _lines(orbits, group.complete)),
-        Section(f"Fibers: the combinations of concept values that share a label{are_orbits}", [*fibers, drawn]),
+        Section(
+            f"Fibers: the combinations of concept values that share a label{are_orbits}",
+            [*fibers, drawn] if fibers else [],
+        ),
     ]
     example = [f"{sentence(name)}." for name in generators[:1]]
     next_step = [

@@ -108,7 +108,7 @@ def _verdict(result: CountResult, when: str) -> tuple[str, Tone]:
     if not result.identifiable_on_support:
         return f"NOT IDENTIFIABLE beyond the data{when}, and UNDECIDED on the combinations seen in training.", "fail"
     if assumed.is_fully_supervised:
-        seen = f"the {assumed.observed_states} combinations of concept values seen in training"
+        seen = "the combinations of concept values that training sees"
         rest = "Nothing is promised for any other."
         return f"IDENTIFIABLE on the observed states{when}: every concept is annotated on {seen}. {rest}", "open"
     seen = "the combinations of concept values seen in training are read correctly"
