@@ -64,4 +64,6 @@ def test_the_command_compares_several_files(tmp_path, capsys):
     answer = json.loads(capsys.readouterr().out)
     assert (answer["verdict"], answer["concept_accuracy"]) == ("shortcut", None)
     assert [entry["row"] for entry in answer["annotate"]] == [2]
-    assert "row 2: read as x = (0, 1); or x = (1, 0)" in fiberscope.to_text(compare_runs("xor", *paths))
+    assert answer["names"] == paths
+    text = " ".join(fiberscope.to_text(compare_runs("xor", *paths)).split())
+    assert f"Row 2 is read as x = (0, 1) by {paths[0]}; as x = (1, 0) by {paths[1]}." in text

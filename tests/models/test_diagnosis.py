@@ -90,7 +90,7 @@ def test_rare_cells_can_confirm_a_shortcut_but_never_the_intended_map():
     true = np.repeat(XOR, [20, 20, 1, 1], axis=0)
     assert diagnose("xor", true, true).verdict == "undetermined"
     assert diagnose("xor", 1 - true, true).verdict == "shortcut"
-    assert diagnose("xor", [*(1 - true[:-1]), [0, 1]], true).verdict == "undetermined"
+    assert diagnose("xor", [*(1 - true[:-1]), [0, 1]], true).verdict == "shortcut"  # one row is noise
 
 
 def test_rows_beyond_the_support():
@@ -113,7 +113,7 @@ def test_models_that_are_no_single_map():
         assert diagnose("xor", rng.integers(2, size=true.shape), true, heads=heads).verdict == "not_optimal"
     digits = rng.integers(10, size=(3000, 2))
     slips = (digits == 4) & (rng.random(digits.shape) < 0.2)
-    assert diagnose("addition", np.where(slips, 9, digits), digits, heads="shared").verdict == "intended"
+    assert diagnose("addition", np.where(slips, 9, digits), digits, heads="shared").verdict == "not_optimal"
     sloppy = np.where(rng.random(digits.shape) < 0.25, rng.integers(10, size=digits.shape), digits)
     assert diagnose("addition", sloppy, digits, heads="shared").verdict == "not_optimal"
     assert diagnose("sum_parity", np.where(slips, 6, digits), digits).verdict == "shortcut"
@@ -137,8 +137,8 @@ def test_tasks_whose_states_never_repeat():
 
 def test_concepts_that_the_rows_do_not_tell_apart_leave_the_wiring_open():
     alike = np.tile([[0, 0], [1, 1]], (50, 1))
-    assert diagnose("xor", alike, alike, heads="factorized").verdict == "intended"
     assert diagnose("xor", alike, alike, heads="permuted").verdict == "undetermined"
+    assert diagnose("xor", 1 - alike, alike, heads="permuted").map is None
 
 
 def test_running_out_of_time_is_undetermined():
@@ -233,7 +233,7 @@ def test_joint_probabilities_and_rows_without_true_concepts():
     result = diagnose("xor", np.tile(0.05 + 0.8 * np.eye(4)[::-1], (10, 1)), true, holds="probabilities")
     assert (result.map.name, result.calibration_error) == ("negate x[0] and x[1]", pytest.approx(0.9))
     partly = diagnose("xor", true, np.where(np.arange(40)[:, None] < 20, true, [np.nan, 1]))
-    assert (partly.verdict, partly.annotated_rows, partly.concepts["x[1]"].accuracy) == ("intended", 20, 0.75)
+    assert (partly.verdict, partly.annotated_rows, partly.concepts["x[1]"].accuracy) == ("undetermined", 20, 0.75)
     blind = diagnose("xor", {"pred_x": true, "parity": np.zeros(40, int)})
     assert (blind.verdict, blind.label_accuracy, blind.concept_accuracy) == ("undetermined", 0.5, None)
 
@@ -257,7 +257,7 @@ HEADER = "x[0],x[1],pred_x[0],pred_x[1]\n"
         (XOR, XOR, "scores", "holds: expected one of"),
         (XOR[:0], XOR[:0], "values", "no rows"),
         (HEADER + "0,0,0,0\n0,1,7,1\n", None, "values", r"line 3, column pred_x\[0\]: '7' is not a value"),
-        (HEADER + "0,0,0.5,nan\n", None, "probabilities", r"line 2, column pred_x\[1\]: 'nan' is not a probability"),
+        (HEADER + "0,0,0.5,nan\n", None, "probabilities", r"line 2, column pred_x\[1\]: .*NaN is not a probability"),
         ("x[0],x[1],pred_x[0]\n0,0,0\n", None, "values", r"missing column pred_x\[1\]"),
         ("x[0],x[1],pred_x[0]\n0,0,0\n", None, "logits", r"missing column pred_x\[1\]=0"),
         ("x[0],pred_x[0],pred_x[1]\n0,0,0\n", None, "values", r"missing column x\[1\]"),

@@ -118,8 +118,8 @@ def readings_of(definition, maps, state):
 def test_the_distribution_over_admissible_maps(seed, monkeypatch):
     task, definition, maps = small_task(seed)
     if seed % 5 == 0:
-        monkeypatch.setattr("fiberscope.models.diagnosis.ambiguity._MOST_FAMILIES", 0)
-        monkeypatch.setattr("fiberscope.models.diagnosis.ambiguity.SAMPLES", 400)
+        monkeypatch.setattr("fiberscope.engines.per_head.ambiguity._MOST_FAMILIES", 0)
+        monkeypatch.setattr("fiberscope.engines.answers.SAMPLES", 400)
     result = uncertainty(task, limit=12)
     tolerance = 1e-9 if result.method == "exact" else 0.12
     assert result.method == "exact" or seed % 5 == 0

@@ -6,11 +6,17 @@ from typing import Any, Literal, TypeAlias
 
 from fiberscope.results.display import NOT_IN_JSON, Displayed
 from fiberscope.results.findings import DeclaredHeads, Example
+from fiberscope.results.measures import Intervention, Leakage, OutputMatrix
 from fiberscope.results.numbers import Count
 from fiberscope.task.maps.map import Map, Shown
+from fiberscope.util.errors import Stop
 
 Verdict: TypeAlias = Literal["intended", "shortcut", "not_optimal", "outside_architecture", "undetermined"]
 CellStatus: TypeAlias = Literal["settled", "split", "too_few_rows", "no_rows"]
+ConceptFinding: TypeAlias = Literal[
+    "intended", "relabelled", "other_concept", "constant", "follows_label", "weak", "unknown"
+]
+Pool: TypeAlias = Literal["all", "seen", "unseen", "rare", "states"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,36 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class ConceptScores(Scores):
+    """The scores of one concept, and what its output does."""
+
+    weakest_value: Shown  # the one with the lowest F1, which `precision` and `recall` are about
+    precision: float | None
+    recall: float | None
+    finding: ConceptFinding = "unknown"
+    follows: str | None = None  # the concept that the output gives in place of its own
+    reads: tuple[tuple[Shown, Shown], ...] = ()  # each true value, of `follows` if there is one, with its output
+    explained: float | None = None  # the share of rows on which the output does as the finding says
+    affected_values: tuple[Shown, ...] = ()  # the true values that are misread, or that have too few rows
+
+    @property
+    def is_at_fault(self) -> bool:
+        return self.finding not in ("intended", "unknown")
+
+
+@dataclass(frozen=True)
+class MisreadStates:
+    """A pool of states, or one state, that is misread beyond noise on concepts that are otherwise read well."""
+
+    pool: Pool
+    state: Mapping[str, Shown] | None
+    labels: Mapping[str, Any] | None  # of that state
+    concepts: tuple[str, ...]  # empty if they vary from row to row
+    wrong: int  # for a pool, of the rows that first showed it
+    rows: int
+
+
+@dataclass(frozen=True)
 class WrongLabels:
     """The unobserved states to which the map gives a wrong label. A number of None was out of reach."""
 
@@ -69,7 +105,7 @@ class Diagnosis(Displayed):
     macro_f1: float | None
     collapse: float | None
     calibration_error: float | None
-    concepts: Mapping[str, Scores]
+    concepts: Mapping[str, ConceptScores]
     labels: Mapping[str, Scores]
     map: Map | None = None  # on the cells that the verdict rests on
     map_heads: DeclaredHeads | None = None  # of `map` and `cells`: richer than `heads` if those do not fit
@@ -79,7 +115,17 @@ class Diagnosis(Displayed):
     cells_known: int = 0  # of those that training sees, the ones with enough rows
     cells_needed: Count | None = None
     wrong_labels: WrongLabels | None = None
-    complete: bool = True  # False if time ran out
+    complete: bool = True  # False if a part was stopped, as `stops` says
+    stops: tuple[Stop, ...] = ()
+    file: str | None = None  # of the predictions
+    label_layer: str = "fixed"
+    label_source: Literal["model", "rules"] | None = None  # of the labels that `label_accuracy` is about
+    example_row: int | None = None  # of the predictions, counted from 1
+    misread_states: tuple[MisreadStates, ...] = ()
+    unshown_share: float | None = None  # of the training data, on states that no row has
+    leakage: Leakage = field(default_factory=Leakage)
+    output_matrix: OutputMatrix | None = None
+    interventions: tuple[Intervention, ...] = ()
 
     def __bool__(self) -> bool:
         raise TypeError("a diagnosis has no truth value: test its `verdict`")
@@ -117,6 +163,8 @@ class Comparison(Displayed):
     annotate: tuple[RowToAnnotate, ...]
     diagnoses: tuple[Diagnosis, ...]
     complete: bool  # False if time ran out before every pair was compared
+    names: tuple[str, ...] = ()  # of the runs: their files, or "run 1" and so on
+    stops: tuple[Stop, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Comparison of {len(self.diagnoses)} runs: {self.verdict}>"
@@ -130,6 +178,14 @@ class Merge:
     values: tuple[tuple[Shown, ...], ...]
     read_as: tuple[Shown, ...]
     corrected_to: tuple[Shown, ...]  # by a partial correction
+
+
+@dataclass(frozen=True)
+class Gain:
+    """A concept's accuracy on the annotated rows, before and after a correction."""
+
+    before: float
+    after: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,6 +203,11 @@ class RealignmentResult(Displayed):
     lost: tuple[Merge, ...]
     open_cells: tuple[Cell, ...]  # the first of those that the rows leave open
     complete: bool  # False if time ran out, so that some open cells may in fact be determined
+    accuracy_before: float  # of the concepts, on the annotated rows
+    accuracy_after: float  # with all corrected that can be
+    gains: Mapping[str, Gain]  # of the concepts that this changes
+    beyond_repair: tuple[str, ...]  # concepts at fault that no output gives steadily
+    stops: tuple[Stop, ...]
 
     def __repr__(self) -> str:
         return f"<Realignment {self.map.name}{'' if self.identified else ', not identified'}>"
@@ -160,6 +221,7 @@ class StateAmbiguity:
     marginals: Mapping[str, tuple[tuple[Shown, float], ...]]  # the values with a probability above 0
     readings: tuple[tuple[tuple[Shown, ...], float], ...] | None  # whole states; None if there are too many
     independent: bool | None  # whether one distribution for each concept can express it
+    labels: Mapping[str, Any] = field(default_factory=dict)  # of the state
 
 
 @dataclass(frozen=True)
@@ -191,6 +253,7 @@ class Uncertainty(Displayed):
     overconfident_rows: int = 0
     entropy_auroc: float | None = None  # the chance that an ambiguous value has more entropy than a guaranteed one
     values: tuple[ValueConfidence, ...] = ()
+    stops: tuple[Stop, ...] = ()
 
     def __repr__(self) -> str:
         return (

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
+from fiberscope.engines.answers import Ambiguity
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.models.diagnosis.admissible import engine_of
-from fiberscope.models.diagnosis.ambiguity import Ambiguity, ambiguity_of
-from fiberscope.models.diagnosis.outputs import Holds, Outputs, read_runs
+from fiberscope.models.diagnosis.reading.outputs import Holds, Outputs
+from fiberscope.models.diagnosis.reading.sources import PredictionSource, read_runs
 from fiberscope.models.diagnosis.sample import Sample
 from fiberscope.results.diagnoses import StateAmbiguity, Uncertainty, ValueConfidence
-from fiberscope.task.concepts import BLANK
 from fiberscope.task.support import observe
+from fiberscope.task.tables.table import TableLike
 from fiberscope.task.task import Heads, Task
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import Array
@@ -27,8 +27,8 @@ _CERTAIN = 1 - 1e-9
 
 def uncertainty(
     task: TaskSource,
-    *runs: Any,
-    states: Any = None,
+    *runs: PredictionSource,
+    states: "TableLike | None" = None,
     holds: Holds = "values",
     limit: int = 100,
     seed: int = 0,
@@ -45,16 +45,16 @@ def uncertainty(
         if not isinstance(number, int) or not 0 <= number < 2**62:
             raise TaskError(f"{name}: expected a whole number of at least 0, got {number!r}")
     outputs = read_runs(task, runs, states, holds)
-    if outputs and not len(outputs[0].annotated[0]):
+    if outputs and not len(outputs[0].whole_rows):
         raise TaskError("comparing confidence needs at least one row with the true value of every concept")
     result = Uncertainty(task.name, task.architecture.declaration(task.concepts), "out_of_reach", None, runs=len(runs))
     listed: list[StateAmbiguity] = []
-    with until(end):
+    with until(end, "listing the readings") as effort:
         support = observe(task)
         engine = engine_of(task, support)
-        ambiguity = ambiguity_of(engine, seed)
+        ambiguity = engine.ambiguity(seed)
         if outputs:
-            result = _compared(result, Sample(task, support, *outputs[0].annotated), outputs, ambiguity)
+            result = _compared(result, Sample(task, support, outputs[0]), outputs, ambiguity)
         is_rigid = engine.on_support.is_one
         result = replace(result, method=ambiguity.method, samples=ambiguity.samples, independent=is_rigid or None)
         for state in islice(map(np.array, support.states()), limit):
@@ -64,7 +64,7 @@ def uncertainty(
     answers = {entry.independent for entry in listed}
     if False in answers or (result.all_states and answers == {True}):
         result = replace(result, independent=False not in answers)
-    return replace(result, states=tuple(listed))
+    return replace(result, states=tuple(listed), stops=(effort.stop,) if effort.stop else ())
 
 
 def _describe(task: Task, ambiguity: Ambiguity, state: Array) -> StateAmbiguity:
@@ -76,20 +76,21 @@ def _describe(task: Task, ambiguity: Ambiguity, state: Array) -> StateAmbiguity:
     readings = None
     if whole.readings is not None:
         readings = tuple((concepts.values_of(image), share) for image, share in sorted(whole.readings.items()))
-    return StateAmbiguity(concepts.describe(state.tolist()), marginals, readings, whole.independent)
+    labels = {label.name: label.on(state.tolist()) for label in task.labels}
+    return StateAmbiguity(concepts.describe(state.tolist()), marginals, readings, whole.independent, labels)
 
 
 def _compared(result: Uncertainty, sample: Sample, runs: Sequence[Outputs], ambiguity: Ambiguity) -> Uncertainty:
     """A row is overconfident on a concept when it is nearer to certainty than to what the labels justify."""
     if not sample.is_observed.any():
         raise TaskError("no row has an observed state, and the labels say nothing about the others")
-    rows = np.flatnonzero((runs[0].true != BLANK).all(axis=1))[sample.is_observed]
+    rows = sample.rows[sample.is_observed]
     state_of = (sample.state_is_observed.cumsum() - 1)[sample.state_of[sample.is_observed]]
-    ideals = ambiguity.marginals(sample.states[sample.state_is_observed])
+    ideals = ambiguity.marginals(sample.states[sample.state_is_observed].astype(np.int32))
     values, entropies, are_ambiguous, is_flagged, overconfident = [], [], [], np.zeros(len(rows), dtype=bool), False
     for number, (concept, (ideal, which)) in enumerate(zip(sample.task.concepts, ideals, strict=True)):
         check_time()
-        model = reduce(np.add, (run.marginal(number, len(concept.values))[rows] for run in runs)) / len(runs)
+        model = reduce(np.add, (run.marginal(number, rows) for run in runs)) / len(runs)
         justified, confidence = ideal.max(axis=1)[which][state_of], model.max(axis=1)
         are_ambiguous.append(justified < _CERTAIN)
         entropies.append(_entropy(model))

@@ -3,32 +3,33 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.logic.solvers.hitting import Core, cheapest_cover
-from fiberscope.models.diagnosis.chance import DEFAULT_NOISE, binomial_tail, checked_noise, is_unlikely
+from fiberscope.models.diagnosis.chance import DEFAULT_NOISE, RISK, binomial_tail, checked_noise, is_unlikely
 from fiberscope.models.diagnosis.diagnose import diagnose_outputs
-from fiberscope.models.diagnosis.outputs import Holds, read_runs
+from fiberscope.models.diagnosis.reading.outputs import Holds
+from fiberscope.models.diagnosis.reading.sources import PredictionSource, read_runs
 from fiberscope.models.diagnosis.sample import same_labels
 from fiberscope.results.diagnoses import Comparison, Diagnosis, RowToAnnotate, RunPair, Verdict
+from fiberscope.task.tables.table import TableLike
 from fiberscope.task.task import Heads, Task
+from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, bits_of, group_rows, mask_of, renumber
 from fiberscope.util.clock import DEFAULT_TIME_LIMIT, best_effort, check_time, deadline, until
 from fiberscope.util.errors import TaskError
 
-_LEAST_LABEL_AGREEMENT = 0.75
+_LEAST_LABEL_AGREEMENT = 0.75  # below it, one of the two runs has not learned the task
 _CANDIDATES_PER_PAIR = 64
-_RAREST = 4  # times less common than the commonest
-_SECONDS_FOR_THE_ROWS = 2.0
+_RAREST = 4  # a way of reading a row that is this many times rarer than the commonest may be noise
 
 
 def compare_runs(
     task: TaskSource,
-    *runs: Any,
-    states: Any = None,
+    *runs: PredictionSource,
+    states: "TableLike | None" = None,
     holds: Holds = "values",
     heads: Heads | None = None,
     noise: float = DEFAULT_NOISE,
@@ -45,16 +46,18 @@ def compare_runs(
     predicted = [run.predicted for run in outputs]
     pairs: list[RunPair] = []
     rows: list[int] = []
-    complete = False
-    with until(end), best_effort(share=0.5):
+    with until(end), best_effort(allowances.DISPUTES) as effort:
         typical, sizes = _typical_rows(predicted)
         disputes = []
         for pair, disputed in _each_pair(task, predicted, noise):
             pairs.append(pair)
-            disputes += [disputed[typical]] if pair.disputed_rows else []
-        rows, complete = sorted(typical[_rows_that_settle(disputes, sizes)].tolist()) if disputes else [], True
+            if pair.disputed_rows:
+                disputes.append(disputed[typical])
+        if disputes:
+            rows = sorted(typical[_rows_that_settle(disputes, sizes)].tolist())
     diagnoses = tuple(diagnose_outputs(task, run, noise, end) for run in outputs)
-    verdict, reason = _verdict(pairs, diagnoses)
+    names = _names([run.name for run in outputs])
+    verdict, reason = _verdict(pairs, diagnoses, names)
 
     def mean(name: str) -> float | None:
         values = [getattr(diagnosis, name) for diagnosis in diagnoses]
@@ -74,18 +77,25 @@ def compare_runs(
             for row in rows
         ),
         diagnoses=diagnoses,
-        complete=complete,
+        complete=effort.stop is None,
+        names=names,
+        stops=(effort.stop,) if effort.stop else (),
     )
 
 
-def _verdict(pairs: Sequence[RunPair], diagnoses: Sequence[Diagnosis]) -> tuple[Verdict, str]:
+def _names(files: Sequence[str | None]) -> tuple[str, ...]:
+    """A run goes by its file, unless it has none or shares it."""
+    return tuple(file if file and files.count(file) == 1 else f"run {number}" for number, file in enumerate(files, 1))
+
+
+def _verdict(pairs: Sequence[RunPair], diagnoses: Sequence[Diagnosis], names: Sequence[str]) -> tuple[Verdict, str]:
     verdicts = {diagnosis.verdict for diagnosis in diagnoses}
     for verdict in ("shortcut", "outside_architecture", "not_optimal"):
         if verdict in verdicts:
             runs = sum(diagnosis.verdict == verdict for diagnosis in diagnoses)
             return verdict, f"the true concepts show this of {runs} of the {len(diagnoses)} runs"
     if pair := next((pair for pair in pairs if pair.disputed_rows), None):
-        both = "runs {} and {}".format(*pair.runs)
+        both = " and ".join(names[number - 1] for number in pair.runs)
         if pair.label_agreement is None:
             return "undetermined", f"{both} differ on the concepts; if both get the labels right, one has a shortcut"
         return "shortcut", f"{both} agree on the labels but not on the concepts, so at least one has a shortcut"
@@ -128,7 +138,7 @@ def _disputed_rows(left: Array, right: Array, agree: Array, noise: float, tests:
     rows = np.flatnonzero(agree & (left != right))
     pairs, pair_of = renumber(left[rows].astype(np.int64) * size + right[rows], size * size)
     chances = np.bincount(left, minlength=size)[pairs // size] + np.bincount(right, minlength=size)[pairs % size]
-    is_real = is_unlikely(binomial_tail(np.bincount(pair_of), chances, noise), tests * len(pairs))
+    is_real = is_unlikely(binomial_tail(np.bincount(pair_of), chances, noise), tests * len(pairs), RISK)
     return np.asarray(rows[is_real[pair_of]])
 
 
@@ -138,6 +148,6 @@ def _rows_that_settle(disputes: Sequence[Array], sizes: Array) -> list[int]:
     rows = np.unique(np.concatenate(options))
     cores = [Core(mask_of(d[rows] & (_RAREST * sizes[rows] >= sizes[d.argmax()]))) for d in disputes]
     chosen = None
-    with best_effort(seconds=_SECONDS_FOR_THE_ROWS):
+    with best_effort(allowances.ROWS_TO_ANNOTATE):
         chosen = cheapest_cover(cores, [1] * len(rows)).chosen
     return list({int(own[0]) for own in options}) if chosen is None else rows[bits_of(chosen)].tolist()

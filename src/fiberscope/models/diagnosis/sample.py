@@ -1,27 +1,52 @@
-"""Annotated rows, seen against a task's support and labels."""
+"""The rows that have every true value, grouped by state and seen against the training data."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from fiberscope.engines.per_head.search.cells import touched_cells
-from fiberscope.engines.per_head.search.space import Space
 from fiberscope.logic.expressions.evaluate import any_rejects, holds
 from fiberscope.logic.expressions.expression import Expr
+from fiberscope.logic.region import Region
+from fiberscope.models.diagnosis.columns import cross_table, positions_among
+from fiberscope.models.diagnosis.reading.outputs import Outputs
 from fiberscope.task.heads import Architecture
+from fiberscope.task.slots import Slots
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
-from fiberscope.util.arrays import Array, as_rows, group_rows, positions_in
+from fiberscope.task.weighting import Weighting
+from fiberscope.util.arrays import Array
 
 
 class Sample:
-    def __init__(self, task: Task, support: Support, true: Array, predicted: Array) -> None:
-        self.task, self.support, self.true, self.predicted = task, support, true, predicted
-        self.first_rows, self.state_of = group_rows(true)
-        self.states = true[self.first_rows]
-        self.state_is_observed = are_observed(support, self.states)
+    def __init__(self, task: Task, support: Support, outputs: Outputs) -> None:
+        self.task, self.support, self.sizes = task, support, task.concepts.sizes
+        self.rows = outputs.whole_rows  # their positions among all the rows
+        self.true, self.predicted = outputs.annotated
+        self.first_rows, self.state_of, self.states = outputs.by_state
+        self.state_sizes = np.bincount(self.state_of, minlength=len(self.states))
+        self.training = Weighting(task, support)
+        self.training_places = positions_among(self.training.rows, self.states, self.sizes)
+        # How often training has each of `states`: as often as its data lists it, or else once if it is observed.
+        self.state_weights = np.append(self.training.weights, 0)[self.training_places]
+        self.state_weights += holds(self.training.support.condition, self.states)
+        self.state_is_observed = self.state_weights > 0
         self.is_observed = self.state_is_observed[self.state_of]
+
+    @cached_property
+    def training_size(self) -> int:
+        """At most, if the observed states cannot be counted in time."""
+        if self.training.support.is_listed:
+            return int(self.training.weights.sum())
+        return self.support.size_bounds[1]
+
+    @cached_property
+    def training_values(self) -> list[Array]:
+        """For each concept, how often training has each value; infinite for those of states too many to list."""
+        if not self.training.support.is_listed:
+            return [np.where(taken, np.inf, 0) for taken in self.support.values_taken()]
+        columns = zip(self.training.rows.T, self.sizes, strict=True)
+        return [np.bincount(column, self.training.weights, size) for column, size in columns]
 
     def is_harmless(self, read_as: Array, rows: Array | slice = slice(None)) -> Array:
         """Whether training would not notice that these rows are read so."""
@@ -31,20 +56,31 @@ class Sample:
     def harmless(self) -> Array:
         return self.is_harmless(self.predicted)
 
+    def commonest_readings(self, states: Array) -> Array:
+        """For some of `states`, by position: each output's commonest value there. In a tie the true value wins."""
+        places = np.full(len(self.states), -1)
+        places[states] = np.arange(len(states))
+        rows = np.flatnonzero(places[self.state_of] >= 0)
+        place_of_row, readings = places[self.state_of[rows]], self.states[states]
+        for concept, size in enumerate(self.sizes):
+            votes = 2 * cross_table(place_of_row, len(states), self.predicted[:, concept][rows], size)
+            votes[np.arange(len(states)), readings[:, concept]] += 1
+            readings[:, concept] = votes.argmax(axis=1)
+        return np.asarray(readings)
+
 
 def same_labels(labels: Sequence[Expr], left: Array, right: Array) -> Array:
     same = np.ones(len(left), dtype=bool)
-    differing = np.flatnonzero((left != right).any(axis=1))
-    same[differing] = ~any_rejects(labels, left[differing], right[differing])
+    if labels:
+        differing = np.flatnonzero((left != right).any(axis=1))
+        same[differing] = ~any_rejects(labels, left[differing], right[differing])
     return same
 
 
-def are_among(rows: Array, known: Array) -> Array:
-    return positions_in(known, rows) >= 0
-
-
 def are_observed(support: Support, states: Array) -> Array:
-    return np.asarray(holds(support.condition, states) | are_among(states, support.rows))
+    return np.asarray(
+        holds(support.condition, states) | (positions_among(support.rows, states, support.region.sizes) >= 0)
+    )
 
 
 def observed_states(support: Support, most: int) -> Array | None:
@@ -55,8 +91,11 @@ def observed_states(support: Support, most: int) -> Array | None:
 
 def needed_cells(architecture: Architecture, support: Support) -> list[Array]:
     """For each head of an architecture that is not joint, the cells that observed states touch."""
-    touched = touched_cells(Space([], architecture, merge=False), support, one_to_one=False).values
-    return [
-        as_rows([head.cell(value) for (value,) in cells], len(head.shape))
-        for head, cells in zip(architecture.heads, touched, strict=True)
-    ]
+    slots = Slots(architecture)
+    (condition,) = slots.over_slots([support.condition])
+    taken, listed = Region(condition, slots.value_counts).values_taken(), slots.slot_values(support.rows)
+    touched = [np.zeros(head.size, dtype=bool) for head in slots.heads]
+    for slot, head in enumerate(slots.head_of_slot):
+        touched[head] |= taken[slot]
+        touched[head][listed[:, slot]] = True
+    return [head.cells()[mask] for head, mask in zip(slots.heads, touched, strict=True)]

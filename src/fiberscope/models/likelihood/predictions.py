@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from typing import Any, Literal, TypeAlias
+from functools import cached_property, lru_cache
+from itertools import groupby
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fiberscope.models.likelihood.backends import Tensor, backend_of
+from fiberscope.models.likelihood.backends import Tensor, backend_of, is_tensor
 from fiberscope.task.concepts import Concepts
 from fiberscope.util.arrays import Array, numbered_states
 from fiberscope.util.errors import TaskError, listing
@@ -15,44 +16,99 @@ from fiberscope.util.errors import TaskError, listing
 Scale: TypeAlias = Literal["probabilities", "logs", "logits"]
 
 _JOINT = "for joint predictions"
+_STACKED = "for one distribution per concept"
+_SECOND_VALUES = "for each concept's second value alone"
+_SIDE_BY_SIDE = "for the distributions side by side"
+_COMPACT = "for the same with one column for a concept of two values"
+
 _TOLERANCE = 1e-3
 _HALF_PRECISION_TOLERANCE = 2e-2
 
 
+class _Block(NamedTuple):
+    """The numbers for concepts of one size, as given: by example, concept and value, or for the second value alone."""
+
+    members: Sequence[int]
+    values: Tensor
+
+
 class Predictions:
-    """Either `columns`, one distribution for each concept, or `joint`, one over the states. Logits become logs."""
+    """Either `columns`, one distribution for each concept, or `joint`, one over the states. Logits become logs.
+
+    The shape is checked at once, and the numbers when they are first used. `marginal` and `likeliest` look at one
+    concept alone, so a million rows are never copied whole.
+    """
 
     def __init__(self, given: Any, concepts: Concepts, scale: Scale) -> None:
-        self._given, self._concepts, self._scale = given, concepts, scale
+        self._given, self._concepts, self.scale = given, concepts, scale
         self.are_logs = scale != "probabilities"
-        self.joint: Tensor | None = None
-        self.columns: list[Tensor] = []
-        self._is_one_array = hasattr(given, "shape")
-        if not self._is_one_array and not (isinstance(given, Mapping | list | tuple) and given):
-            raise TaskError(f"predictions: expected an array, a list of arrays or a dict of arrays, got {given!r}")
-        first = given if self._is_one_array else next(iter(given.values() if isinstance(given, Mapping) else given))
-        self.backend = backend_of(first)
-        if self._is_one_array:
-            self._read_array(given)
+        self._layout: str | None = None  # of one array
+        if hasattr(given, "shape"):
+            self.backend = backend_of(given)
+            self._blocks = self._split_array(given)
+        elif isinstance(given, Mapping | list | tuple) and given:
+            named = given if isinstance(given, Mapping) else self._named(given)
+            self.backend = backend_of(next(iter(named.values())))
+            self._blocks = self._split_named(named)
         else:
-            self._read_named(given if isinstance(given, Mapping) else self._named(given))
+            raise TaskError(f"predictions: expected an array, a list of arrays or a dict of arrays, got {given!r}")
 
     def __len__(self) -> int:
-        return int((self.columns[0] if self.joint is None else self.joint).shape[0])
+        return int((self._given if self._layout else self._blocks[0].values).shape[0])
+
+    @cached_property
+    def joint(self) -> Tensor | None:
+        return self._checked(self._given, ["the states"]) if self._layout is _JOINT else None
+
+    @cached_property
+    def columns(self) -> list[Tensor]:
+        unstacked = [self.backend.unstack(self._distributions(block)) for block in self._blocks]
+        if len(unstacked) == 1:
+            return unstacked[0]
+        by_concept: dict[int, Tensor] = {}
+        for block, columns in zip(self._blocks, unstacked, strict=True):
+            by_concept.update(zip(block.members, columns, strict=True))
+        return [by_concept[concept] for concept in range(len(by_concept))]
 
     def likeliest_states(self) -> Array:
         if self.joint is None:
-            return np.column_stack([self.backend.to_host(column).argmax(axis=1) for column in self.columns])
+            return np.column_stack([self.likeliest(concept)[0] for concept in range(len(self._concepts))])
         return numbered_states(self.backend.to_host(self.joint).argmax(axis=1), self._concepts.sizes)
 
-    def marginal(self, concept: int) -> Array:
+    def likeliest(self, concept: int) -> tuple[Array, Array]:
+        """A concept's likeliest value in each example, and its probability."""
+        if self.joint is None and (second := self.as_given(concept)).ndim == 1:
+            second = np.ascontiguousarray(second)
+            low, high = (-np.inf, np.finfo(second.dtype).max) if self.are_logs else (0, 1)
+            if not len(second) or low <= second.min() <= second.max() <= high:
+                if self.are_logs:
+                    return second > 0, 1 / (1 + np.exp(-abs(second)))
+                return second > 0.5, np.maximum(second, 1 - second)
+        probabilities = self.marginal(concept)
+        values = probabilities.argmax(axis=1)
+        return values, probabilities[np.arange(len(values)), values]
+
+    def marginal(self, concept: int, rows: Array | slice = slice(None)) -> Array:
         """The probabilities of a concept's values, on the host."""
         if self.joint is None:
-            return self._plain(self.columns[concept])
-        sizes = self._concepts.sizes
-        return np.asarray(
-            self._plain(self.joint).reshape(len(self), math.prod(sizes[:concept]), sizes[concept], -1).sum((1, 3))
-        )
+            values, place = self._places[concept]
+            return self._plain(self._distributions(_Block([concept], values[rows, place][:, None]))[:, 0])
+        sizes, joint = self._concepts.sizes, self._plain(self.joint[rows])
+        return np.asarray(joint.reshape(len(joint), math.prod(sizes[:concept]), sizes[concept], -1).sum((1, 3)))
+
+    def as_given(self, concept: int) -> Array:
+        """A concept's own numbers on the host, unless they are joint: a column for each value, or the second's."""
+        values, place = self._places[concept]
+        return self.backend.to_host(self._floats(values[:, place]))
+
+    @property
+    def is_stacked(self) -> bool:
+        """Whether they came as one array by example, concept and value."""
+        return self._layout is _STACKED
+
+    @cached_property
+    def _places(self) -> dict[int, tuple[Tensor, int]]:
+        return {member: (block.values, k) for block in self._blocks for k, member in enumerate(block.members)}
 
     def _plain(self, values: Tensor) -> Array:
         host = self.backend.to_host(values)
@@ -61,25 +117,27 @@ class Predictions:
     def shaped_like(self, columns: Sequence[Tensor]) -> Any:
         """Other per-concept predictions, in the shape in which these were given."""
         xp, given = self.backend.xp, self._given
-        if self._is_one_array:
-            return self._like(xp.stack(list(columns), 1), given)
-        if not isinstance(given, Mapping):
-            return list(map(self._like, columns, given))
-        stacks = {name: [columns[member] for member in self._concepts.select(name)] for name in given}
-        return {
-            name: self._like(xp.stack(stack, 1) if name in self._concepts.arrays else stack[0], given[name])
-            for name, stack in stacks.items()
-        }
+        parts = [self._like(columns, block) for block in self._blocks]
+        if self._layout is _STACKED:
+            return parts[0]
+        if self._layout:
+            return xp.concatenate([part.reshape(len(part), math.prod(part.shape[1:])) for part in parts], 1)
+        originals = given.values() if isinstance(given, Mapping) else given
+        parts = [part.reshape(tuple(np.shape(original))) for part, original in zip(parts, originals, strict=True)]
+        return dict(zip(given, parts, strict=True)) if isinstance(given, Mapping) else parts
 
-    def _like(self, values: Tensor, given: Any) -> Tensor:
-        if values.ndim == np.ndim(given):
+    def _like(self, columns: Sequence[Tensor], block: _Block) -> Tensor:
+        values = self.backend.xp.stack([columns[member] for member in block.members], 1)
+        if block.values.ndim == 3:
             return values
         return values[..., 1] - values[..., 0] if self.are_logs else values[..., 1]
 
-    def _both_values(self, second: Any) -> Tensor:
-        """Distributions over two values, from the probability or the logit of the second."""
-        second = self._floats(second)
-        return self.backend.xp.stack([self.backend.xp.zeros_like(second) if self.are_logs else 1 - second, second], -1)
+    def _distributions(self, block: _Block) -> Tensor:
+        values, xp = block.values, self.backend.xp
+        if values.ndim == 2:
+            second = self._floats(values)
+            values = xp.stack([xp.zeros_like(second) if self.are_logs else 1 - second, second], -1)
+        return self._checked(values, [self._concepts.names[member] for member in block.members])
 
     def _floats(self, given: Any) -> Tensor:
         try:
@@ -90,19 +148,30 @@ class Predictions:
             raise TaskError("predictions: expected an array of real numbers")
         return values
 
-    def _read_array(self, given: Tensor) -> None:
-        shape = tuple(given.shape)
-        shapes = _shapes(self._concepts.sizes, self._scale == "logs")
-        if shape[1:] not in shapes:
-            options = (f"(examples, {', '.join(map(str, s))}) {use}" for s, use in shapes.items() if s[0] < 2**63)
+    def _array(self, given: Any) -> Tensor:
+        """An array of the right kind keeps its type, which tells how finely its numbers are rounded."""
+        is_array = isinstance(given, np.ndarray) or is_tensor(given)
+        return given if is_array and backend_of(given) is self.backend else self._floats(given)
+
+    def _split_array(self, given: Tensor) -> list[_Block]:
+        shape, sizes = tuple(given.shape), self._concepts.sizes
+        layouts = _layouts(sizes, self.scale == "logs")
+        if shape[1:] not in layouts:
+            options = (f"(examples, {', '.join(map(str, s))}) {use}" for s, use in layouts.items() if s[0] < 2**63)
             expected = ", or ".join([*options, "one array per concept"])
             raise TaskError(f"predictions have the shape {shape}; expected {expected}")
-        if shapes[shape[1:]] is _JOINT:
-            self.joint = self._checked(given, ["the states"])
-            return
-        if len(shape) == 2:
-            given = self._both_values(given)
-        self.columns = self.backend.unstack(self._checked(given, self._concepts.names))
+        self._layout, given = layouts[shape[1:]], self._array(given)
+        if self._layout is _JOINT:
+            return []
+        if self._layout in (_STACKED, _SECOND_VALUES):
+            return [_Block(range(len(sizes)), given)]
+        blocks, start = [], 0
+        for size, run in groupby(range(len(sizes)), sizes.__getitem__):
+            members, each = list(run), () if size == 2 and self._layout is _COMPACT else (size,)
+            end = start + len(members) * math.prod(each)
+            blocks.append(_Block(members, given[:, start:end].reshape(shape[0], len(members), *each)))
+            start = end
+        return blocks
 
     def _named(self, given: Sequence[Any]) -> dict[str, Any]:
         names = self._concepts.names
@@ -110,35 +179,34 @@ class Predictions:
             raise TaskError(f"predictions: expected one array for each of {len(names)} concepts, got {len(given)}")
         return dict(zip(names, given, strict=True))
 
-    def _read_named(self, given: Mapping[str, Any]) -> None:
-        concepts = self._concepts
-        columns: dict[int, Tensor] = {}
+    def _split_named(self, given: Mapping[str, Any]) -> list[_Block]:
+        blocks, seen = [], set[int]()
         for name, values in given.items():
-            members = concepts.select(name)
-            is_array = name in concepts.arrays
-            shape, wanted = (
-                tuple(self._floats(values).shape),
-                (len(members), concepts.sizes[members[0]])[not is_array :],
-            )
-            if shape and (*shape[1:], 2) == wanted and self._scale != "logs":
-                values = self._both_values(values)
-            elif shape[1:] != wanted:
-                expected = ", ".join(map(str, wanted))
-                raise TaskError(f"predictions for {name} have the shape {shape}; expected (examples, {expected})")
-            if any(member in columns for member in members):
+            blocks.append(self._block(name, self._array(values)))
+            if not seen.isdisjoint(blocks[-1].members):
                 raise TaskError(f"predictions for {name} are given twice")
-            values = self._checked(values, [concepts.names[member] for member in members])
-            columns |= dict(zip(members, self.backend.unstack(values) if is_array else [values], strict=True))
-        if missing := [name for member, name in enumerate(concepts.names) if member not in columns]:
+            seen.update(blocks[-1].members)
+        if missing := [name for member, name in enumerate(self._concepts.names) if member not in seen]:
             raise TaskError(f"predictions for {listing(missing)} are missing")
-        self.columns = [columns[member] for member in range(len(concepts))]
-        if len(set(map(len, self.columns))) > 1:
-            raise TaskError(f"predictions: the concepts have {listing(map(str, set(map(len, self.columns))))} examples")
+        if len(lengths := {len(block.values) for block in blocks}) > 1:
+            raise TaskError(f"predictions: the concepts have {listing(map(str, sorted(lengths)))} examples")
+        return blocks
+
+    def _block(self, name: str, values: Tensor) -> _Block:
+        members, shape = self._concepts.select(name), tuple(values.shape)
+        size = self._concepts.sizes[members[0]]
+        leading = (len(members),) if name in self._concepts.arrays else ()
+        if shape and shape[1:] == (*leading, size):
+            return _Block(members, values.reshape(shape[0], len(members), size))
+        if shape and size == 2 and self.scale != "logs" and shape[1:] in (leading, (*leading, 1)):
+            return _Block(members, values.reshape(shape[0], len(members)))
+        expected = ", ".join(map(str, (*leading, size)))
+        raise TaskError(f"predictions for {name} have the shape {shape}; expected (examples, {expected})")
 
     def _checked(self, given: Any, names: Sequence[str]) -> Tensor:
         """The last axis holds distributions, and the one before it, if it is not the first, runs through `names`."""
         values = self._floats(given)
-        values = self.backend.log_softmax(values) if self._scale == "logits" else values
+        values = self.backend.log_softmax(values) if self.scale == "logits" else values
         host = self.backend.to_host(values)
         if not host.size:
             return values
@@ -162,11 +230,14 @@ def scale_of(log: bool) -> Scale:
 
 
 @lru_cache(maxsize=64)
-def _shapes(sizes: tuple[int, ...], are_logs: bool) -> dict[tuple[int, ...], str]:
-    """What one array can hold for an example, by its shape."""
-    shapes: dict[tuple[int, ...], str] = {(math.prod(sizes),): _JOINT}
+def _layouts(sizes: tuple[int, ...], are_logs: bool) -> dict[tuple[int, ...], str]:
+    """What one array can hold for an example, by its shape. Where two layouts have one shape, the earlier counts."""
+    layouts: dict[tuple[int, ...], str] = {(math.prod(sizes),): _JOINT}
     if len(set(sizes)) == 1:
-        shapes[len(sizes), sizes[0]] = "for one distribution per concept"
+        layouts[len(sizes), sizes[0]] = _STACKED
     if set(sizes) == {2} and not are_logs:
-        shapes[(len(sizes),)] = "for each concept's second value alone"
-    return shapes
+        layouts[(len(sizes),)] = _SECOND_VALUES
+    layouts.setdefault((sum(sizes),), _SIDE_BY_SIDE)
+    if not are_logs:
+        layouts.setdefault((sum(sizes) - sizes.count(2),), _COMPACT)
+    return layouts

@@ -1,19 +1,18 @@
 """Twin models: one model's predictions passed through a symmetry. No label metric can tell the two apart."""
 
-from typing import Any
-
 import numpy as np
 
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.logic.expressions.evaluate import evaluate
 from fiberscope.logic.expressions.expression import TRUE
-from fiberscope.models.likelihood.backends import backend_of
+from fiberscope.models.diagnosis.explaining.recovery import Recovery
+from fiberscope.models.likelihood.backends import Outputs, backend_of
 from fiberscope.models.likelihood.likelihood import Likelihood
 from fiberscope.models.likelihood.passing import passed_through
 from fiberscope.models.likelihood.predictions import Predictions, scale_of
-from fiberscope.models.likelihood.recovery import Recovery
 from fiberscope.results.symmetries import ModelScores, Twins
 from fiberscope.task.maps.map import Map, MapSource
+from fiberscope.task.tables.table import TableLike
 from fiberscope.task.task import Heads, Task
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import Array, group_rows
@@ -26,9 +25,9 @@ _TIE = 1e-9
 
 def twins(
     task: TaskSource,
-    predictions: Any,
+    predictions: Outputs,
     symmetry: MapSource,
-    states: Any,
+    states: "TableLike",
     *,
     heads: Heads | None = None,
     log: bool = False,

@@ -5,13 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from fiberscope.models.diagnosis.chance import STEADY
+from fiberscope.models.diagnosis.columns import CrossTables
 from fiberscope.models.likelihood.assignment import best_assignment
 from fiberscope.task.heads import Architecture, Head
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.util.arrays import Array, group_rows, renumber
-
-_FEW_VALUES = 8
-_ENTRIES_AT_ONCE = 4_000_000
 
 
 class Votes:
@@ -28,9 +27,24 @@ class Votes:
         is_divided: Array = np.zeros(len(first), dtype=bool)
         for part, size in enumerate(head.shape):
             _, self.images[:, part], won = _winners(self.cell_of, self.cast[:, part], size, self.cells[:, part])
-            is_divided |= 3 * won <= 2 * self.totals
+            is_divided |= won <= STEADY * self.totals
         if len(head.shape) > 1 and is_divided.any():
             self.images[is_divided] = self._commonest(is_divided[self.cell_of])[is_divided]
+
+    @cached_property
+    def moves(self) -> Array:
+        """For each cell, whether its image is another."""
+        return np.asarray((self.cells != self.images).any(axis=1))
+
+    @cached_property
+    def errors(self) -> Array:
+        """For each cell, the votes for another value than the true one, on the concept that has most of them."""
+        return self.most_in_cell(self.cast != self.cells[self.cell_of]) if self.moves.any() else self.dissent
+
+    @cached_property
+    def agreeing(self) -> Array:
+        """For each cell, the votes for its whole image."""
+        return np.asarray(self.totals - np.bincount(self.cell_of[self.deviates.any(axis=1)], minlength=len(self.cells)))
 
     @cached_property
     def deviates(self) -> Array:
@@ -95,7 +109,7 @@ class Recovery:
         """Cells with no vote stay, and so do those that are not `chosen`."""
         moves = []
         for number, votes in enumerate(self.votes):
-            moved = (votes.cells != votes.images).any(axis=1) & (True if chosen is None else chosen[number])
+            moved = votes.moves if chosen is None else votes.moves & chosen[number]
             cells, images = (map(tuple, side[moved].tolist()) for side in (votes.cells, votes.images))
             moves.append(dict(zip(cells, images, strict=True)))
         return Relabeling(self.architecture, tuple(moves), tuple(self.wiring))
@@ -136,12 +150,5 @@ def _winners(group: Array, option: Array, options: int, favourite: Array) -> tup
 
 
 def _agreements(true: Array, predicted: Array, size: int) -> Array:
-    width = true.shape[1]
-    if size > _FEW_VALUES:
-        none = np.full(size, -1)
-        return np.array([[_winners(a, b, size, none)[2].sum() for b in predicted.T] for a in true.T])
-    pairs, step = np.zeros((width * size, width * size)), max(1, _ENTRIES_AT_ONCE // (width * size))
-    for start in range(0, len(true), step):
-        a, b = (np.eye(size, dtype=np.float32).take(side[start : start + step], axis=0) for side in (true, predicted))
-        pairs += a.reshape(len(a), -1).T @ b.reshape(len(b), -1)
-    return np.asarray(pairs.reshape(width, size, width, size).max(axis=3).sum(axis=1))
+    sources = CrossTables(list(true.T), [size] * true.shape[1])
+    return np.column_stack([sources.sums(sources.against(output, size).max(axis=1)) for output in predicted.T])

@@ -1,0 +1,1 @@
+"""Files, frames and arrays of predictions, as rows of values. Start at `sources.py`."""

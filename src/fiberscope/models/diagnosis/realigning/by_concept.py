@@ -1,0 +1,60 @@
+"""Identifies a map from what each output does, as `diagnose` finds it."""
+
+from collections.abc import Sequence
+from itertools import chain, product
+
+import numpy as np
+
+from fiberscope.engines.answers import Deduction
+from fiberscope.models.diagnosis.explaining.by_concept import Behaviour
+from fiberscope.models.diagnosis.explaining.verdict import Inquiry
+from fiberscope.models.diagnosis.reading.outputs import Outputs
+from fiberscope.models.diagnosis.realigning.identification import MOST_OPEN_CELLS, Identification
+from fiberscope.results.diagnoses import Cell
+from fiberscope.task.heads import declare_heads
+from fiberscope.task.maps.fitting import match_places
+from fiberscope.task.relabeling import Values
+
+
+def identified_by_concept(inquiry: Inquiry, outputs: Outputs) -> Identification:
+    concepts, behaviours = inquiry.sample.task.concepts, inquiry.behaviours
+    places = range(len(concepts))
+    wiring = match_places(
+        concepts.sizes, chain(_carriers(behaviours), zip(places, places, strict=True), product(places, places))
+    )
+    images: list[dict[Values, Values]] = []
+    unread, weak, open_cells = [], [], []
+    for concept, (name, place) in enumerate(zip(concepts.names, wiring, strict=True)):
+        behaviour, rows = behaviours[place], outputs.confusions[concept].sum(axis=1)
+        images.append({})
+        if behaviour.source != concept:
+            unread.append(name)
+        elif behaviour.finding == "weak":
+            weak.append(name)
+        else:
+            images[-1] = {(value,): (int(behaviour.table[value]),) for value in np.flatnonzero(rows).tolist()}
+            is_open = (rows == 0) & (inquiry.sample.training_values[concept] > 0)
+            is_open[list(behaviour.values)] |= behaviour.finding == "unknown"
+            open_cells += [Cell((name,), concepts.values_of([value], [concept])) for value in np.flatnonzero(is_open)]
+    return Identification(
+        concepts,
+        declare_heads("permuted", concepts),
+        Deduction(wiring, images),
+        open_cells=tuple(open_cells[:MOST_OPEN_CELLS]),
+        is_one_map=not weak and not len(inquiry.by_state.exceptions) and not inquiry.by_state.misreadings,
+        by_concept=True,
+        unread=tuple(unread),
+        weak=tuple(weak),
+    )
+
+
+def _carriers(behaviours: Sequence[Behaviour]) -> list[tuple[int, int]]:
+    """Each concept with an output that gives it, those first that keep most of its values apart."""
+
+    def loss(place: int) -> tuple[bool, int, bool]:
+        behaviour = behaviours[place]
+        is_useless = behaviour.finding in ("weak", "constant")
+        return is_useless, len(behaviour.table) - len(set(behaviour.table.tolist())), behaviour.source != place
+
+    ranked = sorted(range(len(behaviours)), key=loss)
+    return [(source, place) for place in ranked if (source := behaviours[place].source) is not None]
