@@ -37,7 +37,10 @@ def chances(model, points=POINTS):
 
 def grounding(indices, confidence=1.0):
     return SimpleNamespace(
-        indices=indices, confidence=np.broadcast_to(np.float32(confidence), indices.shape), annotated=0 * indices - 1
+        names=XOR.concepts.names,
+        indices=indices,
+        confidence=np.broadcast_to(np.float32(confidence), indices.shape),
+        annotated=0 * indices - 1,
     )
 
 

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fiberscope.logic.expressions.operators import UNDEFINED, LabelSet, Value
+from fiberscope.logic.expressions.places import NO_ITEM
 from fiberscope.logic.expressions.rounding import Rounded
 from fiberscope.models.likelihood.backends import backend_of, is_tensor
+from fiberscope.task.rules import Label
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TaskError, listing
@@ -28,22 +30,33 @@ class ImpossibleLabel(Exception):
         self.example = example
 
 
-def read_labels(labels: Any, names: Sequence[str], parts: int, examples: int) -> list[Entries]:
+def read_labels(labels: Any, declared: Sequence[Label], examples: int) -> list[Entries]:
     """The entries of each part of the label. A label that is a list has several parts."""
+    names, parts = [label.name for label in declared], sum(len(label.parts) for label in declared)
     if hasattr(labels, "columns"):  # a data frame goes by name
         labels = dict(labels.items())
     if isinstance(labels, Mapping):
         if set(labels) != set(names):
             raise TaskError(f"labels: expected the keys {listing(names)}, got {listing(map(str, labels))}")
-        columns = [column for name in names for column in _columns(labels[name])]
+        columns = [column for own in declared for column in _columns(_padded(labels[own.name], own))]
     else:
-        columns = _columns(labels) if examples else [[]] * parts
+        columns = _columns(_padded(labels, declared[0]) if len(declared) == 1 else labels) if examples else [[]] * parts
     if len(columns) != parts or any(len(column) != examples for column in columns):
         got = f"{len(columns)} for each of {listing(str(length) for length in set(map(len, columns)))}"
         is_transposed = len(columns) == examples and len(columns[0]) == parts
         advice = "; give a row for each example, or a dict by label name" if is_transposed else ""
         raise TaskError(f"labels: expected {parts} for each of {examples} examples, got {got}{advice}")
     return columns
+
+
+def _padded(labels: Any, declared: Label) -> Any:
+    """Lists of varying length, filled up as the rules fill them."""
+    if not declared.is_ragged or not isinstance(rows := _as_lists(labels), list | tuple):
+        return labels
+    rows = map(_as_lists, rows)
+    return [
+        [*row, *[NO_ITEM] * (len(declared.parts) - len(row))] if isinstance(row, list | tuple) else row for row in rows
+    ]
 
 
 def _columns(labels: Any) -> list[Entries]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property, partial, reduce
 from itertools import product
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,21 @@ from fiberscope.logic.expressions.expression import Expr
 from fiberscope.models.likelihood.backends import NumPy, Outputs, Segments, Tensor
 from fiberscope.models.likelihood.by_label import ByLabelFactor
 from fiberscope.models.likelihood.carries import CarryFactor
+from fiberscope.models.likelihood.completion import (
+    ByExample,
+    Context,
+    completed,
+    fixed_cells,
+    needs_context,
+    output_concepts,
+    output_members,
+    steps_of,
+)
 from fiberscope.models.likelihood.factor import DiagramFactor, Factor, Parts
 from fiberscope.models.likelihood.given_labels import Entries, ImpossibleLabel, Labels, read_labels
-from fiberscope.models.likelihood.predictions import Predictions, scale_of
+from fiberscope.models.likelihood.predictions import Predictions, Scale, scale_of
 from fiberscope.models.likelihood.semirings import Logarithmic, Plain, logarithm_of
-from fiberscope.task.concepts import Concepts
+from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import Array, all_states, connected_components
 from fiberscope.util.clock import DEFAULT_TIME_LIMIT, limited_to
@@ -29,6 +39,16 @@ from fiberscope.util.errors import OutOfReach, TaskError, TooLarge, listing
 MOST_LABELS = 1_000_000
 
 _LABELS_AT_ONCE = 256
+
+
+class Reading(NamedTuple):
+    """A model's outputs, checked."""
+
+    likelihood: "Likelihood"  # with room for their sequences
+    whole: Predictions  # for all its concepts, with the known inputs and the padding filled in
+    outputs: Concepts  # what the model predicts
+    given: Predictions  # for those alone
+    is_padding: Array | None  # by example and output
 
 
 class Likelihood:
@@ -51,15 +71,40 @@ class Likelihood:
         self._groups = _independent_groups(self._parts, len(task.concepts))
         with _refusing("the likelihood of these rules is out of reach"):
             self._factors = [self._factor([self._parts[place] for place in group]) for group in self._groups]
+        self._longer: Likelihood | None = None
         self._unread = _unread(task.concepts, self._factors)
 
-    def log_prob(self, predictions: Outputs, labels: Labels, *, log: bool = False) -> Tensor:
+    def log_prob(
+        self,
+        predictions: Outputs,
+        labels: Labels,
+        *,
+        log: bool = False,
+        known: ByExample | None = None,
+        lengths: ByExample | None = None,
+    ) -> Tensor:
         """log p(y | x) for each example.
 
         `labels` has one label for each example, a row of them if the task has several, or is a dict by label name.
         None or NaN is a missing label, which any label explains, and a set stands for any one of its members.
+        `known` has each example's known inputs and `lengths` its number of steps, if the task has those.
         """
-        return self.log_prob_of(Predictions(predictions, self._task.concepts, scale_of(log)), labels)
+        reading = self.read(predictions, scale_of(log), Context(known, lengths))
+        return reading.likelihood.log_prob_of(reading.whole, labels)
+
+    def read(self, predictions: Outputs, scale: Scale, context: Context) -> "Reading":
+        if not needs_context(self.concepts):
+            if context.known is not None or context.lengths is not None:
+                raise TaskError("this task has no known inputs and no sequences, so known and lengths do not apply")
+            given = Predictions(predictions, self.concepts, scale)
+            return Reading(self, given, self.concepts, given, None)
+        steps = steps_of(self.concepts, predictions)
+        fitting = self._with_room_for(steps)
+        outputs = output_concepts(fitting.concepts, steps)
+        given = Predictions(predictions, outputs, scale)
+        fixed = fixed_cells(fitting.concepts, context, len(given), steps)
+        is_padding = fixed[:, output_members(fitting.concepts, steps)] != BLANK
+        return Reading(fitting, completed(given, fitting.concepts, fixed, steps), outputs, given, is_padding)
 
     def log_prob_of(self, given: Predictions, labels: Labels) -> Tensor:
         with self._reading(labels, len(given)) as by_group:
@@ -82,16 +127,36 @@ class Likelihood:
                     except ImpossibleLabel as error:
                         raise ImpossibleLabel(batch[error.example]) from None
 
-    def log_distribution(self, predictions: Outputs, *, log: bool = False) -> Tensor:
+    def log_distribution(
+        self,
+        predictions: Outputs,
+        *,
+        log: bool = False,
+        known: ByExample | None = None,
+        lengths: ByExample | None = None,
+    ) -> Tensor:
         """log p(y | x) for each example and each of `labels`."""
-        given = Predictions(predictions, self._task.concepts, scale_of(log))
+        reading = self.read(predictions, scale_of(log), Context(known, lengths))
+        return reading.likelihood._log_distribution(reading.whole, self.labels)
+
+    def _log_distribution(self, given: Predictions, labels: Sequence[object]) -> Tensor:
         ring, labelled = Logarithmic(given.backend, given.are_logs), self._labelled
         if given.joint is not None:
             mass = self._joint_distribution(ring, given.joint)
         else:
             mass = reduce(ring.outer, (whole.distribution(ring, given.columns) for whole in self._wholes))
             mass = ring.with_totals(mass, given.columns, _unread(self.concepts, self._wholes))
+        if labels is not self.labels:  # longer sequences may meet the labels in another order
+            labelled = labelled[[self.labels.index(label) for label in labels]]
         return given.backend.columns(mass, labelled)
+
+    def _with_room_for(self, steps: int | None) -> "Likelihood":
+        """For sequences of any length, the rules are unrolled twice as far each time that they fall short."""
+        if not (steps and self.concepts.has_any_length and steps > (longest := self.concepts.lengths[0].longest)):
+            return self
+        if self._longer is None:
+            self._longer = Likelihood(self._task.with_longest(max(steps, 2 * longest)))
+        return self._longer._with_room_for(steps)
 
     @cached_property
     def labels(self) -> tuple[Any, ...]:
@@ -116,7 +181,7 @@ class Likelihood:
     @contextmanager
     def _reading(self, labels: Labels, examples: int) -> Iterator[list[list[Entries]]]:
         """The entries of each group's parts. A label that the block finds impossible is named in the user's terms."""
-        entries = read_labels(labels, [label.name for label in self._task.labels], len(self._parts), examples)
+        entries = read_labels(labels, self._task.labels, examples)
         try:
             yield [[entries[place] for place in group] for group in self._groups]
         except ImpossibleLabel as error:

@@ -40,7 +40,7 @@ def _mean_loss(trainer: Trainer, model: nn.Module) -> float:
     examples, weight, total = trainer.examples, first_weight(model), 0.0
     for rows in examples.inputs.rows_in_parts():
         outputs = model(examples.inputs.batch(rows, weight).tensors)
-        total += len(rows) * float(trainer.loss(outputs, examples.labels_of(rows), examples.annotated[rows]))
+        total += len(rows) * float(examples.loss_on(trainer.loss, outputs, rows, examples.annotated[rows]))
     return total / len(examples.inputs)
 
 

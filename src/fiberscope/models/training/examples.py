@@ -1,6 +1,6 @@
 """Training examples as tensors, checked once, from which batches are cut."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -8,12 +8,15 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from fiberscope.models.likelihood.backends import Outputs
+from fiberscope.models.likelihood.completion import ByExample, Context
 from fiberscope.models.likelihood.given_labels import Entries
 from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TaskError, listing
 
 InputSource: TypeAlias = ArrayLike | Mapping[str, ArrayLike]
 LabelTable: TypeAlias = torch.Tensor | Array
+Loss: TypeAlias = Callable[..., torch.Tensor]  # called as `LabelLoss` is
 
 _ROWS_AT_ONCE = 4096
 _LARGEST_IN_A_TENSOR = 2**63
@@ -63,7 +66,8 @@ class Inputs:
 class Examples:
     inputs: Inputs
     labels: LabelTable
-    annotated: torch.Tensor  # class indices, negative where there is none
+    annotated: torch.Tensor  # a class index for each output, negative where there is none
+    context: Context
     guesses: torch.Tensor | None = None  # a class index everywhere, from a grounding
     confidence: torch.Tensor | None = None  # in each guess
 
@@ -75,8 +79,17 @@ class Examples:
         is_used = torch.rand(annotated.shape, generator=generator) < self.confidence[rows]
         return torch.where(is_used & (annotated < 0), self.guesses[rows], annotated)
 
-    def labels_of(self, rows: torch.Tensor) -> LabelTable:
-        return self.labels[rows.numpy()]
+    def loss_on(self, loss: Loss, outputs: Outputs, rows: torch.Tensor, concepts: torch.Tensor | None) -> torch.Tensor:
+        """The loss gets `known` and `lengths` only if the task has them."""
+        chosen = rows.numpy()
+        context = {name: _cut(own, chosen) for name, own in self.context._asdict().items() if own is not None}
+        return loss(outputs, self.labels[chosen], concepts, **context)
+
+
+def _cut(values: ByExample, rows: Array) -> ByExample:
+    if isinstance(values, Mapping):
+        return {name: np.asarray(own)[rows] for name, own in values.items()}
+    return np.asarray(np.asarray(values)[rows])
 
 
 def label_table(columns: Sequence[Entries]) -> LabelTable:

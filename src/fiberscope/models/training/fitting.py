@@ -10,19 +10,24 @@ from numpy.typing import ArrayLike
 from torch import nn
 
 from fiberscope.formats.loading import TaskSource, as_task
+from fiberscope.models.likelihood.completion import ByExample, Context, fixed_cells, output_concepts
 from fiberscope.models.likelihood.given_labels import Labels, read_labels
-from fiberscope.models.training.examples import Examples, Inputs, InputSource, label_table
+from fiberscope.models.training.examples import Examples, Inputs, InputSource, Loss, label_table
 from fiberscope.models.training.loss import LabelLoss, class_indices
 from fiberscope.models.training.remedies import Remedies
-from fiberscope.models.training.trainer import Factory, Loss, Trainer
-from fiberscope.task.concepts import BLANK
+from fiberscope.models.training.trainer import Factory, Trainer, with_room
+from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.task.task import Task
 from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TaskError
+from fiberscope.util.phrases import names_text
 
 
 class Grounded(Protocol):
-    """What `fit` reads of the result of `ground`. Each is in the shape (examples, concepts)."""
+    """What `fit` reads of the result of `ground`. Each array is in the shape (examples, concepts)."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
 
     @property
     def indices(self) -> Array: ...
@@ -42,6 +47,8 @@ def fit(
     grounding: Grounded | None = None,
     *,
     concepts: ArrayLike | None = None,
+    known: ByExample | None = None,
+    lengths: ByExample | None = None,
     loss: Loss | None = None,
     remedies: Remedies | None = None,
     steps: int = 1000,
@@ -55,41 +62,50 @@ def fit(
         module: it returns logits, in a shape that `Likelihood` takes. A function that makes one will do too.
         grounding: the result of `ground` on these examples. Each of its concepts counts as far as it is sure.
         concepts: further annotations, as class indices in the shape (examples, concepts); negative where there is none.
+        known, lengths: each example's known inputs and number of steps, if the task has those.
         loss: in place of `LabelLoss`, and called as that is.
         remedies: with an ensemble, the result holds its models as `members`.
     """
-    task, given, remedies = as_task(task, None), Inputs.of(inputs), remedies or Remedies()
-    columns = read_labels(labels, [label.name for label in task.labels], len(task.label_parts), len(given))
-    annotated = torch.full((len(given), len(task.concepts)), BLANK)
+    given, remedies = Inputs.of(inputs), remedies or Remedies()
+    factory = _factory(module, remedies)
+    task, room = with_room(as_task(task, None), factory, given)
+    outputs = output_concepts(task.concepts, room)
+    columns = read_labels(labels, task.labels, len(given))
+    annotated = torch.full((len(given), len(outputs)), BLANK)
     guesses = confidence = None
     if grounding is not None:
-        annotated, guesses, confidence = _from_grounding(grounding, annotated.shape)
+        annotated, guesses, confidence = _from_grounding(grounding, outputs, len(given))
     if concepts is not None:
-        further = class_indices(torch.as_tensor(concepts), task.concepts, len(given))
+        further = class_indices(torch.as_tensor(concepts), outputs, len(given))
         annotated = torch.where(further >= 0, further, annotated)
     if loss is None and task.label_layer == "learned":
         if grounding is None and concepts is None:
             raise TaskError("the label layer is learned, so the labels teach no concept: give a grounding or a loss")
         task, columns = _rules_alone(task), [[None] * len(given)] * len(columns)
-    examples = Examples(given, label_table(columns), annotated, guesses, confidence)
+    examples = Examples(given, label_table(columns), annotated, Context(known, lengths), guesses, confidence)
     if loss is None:
         loss = LabelLoss(task)
-        loss.likelihood.check_labels(examples.labels, len(given))  # now, and not in whichever batch has the bad one
-    trainer = Trainer(task.concepts, examples, loss, remedies, steps, batch_size, learning_rate)
-    return trainer.trained(_factory(module, remedies), seed)
+        # Now, and not in whichever batch has the bad example.
+        loss.likelihood.check_labels(examples.labels, len(given))
+        fixed_cells(task.concepts, examples.context, len(given), room)
+    return Trainer(outputs, examples, loss, remedies, steps, batch_size, learning_rate).trained(factory, seed)
 
 
-def _from_grounding(grounding: Grounded, shape: torch.Size) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+def _from_grounding(grounding: Grounded, outputs: Concepts, examples: int) -> list[torch.Tensor]:
+    """Its annotations, its guesses and its confidence, for these outputs."""
     if not hasattr(grounding, "indices"):
         raise TaskError(f"grounding: expected the result of ground, got {type(grounding).__name__}")
-    if grounding.indices.shape != shape:
-        examples, concepts = grounding.indices.shape
+    column_of = {name: column for column, name in enumerate(grounding.names)}
+    if len(grounding.indices) != examples or outputs.names[0] not in column_of:
         raise TaskError(
-            f"grounding: it has {examples:,} examples of {concepts} concepts, not {shape[0]:,} of {shape[1]}; "
-            "give the task and the inputs that ground was given"
+            f"grounding: it has {len(grounding.indices):,} examples of {names_text(grounding.names)}, not "
+            f"{examples:,} of {names_text(outputs.names)}; give the task and the inputs that ground was given"
         )
-    annotated, guesses = (torch.from_numpy(np.array(own, np.int64)) for own in (grounding.annotated, grounding.indices))
-    return annotated, guesses, torch.tensor(grounding.confidence)
+    columns = np.array([column_of.get(name, -1) for name in outputs.names])
+    annotated, guesses = (np.asarray(own, np.int64)[:, columns] for own in (grounding.annotated, grounding.indices))
+    is_predicted = (columns >= 0) & (guesses < outputs.sizes)  # and no padding
+    annotated, guesses = np.where(is_predicted, annotated, BLANK), np.where(is_predicted, guesses, BLANK)
+    return [torch.tensor(own) for own in (annotated, guesses, grounding.confidence[:, columns])]
 
 
 def _rules_alone(task: Task) -> Task:

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.models.likelihood.backends import Outputs
+from fiberscope.models.likelihood.completion import ByExample, Context
 from fiberscope.models.likelihood.given_labels import Labels
 from fiberscope.models.likelihood.likelihood import Likelihood
 from fiberscope.models.likelihood.predictions import Predictions
 from fiberscope.models.likelihood.semirings import Logarithmic
 from fiberscope.models.training.remedies import check_weight
-from fiberscope.task.concepts import Concepts
+from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.util.arrays import all_states
 from fiberscope.util.errors import TaskError
 
@@ -48,20 +49,28 @@ class LabelLoss(torch.nn.Module):
         self.likelihood = Likelihood(task)
         self.holds, self.concept_weight, self.reduction = holds, concept_weight, reduction
 
-    def forward(self, outputs: Outputs, labels: Labels, concepts: ArrayLike | None = None) -> torch.Tensor:
-        given = Predictions(outputs, self.likelihood.concepts, self.holds)
-        losses: torch.Tensor = -self.likelihood.log_prob_of(given, labels)
+    def forward(
+        self,
+        outputs: Outputs,
+        labels: Labels,
+        concepts: ArrayLike | None = None,
+        *,
+        known: ByExample | None = None,
+        lengths: ByExample | None = None,
+    ) -> torch.Tensor:
+        reading = self.likelihood.read(outputs, self.holds, Context(known, lengths))
+        losses: torch.Tensor = -reading.likelihood.log_prob_of(reading.whole, labels)
         if concepts is not None and self.concept_weight:
-            annotated = class_indices(
-                torch.as_tensor(concepts, device=losses.device), self.likelihood.concepts, len(given)
-            )
-            losses = losses - self.concept_weight * self._log_prob(given, annotated)
+            annotated = class_indices(torch.as_tensor(concepts, device=losses.device), reading.outputs, len(losses))
+            if reading.is_padding is not None:
+                annotated = annotated.masked_fill(reading.given.backend.constant(reading.is_padding), BLANK)
+            losses = losses - self.concept_weight * self._log_prob(reading.given, reading.outputs, annotated)
         return losses if self.reduction == "none" else getattr(losses, self.reduction)()
 
-    def _log_prob(self, given: Predictions, annotated: torch.Tensor) -> Any:
+    def _log_prob(self, given: Predictions, outputs: Concepts, annotated: torch.Tensor) -> Any:
         ring = Logarithmic(given.backend)
         if given.joint is not None:
-            states = given.backend.constant(all_states(self.likelihood.concepts.sizes))
+            states = given.backend.constant(all_states(outputs.sizes))
             fits = torch.ones_like(given.joint, dtype=torch.bool)
             for wanted, values in zip(annotated.T[:, :, None], states.T, strict=True):
                 fits &= (wanted < 0) | (wanted == values)

@@ -9,8 +9,9 @@ from torch import nn
 
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.models.likelihood.assignment import best_assignment
-from fiberscope.task.heads import Architecture
-from fiberscope.task.task import Heads
+from fiberscope.models.likelihood.completion import needs_context, output_concepts, steps_for
+from fiberscope.task.heads import Architecture, declare_heads
+from fiberscope.task.task import Heads, Task
 from fiberscope.util.errors import TaskError
 
 _BALANCING_ROUNDS = 8
@@ -24,7 +25,22 @@ def default_network(
     `input_shape` is that of one example. Its first axis has an entry for each concept, or else one for each slot, in
     the order of their first concepts. Joint heads take any shape. The output is a list of logits, by concept.
     """
-    return HeadNetwork(as_task(task, heads).architecture, tuple(input_shape), hidden)
+    return HeadNetwork(output_architecture(as_task(task, heads), input_shape), tuple(input_shape), hidden)
+
+
+def output_architecture(task: Task, input_shape: Sequence[int]) -> Architecture:
+    """The heads over what a model predicts: no known inputs, and as many steps as an input has."""
+    concepts = task.concepts
+    if not needs_context(concepts):
+        return task.architecture
+    steps, entries = None, input_shape[0] if input_shape else 1
+    if task.architecture.name == "objects" and len(concepts.lengths) == 1:
+        steps = max(entries - sum(not concepts[member].known for member in concepts.singles), 1)
+    elif task.architecture.name not in ("joint", "custom"):
+        steps = steps_for(concepts, entries)
+    if steps and concepts.has_any_length:
+        task = task.with_longest(steps)
+    return declare_heads(task.architecture.declaration(task.concepts), output_concepts(task.concepts, steps))
 
 
 class HeadNetwork(nn.Module):
@@ -56,6 +72,7 @@ class HeadNetwork(nn.Module):
         self.wirings = nn.ParameterList(torch.randn(len(alike), len(alike)) for alike in self._alike)
 
     def forward(self, inputs: torch.Tensor) -> list[torch.Tensor]:
+        inputs = inputs if inputs.is_floating_point() else inputs.float()
         inputs = inputs.reshape(*inputs.shape[:2], -1) if inputs.ndim > 1 else inputs[:, None, None]
         by_concept: dict[int, torch.Tensor] = {}
         for head, seen, table in zip(self._heads, self._seen, self.tables, strict=True):

@@ -17,12 +17,13 @@ from fiberscope.logic.expressions.operators import UNDEFINED, LabelSet
 from fiberscope.models.diagnosis.chance import DEFAULT_NOISE, checked_noise
 from fiberscope.models.diagnosis.diagnose import diagnose
 from fiberscope.models.diagnosis.sample import same_labels
+from fiberscope.models.likelihood.completion import context_of, output_concepts, output_members
 from fiberscope.models.training.assessing import Trained, train_and_assess
-from fiberscope.models.training.examples import Examples, Inputs, InputSource, LabelTable, label_table
+from fiberscope.models.training.examples import Examples, Inputs, InputSource, LabelTable, Loss, label_table
 from fiberscope.models.training.loss import LabelLoss
-from fiberscope.models.training.networks import HeadNetwork
+from fiberscope.models.training.networks import HeadNetwork, output_architecture
 from fiberscope.models.training.remedies import Remedies
-from fiberscope.models.training.trainer import Factory, Loss, Trainer
+from fiberscope.models.training.trainer import Factory, Trainer, with_room
 from fiberscope.results.diagnoses import Run, Sweep, Verdict
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.support import observe
@@ -72,21 +73,33 @@ def sweep(
     _check_trainable(task, remedies, loss)
     checked_noise(noise)
     test_inputs, test_states = (inputs, states) if test is None else test
-    given, true = _examples(task, inputs, states, factory is None)
+    given = Inputs.of(inputs)
+    if factory is None:
+        if isinstance(given.tensors, dict):
+            raise TaskError("inputs: the default network takes one array; with a dict, give a factory")
+        shape = tuple(given.parts[0].shape[1:])
+        factory = partial(HeadNetwork, output_architecture(task, shape), shape)
+    task, room = with_room(task, factory, given)
+    true = _states(task, states, len(given))
     with located("test"):
-        test_given = given if test is None else _examples(task, test_inputs, test_states, factory is None)[0]
-    is_annotated = _annotated(task, true, annotated)
-    examples = Examples(given, _labels(task, true), torch.from_numpy(np.where(is_annotated, true, BLANK)).long())
+        test_given = given if test is None else Inputs.of(test_inputs)
+        _states(task, test_states, len(test_given))
+    members = output_members(task.concepts, room)
+    is_predicted = task.concepts.is_predicted(true)
+    is_annotated = _annotated(task, true, annotated) & is_predicted
+    concepts = torch.from_numpy(np.where(is_annotated, true, BLANK)[:, members]).long()
+    examples = Examples(given, _labels(task, true), concepts, context_of(task.concepts, true))
     loss = loss or LabelLoss(task, concept_weight=concept_weight)
-    trainer = Trainer(task.concepts, examples, loss, remedies, steps, batch_size, learning_rate)
-    factory = factory or partial(HeadNetwork, task.architecture, tuple(given.parts[0].shape[1:]))
+    trainer = Trainer(output_concepts(task.concepts, room), examples, loss, remedies, steps, batch_size, learning_rate)
     train_once = partial(train_and_assess, trainer, factory, test_given, keep_models)
     runs: dict[int, Run] = {}
     with displayed() if progress and not callable(progress) else nullcontext():
         announce(f"0 of {len(chosen)} runs done")
-        for seed, (final_loss, predicted, logits, model) in _trained(train_once, chosen, executor):
+        for seed, (final_loss, read, logits, model) in _trained(train_once, chosen, executor):
             accuracy, converged, diagnosis = 0.0, False, None
-            if predicted is not None:
+            if read is not None:
+                predicted = true.copy()
+                predicted[:, members] = np.where(is_predicted[:, members], read, true[:, members])
                 accuracy = float(same_labels(task.label_parts, true, predicted).mean())
                 fitted = (predicted == true)[is_annotated].mean() if is_annotated.any() and concept_weight else 1
                 converged = bool(min(accuracy, fitted) >= converged_at)
@@ -118,17 +131,12 @@ def _check_trainable(task: Task, remedies: Remedies, loss: Loss | None) -> None:
         raise TaskError("nothing here keeps the model one_to_one: give remedies=Remedies(reconstruction=1), or a loss")
 
 
-def _examples(task: Task, inputs: InputSource, states: ArrayLike, for_default_network: bool) -> tuple[Inputs, Array]:
+def _states(task: Task, states: ArrayLike, examples: int) -> Array:
     with located("states"):
         true = task.concepts.encode_rows(states)
-    given = Inputs.of(inputs)
-    if len(given) != len(true):
-        raise TaskError(f"inputs: expected one for each of the {len(true):,} states, got {len(given):,}")
-    if not for_default_network:
-        return given, true
-    if isinstance(given.tensors, dict):
-        raise TaskError("inputs: the default network takes one array; with a dict, give a factory")
-    return Inputs(given.tensors.float()), true
+    if examples != len(true):
+        raise TaskError(f"inputs: expected one for each of the {len(true):,} states, got {examples:,}")
+    return true
 
 
 def _labels(task: Task, true: Array) -> LabelTable:

@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import torch
 from torch import nn
 
+from fiberscope.models.likelihood.completion import steps_of
 from fiberscope.models.likelihood.predictions import Predictions
-from fiberscope.models.training.examples import Examples, Inputs
+from fiberscope.models.training.examples import Examples, Inputs, Loss
 from fiberscope.models.training.remedies import (
     Decoder,
     Ensemble,
@@ -22,10 +23,10 @@ from fiberscope.models.training.remedies import (
     missing_entropy,
 )
 from fiberscope.task.concepts import Concepts
+from fiberscope.task.task import Task
 from fiberscope.util.errors import TaskError
 
 Factory: TypeAlias = Callable[[], nn.Module]
-Loss: TypeAlias = Callable[[Any, Any, torch.Tensor | None], torch.Tensor]  # of outputs, labels and concepts
 
 _ANNOTATED_SHARE = 0.25  # of a batch, added to it, or a few concept labels would be drowned out
 
@@ -34,7 +35,7 @@ _seeding = threading.Lock()  # new modules draw their weights from PyTorch's one
 
 @dataclass(frozen=True, eq=False)
 class Trainer:
-    concepts: Concepts
+    concepts: Concepts  # that the model has outputs for
     examples: Examples
     loss: Loss
     remedies: Remedies
@@ -71,7 +72,7 @@ class Trainer:
             inputs = examples.inputs.batch(rows, weight)
             outputs = finite(model(inputs.tensors))
             concepts = examples.concepts_of(rows, generator) if has_concepts else None
-            loss = self.loss(outputs, examples.labels_of(rows), concepts)
+            loss = examples.loss_on(self.loss, outputs, rows, concepts)
             if self.remedies.entropy or decoder or earlier:
                 loss = loss + self._remedy(outputs, inputs, decoder, earlier)
             optimiser.zero_grad()
@@ -114,6 +115,17 @@ def _seeded(seed: int) -> Iterator[None]:
     with _seeding, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
+
+
+def with_room(task: Task, factory: Factory, inputs: Inputs) -> tuple[Task, int | None]:
+    """The task with places for as many steps as the model has outputs for, and that number."""
+    if not task.concepts.lengths:
+        return task, None
+    with _seeded(0), torch.no_grad():
+        model = factory()
+        outputs = model.eval()(inputs.batch(torch.arange(1), first_weight(model)).tensors)
+    steps = steps_of(task.concepts, outputs)
+    return task.with_longest(steps) if steps and task.concepts.has_any_length else task, steps
 
 
 def first_weight(model: nn.Module) -> torch.Tensor:
