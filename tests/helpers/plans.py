@@ -24,6 +24,11 @@ MIXES = [
 ]
 
 
+def words(result):
+    """The report, without its line breaks."""
+    return " ".join(fiberscope.to_text(result).split())
+
+
 class Search:
     """An action is a lever and what it applies to."""
 
@@ -110,11 +115,15 @@ def check_plan(arguments, seed, must_be_settled=True):
     assert fiberscope.to_text(plan)
     assert fiberscope.to_json(plan)
     assert plan.optimal or plan.possible is False or not must_be_settled, context
+    assert plan.remaining.value == 1 or not plan.possible
+    return check_fix(plan, search, rng, context)
+
+
+def check_fix(plan, search, rng, context):
     if plan.possible:
         actions = list(map(as_tuple, plan.actions))
         assert search.works(actions), context
         assert plan.cost == sum(search.price[action] for action in actions) >= plan.lower_bound, context
-        assert plan.remaining.value == 1
         assert not plan.optimal or plan.lower_bound == plan.cost
     elif plan.possible is False:
         assert plan.survivor
@@ -128,10 +137,10 @@ def check_plan(arguments, seed, must_be_settled=True):
     return len(cheaper) < MOST_SETS
 
 
-def small_task(seed, **kind):
+def small_task(seed, most_states=27, **kind):
     for attempt in itertools.count():
         arguments = random_task(1000 * attempt + seed, **kind)
         definition = Definition(**arguments)
-        if len(definition.states) <= 27 and (definition.is_joint() or definition.candidates() <= 3000):
+        if len(definition.states) <= most_states and (definition.is_joint() or definition.candidates() <= 3000):
             return arguments
     raise AssertionError

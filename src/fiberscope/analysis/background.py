@@ -1,7 +1,5 @@
 """The fibers, and the counts along a fix. They are worked out when a picture is first asked for."""
 
-from collections.abc import Iterable
-
 from fiberscope.analysis.groups.description import Description
 from fiberscope.analysis.groups.of_fibers import describe_fibers
 from fiberscope.analysis.planning.actions import Act
@@ -10,38 +8,40 @@ from fiberscope.analysis.planning.setting import Setting
 from fiberscope.analysis.planning.steps import sample_counts
 from fiberscope.engines.analysis import Analysis
 from fiberscope.results.audits import AuditResult
-from fiberscope.results.display import Background
-from fiberscope.results.findings import Fix
+from fiberscope.results.display import Background, Displayed
+from fiberscope.results.fixes import Action, Fix
+from fiberscope.results.instructions import grouped
 from fiberscope.results.numbers import Count, Product
 from fiberscope.results.plans import PlanResult
-from fiberscope.results.symmetries import Result
 from fiberscope.task.support import observe
 from fiberscope.task.task import Task
+from fiberscope.task.values import shown
+from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort, deadline, until
 
 _MOST_STATES_DRAWN = 128
-_ANNOTATING = {"labels", "cells", "concepts"}
+_COUNTED_LEVERS = ("labels", "cells", "data", "concepts")  # whose actions a result describes in full
 
 
-def background_of(result: Result, time_limit: float) -> Background:
+def background_of(result: Displayed, time_limit: float) -> Background:
     end, found = deadline(time_limit), Background()
     if not isinstance(result, AuditResult | PlanResult) or (task := result._origin.task) is None:
         return found
     if time_limit not in result._origin.backgrounds:
         with until(end):
             if isinstance(result, AuditResult):
-                with best_effort(share=0.4):
+                with best_effort(allowances.BACKGROUND):
                     _add_fibers(task, found)
-                _add_counts(task, result.admissible_on_support, [result.fix_by_labels, result.fix], found)
+                _add_counts(task, result.admissible_on_support, result.fix, found)
             elif result.steps is None:
-                _add_counts(task, result.before, [result, result.levers.get("labels")], found)
+                _add_counts(task, result.before, result, found)
         result._origin.backgrounds[time_limit] = found
     return result._origin.backgrounds[time_limit]
 
 
 def _add_fibers(task: Task, found: Background) -> None:
     described = Description(Count.exactly(Product()), fibers=found.fibers)
-    with best_effort(share=0.9):
+    with best_effort(allowances.BACKGROUND_FIBERS):
         # Fibers do not depend on the heads, and for joint ones the group would be worked out too.
         describe_fibers(task.knowledge_with().with_heads("factorized"), described)
     found.fiber_count = described.fiber_count
@@ -54,19 +54,21 @@ def _add_fibers(task: Task, found: Background) -> None:
         )
 
 
-def _add_counts(task: Task, before: Count, fixes: Iterable[Fix | None], found: Background) -> None:
-    """Along the first of the fixes that only annotates. A fix has been checked, so the last count is 1."""
-    fix = next((f for f in fixes if f is not None and f.actions and {a.lever for a in f.actions} <= _ANNOTATING), None)
-    if fix is None:
+def _add_counts(task: Task, before: Count, fix: Fix | None, found: Background) -> None:
+    """After each of the steps that a report lists for the fix. It has been checked, so the last count is 1."""
+    if fix is None or not fix.actions or any(action.lever not in _COUNTED_LEVERS for action in fix.actions):
         return
-    concepts = task.concepts
-    states = [list(action.state.values()) for action in fix.actions if action.state]
-    rows = map(tuple, concepts.encode_rows(states).tolist() if states else [])
-    acts = [
-        Act(a.lever, 0, next(rows) if a.state else None, concepts.names.index(a.concept) if a.concept else None)
-        for a in fix.actions
-    ]
-    found.annotation_levers = frozenset(act.lever for act in acts)
-    found.counts_by_annotations = counts = {0: before, len(acts): Count.exactly(Product())}
-    if len(acts) > 1:
-        sample_counts(Setting(Analysis(task), Prices(task, None, None, ()), None), acts, counts)
+    steps = [[_act_of(task, action) for action in group] for group in grouped(fix.actions)]
+    if all(action.lever == "labels" for action in fix.actions):
+        found.annotation_levers = frozenset(["labels"])  # a step is then an annotated example
+    found.counts_by_annotations = counts = {0: before, len(steps): Count.exactly(Product())}
+    if len(steps) > 1:
+        sample_counts(Setting(Analysis(task), Prices(task)), steps, counts)
+
+
+def _act_of(task: Task, action: Action) -> Act:
+    concept = task.concepts.names.index(action.concept) if action.concept else None
+    if action.state is None:
+        return Act(action.lever, 0, concept=concept)
+    state = tuple(list(map(shown, own.values)).index(action.state.get(own.name)) for own in task.concepts)
+    return Act(action.lever, 0, state, concept)

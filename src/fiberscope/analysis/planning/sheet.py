@@ -1,100 +1,126 @@
 """The sheet on which a plan's annotations are filled in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
-from fiberscope.analysis.planning.actions import Act
-from fiberscope.analysis.planning.setting import Setting
+import numpy as np
+
+from fiberscope.results.fixes import Action
+from fiberscope.results.instructions import grouped
 from fiberscope.task.concepts import BLANK
-from fiberscope.task.data import DATA_ROW, read_annotated_rows
+from fiberscope.task.data import DATA_ROW, Data, read_annotated_rows
 from fiberscope.task.tables.sources import as_table, whole_table
 from fiberscope.task.tables.spelling import header_key, is_blank, meaning
-from fiberscope.task.tables.table import Cells, Table, untitled
+from fiberscope.task.tables.table import Cells, Table, TableLike, untitled
 from fiberscope.task.task import Task
 from fiberscope.task.values import shown
+from fiberscope.util.arrays import as_rows, positions_in
 from fiberscope.util.errors import TaskError, located
-from fiberscope.util.files import csv_text
 
 _FILL_IN = "fill_in"
 _MOST_NAMING_COLUMNS = 4
 _DISTINCT_SHARE = 0.9  # an image or two may be listed twice
+_CELLS_LOOKED_AT = 100
+
+Columns = Mapping[str, Sequence[Any]]
 
 
-def naming_columns(task: Task, chosen: Sequence[str] | None) -> Mapping[str, Sequence[Any]]:
+def has_data_file(task: Task) -> bool:
+    return bool(task.data and task.data.recorded.origin and task.data.recorded.origin.source)
+
+
+def naming_columns(task: Task, chosen: Sequence[str] | None) -> Columns:
     """The columns of the data file by which annotators find an example. None of them gives the answer away."""
-    if not task.data:
-        raise TaskError("a sheet names rows of the data, and this task lists none; give them with --data")
-    origin, rows = task.data.recorded.origin, len(task.data.rows) + len(task.data.left_out)
+    data = _data_of(task)
     answers = [*task.concepts.names, *task.concepts.aliases, *(label.name for label in task.labels)]
     withheld = set(map(header_key, [*answers, *(f"pred_{name}" for name in answers), DATA_ROW, _FILL_IN]))
-
-    def unchanged(table: Table) -> Mapping[str, Sequence[Any]]:
-        if table.length != rows:
-            raise TaskError(f"{table.file} has changed since the task was read")
-        return table.columns
-
     if chosen is None:
-        with suppress(TaskError):  # as when two columns have one title; data_row still names the rows
-            columns = unchanged(whole_table(origin)) if origin and origin.source else {}
-            found = [
-                (title, cells)
-                for position, (title, cells) in enumerate(columns.items())
-                if header_key(title) not in withheld and title != untitled(position) and _names_rows(Cells.of(cells))
-            ]
-            return dict(found[:_MOST_NAMING_COLUMNS])
+        return _distinctive_columns(data, withheld) if has_data_file(task) else {}
+    titles = [chosen] if isinstance(chosen, str) else list(chosen)
+    if not titles:
         return {}
     with located("the sheet's columns"):
-        titles = [chosen] if isinstance(chosen, str) else list(chosen)
         for title in titles:
             if header_key(title) in withheld:
                 raise TaskError(f"{title} cannot be copied: it would give the answer away, or the sheet has it already")
-        if titles and not (origin and origin.source):
+        if not has_data_file(task):
             raise TaskError("they are copied from the file of the data, and this task has none")
-        return unchanged(as_table(origin, titles)) if titles else {}
+        return _unchanged(as_table(data.recorded.origin, titles), data)
+
+
+def sheet_of(task: Task, actions: Sequence[Action], naming: Columns) -> tuple[list[str], list[list[Any]]]:
+    """The header and the lines. Given back, it replaces the task's annotated rows, so it starts with those."""
+    names = task.concepts.names
+    predicted = [names[concept] for concept in task.concepts.predicted]
+
+    def example(number: int | None) -> list[Any]:
+        if number is None:
+            return [""] * (1 + len(naming))
+        return [number, *(cells[number - 1] for cells in naming.values())]
+
+    lines = [[*example(number), "", *values] for number, values in _annotated_already(task)]
+    for group in grouped([action for action in actions if action.lever in ("labels", "cells")]):
+        if group[0].data_row is None:
+            raise TaskError("the plan annotates a state that is in no row of the data, so a sheet cannot name it")
+        asked = {action.concept for action in group}
+        wanted = [name for name in predicted if name in asked or None in asked]
+        fill_in = "all" if len(wanted) == len(names) else " ".join(wanted)
+        lines.append([*example(group[0].data_row), fill_in, *[""] * len(names)])
+    title = _FILL_IN
+    while title in names:
+        title += "_"
+    return [DATA_ROW, *naming, title, *names], lines
+
+
+def with_sheet(task: Task, sheet: TableLike) -> Task:
+    """The task with the annotations of a table, besides its own."""
+    known = {(entry.state, entry.concepts) for entry in task.annotations}
+    entries = read_annotated_rows(sheet, task.concepts, task.labels, task.data, distinct=True)
+    new = (entry for entry in entries if (entry.state, entry.concepts) not in known)
+    return task.replaced(annotations=(*task.annotations, *new))
+
+
+def _data_of(task: Task) -> Data:
+    if not task.data:
+        raise TaskError("a sheet names rows of the data, and this task lists none; give them with --data")
+    return task.data
+
+
+def _distinctive_columns(data: Data, withheld: set[str]) -> Columns:
+    found = []
+    with suppress(TaskError):  # as when two columns have one title; data_row still names the rows
+        for position, (title, cells) in enumerate(_unchanged(whole_table(data.recorded.origin), data).items()):
+            if header_key(title) not in withheld and title != untitled(position) and _names_rows(Cells.of(cells)):
+                found.append((title, cells))
+    return dict(found[:_MOST_NAMING_COLUMNS])
+
+
+def _unchanged(table: Table, data: Data) -> Columns:
+    if table.length != len(data.rows) + len(data.left_out):
+        raise TaskError(f"{table.file} has changed since the task was read")
+    return table.columns
 
 
 def _names_rows(cells: Cells) -> bool:
     """Fractions differ from row to row too, but they are measurements or scores."""
     distinct = [cell for cell in set(cells.spellings) if not is_blank(cell)]
-    return len(distinct) >= _DISTINCT_SHARE * len(cells) and not any(
-        isinstance(meaning(cell), Fraction) for cell in cells.spellings[:100]
-    )
+    has_fractions = any(isinstance(meaning(cell), Fraction) for cell in cells.spellings[:_CELLS_LOOKED_AT])
+    return len(distinct) >= _DISTINCT_SHARE * len(cells) and not has_fractions
 
 
-def with_sheet(task: Task, sheet: Any) -> Task:
-    """The task with the annotations of a table, besides its own."""
-    entries = read_annotated_rows(sheet, task.concepts, task.labels, task.data, distinct=True)
-    known = {(entry.state, entry.concepts) for entry in task.annotations}
-    return task.replaced(annotations=(*task.annotations, *(e for e in entries if (e.state, e.concepts) not in known)))
-
-
-def sheet_text(setting: Setting, acts: Sequence[Act], naming: Mapping[str, Sequence[Any]]) -> str:
-    """It replaces the task's annotated rows when it is given back, so it starts with those."""
-    task, names = setting.task, setting.task.concepts.names
-
-    def named(row: int) -> list[Any]:
-        number = setting.row_number(row)
-        return [number, *(cells[number - 1] for cells in naming.values())] if number else [""] * (1 + len(naming))
-
-    wanted: dict[tuple[int, ...], set[int]] = {}
-    for act in acts:
-        if act.state and act.lever != "data":
-            wanted.setdefault(act.state, set()).update(range(len(names)) if act.concept is None else [act.concept])
-    given = [entry for entry in task.annotations if entry.concepts]
-    lines = []
-    for entry, row in zip(
-        given, setting.data_rows([[max(v, 0) for v in e.state] for e in given]).tolist(), strict=True
-    ):
-        row = -1 if BLANK in entry.state else row
-        if row >= 0 or len(entry.concepts) + entry.state.count(BLANK) == len(names):
-            values = (task.concepts[c].values[v] if c in entry.concepts else "" for c, v in enumerate(entry.state))
-            lines.append([*named(row), "", *map(shown, values)])
-    for concepts, row in zip(wanted.values(), setting.data_rows(list(wanted)).tolist(), strict=True):
-        asked = "all" if len(concepts) == len(names) else " ".join(names[concept] for concept in sorted(concepts))
-        if row < 0:
-            raise TaskError("the plan annotates a state that is in no row of the data, so a sheet cannot name it")
-        lines.append([*named(row), asked, *[""] * len(names)])
-    title = next(name for name in (_FILL_IN, *(f"{_FILL_IN}_{n}" for n in range(len(names)))) if name not in names)
-    return csv_text([[DATA_ROW, *naming, title, *names], *lines])
+def _annotated_already(task: Task) -> Iterator[tuple[int | None, list[Any]]]:
+    """The number of each annotation's row, if it has one, and its values."""
+    data, concepts = _data_of(task), task.concepts
+    entries = [entry for entry in task.annotations if entry.concepts]
+    states = as_rows([entry.state for entry in entries], len(concepts))
+    rows = np.where((states == BLANK).any(axis=1), -1, positions_in(data.rows, np.maximum(states, 0)))
+    for entry, row in zip(entries, rows.tolist(), strict=True):
+        values: list[Any] = [""] * len(concepts)
+        for concept in entry.concepts:
+            values[concept] = shown(concepts[concept].values[entry.state[concept]])
+        if row >= 0:
+            yield data.number_of(row), values
+        elif len(entry.concepts) + entry.state.count(BLANK) == len(concepts):  # a line can say all that is known of it
+            yield None, values

@@ -1,11 +1,15 @@
 """`fiberscope plan`."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 import fiberscope
 from fiberscope.cli.common import Answer, Commands, add_analysis, add_html, answer, check_outputs, seconds_left
 from fiberscope.cli.task_options import load_task
 from fiberscope.util.errors import TaskError
+
+if TYPE_CHECKING:
+    from fiberscope.analysis.planning.result import Plan
 
 
 def register(commands: Commands) -> None:
@@ -23,13 +27,15 @@ def register(commands: Commands) -> None:
         action="append",
         default=[],
         metavar="NAME=PRICE",
-        help="for a lever, a concept, a candidate or row:N; inf rules it out (default: 1 each)",
+        help="for a lever, a concept, a candidate or row:N; inf rules it out "
+        "(default: 1 each; without --using or any price, the annotations that it takes)",
     )
     add("--row-prices", metavar="FILE", help="a table with a price column, by data_row or row for row with the data")
     add("--candidate", action="append", metavar="[NAME=]RULE", help="a task that may be added (default: simple ones)")
     mode = command.add_mutually_exclusive_group()
     mode.add_argument("--budget", type=float, metavar="N", help="spend at most N on what removes most, step by step")
     mode.add_argument("--order", metavar="FILE", help="evaluate your own annotations: a table of states or data_row")
+    mode.add_argument("--cover", type=int, metavar="N", help="for ordinary training: show each value at risk N times")
     add("--sheet", metavar="FILE", help="write the rows to annotate, to be given back with --annotations")
     add(
         "--sheet-column",
@@ -43,10 +49,13 @@ def register(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> Answer:
     from fiberscope.analysis.planning.sheet import naming_columns
+    from fiberscope.task.tables.writing import check_table_name
 
     check_outputs(options, "--sheet", "--write-task", "--html")
     if options.sheet_column and options.sheet is None:
         raise TaskError("--sheet-column is about the file that --sheet writes; give one")
+    if options.sheet is not None:
+        check_table_name(options.sheet)
     task = load_task(options)
     columns = [] if options.sheet is None else list(naming_columns(task, options.sheet_column))
     plan = fiberscope.plan(
@@ -57,24 +66,28 @@ def run(options: argparse.Namespace) -> Answer:
         candidates=options.candidate,
         budget=options.budget,
         order=options.order,
+        cover=options.cover,
         time_limit=seconds_left(options),
     )
-    notes = []
+    return answer(plan, options, notes=tuple(_write_files(plan, options, columns)))
+
+
+def _write_files(plan: "Plan", options: argparse.Namespace, columns: list[str]) -> list[str]:
+    """Returns what to tell the user about them."""
     if plan.cost is None or plan.unlisted_actions:
         lacking = "plan" if plan.cost is None else "list of actions"
-        notes += [
-            f"{path} was not written: there is no {lacking}." for path in (options.sheet, options.write_task) if path
-        ]
-    else:
-        if options.sheet is not None:
-            plan.write_sheet(options.sheet, columns=columns, overwrite=options.force)
-            notes.append(f"Wrote {options.sheet}, which names each row by {', '.join(['data_row', *columns])}.")
-            if any(action.lever not in ("labels", "cells") for action in plan.actions):
-                notes.append("The sheet is not the whole plan. For one that is, add --using labels.")
-        if options.write_task is not None:
-            fiberscope.save(plan.repaired, options.write_task, overwrite=options.force)
-            notes.append(f"Wrote {options.write_task}, the task as it will be once the plan is carried out.")
-    return answer(plan, options, notes=tuple(notes))
+        paths = filter(None, [options.sheet, options.write_task])
+        return [f"{path} was not written: there is no {lacking}." for path in paths]
+    notes = []
+    if options.sheet is not None:
+        plan.write_sheet(options.sheet, columns=columns, overwrite=options.force)
+        notes.append(f"Wrote {options.sheet}, which names each row by {', '.join(['data_row', *columns])}.")
+        if any(action.lever not in ("labels", "cells") for action in plan.actions):
+            notes.append("The sheet is not the whole plan. For one that is, add --using labels.")
+    if options.write_task is not None:
+        fiberscope.save(plan.repaired, options.write_task, overwrite=options.force)
+        notes.append(f"Wrote {options.write_task}, the task as it will be once the plan is carried out.")
+    return notes
 
 
 def _price(text: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from fiberscope.engines.by_state import ByState, CellChoice
 from fiberscope.engines.joint.fibers import Fibers
 from fiberscope.engines.learned_layer.shrinking_fiber import ShrinkingFiber
 from fiberscope.logic.expressions.evaluate import group_by, holds
-from fiberscope.logic.solvers.hitting import Core, cheapest_cover
+from fiberscope.logic.solvers.hitting import LEAST_PRICE, Core, cheapest_cover
 from fiberscope.results.numbers import Count, Product
 from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, distinct_rows, group_rows, mask_of, masks_as_rows
@@ -20,8 +20,6 @@ from fiberscope.util.clock import best_effort, check_time
 
 if TYPE_CHECKING:
     from fiberscope.engines.joint.engine import WholeStateEngine
-
-_LEAST_PRICE = 1e-9  # stands in for a price of nothing, in bits for a price
 
 
 class IndependentStates(ByState):
@@ -42,7 +40,7 @@ class IndependentStates(ByState):
         bits = np.array(list(map(math.log2, images)))
         factored = cache(Product.of)
         states_with = Counter(images)
-        for row in np.argsort(-bits / np.maximum(prices, _LEAST_PRICE), kind="stable").tolist():
+        for row in np.argsort(-bits / np.maximum(prices, LEAST_PRICE), kind="stable").tolist():
             check_time()
             if images[row] > 1 and math.isfinite(prices[row]):
                 states_with[images[row]] -= 1
@@ -171,7 +169,7 @@ class CompetingStates(ByState):
         def best_offer(fiber: int) -> tuple[float, int]:
             """The bits for its price, and the row."""
             offers = [
-                (fibers[fiber].gain(kind) / max(float(prices[queue[-1]]), _LEAST_PRICE), queue[-1])
+                (fibers[fiber].gain(kind) / max(float(prices[queue[-1]]), LEAST_PRICE), queue[-1])
                 for kind, queue in waiting[fiber].items()
                 if queue
             ]

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fiberscope.engines.learned_layer.colourings import MOST_ITEMS, Kind, colourings
-from fiberscope.engines.learned_layer.colourings import _groupings as groupings
+from fiberscope.engines.learned_layer.colourings import MOST_ITEMS, Kind, colourings, groupings
 from fiberscope.results.numbers import Count, Product
 from fiberscope.util.clock import check_time
 

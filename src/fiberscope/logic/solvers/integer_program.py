@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fiberscope.logic.solvers import highs
 from fiberscope.util.arrays import bits_of, mask_of
+from fiberscope.util.errors import TooLarge
 
 if TYPE_CHECKING:
     from highspy import Highs
@@ -19,16 +20,19 @@ _TOLERANCE = 1e-6  # the solver's, relative to the objective
 _WIDEST_MARGIN = 0.4  # under half a unit, so that a bound that is a whole number up to rounding is kept
 
 
-def solve_covering(
-    cores: Sequence[tuple[int, int]], prices: Sequence[int], below: float, seconds: float
-) -> tuple[int | None, float]:
-    """The best choice found in time, and a lower bound on those that cost less than `below`.
+class Covering(NamedTuple):
+    chosen: int | None  # the best choice that was found
+    lower: float  # on the choices that cost less than the bound given
+    timed_out: bool = False
 
-    Each core is a set of items of which one must be chosen, if all of a second set are.
-    """
+
+def solve_covering(cores: Sequence[tuple[int, int]], prices: Sequence[int], below: float, seconds: float) -> Covering:
+    """Each core is a set of items of which one must be chosen, if all of a second set are."""
     entries = sum(items.bit_count() for items, _ in cores)
-    if entries > _MOST_ENTRIES or max(prices) > _LARGEST_PRICE:
-        return None, 0
+    if entries > _MOST_ENTRIES:
+        raise TooLarge(f"the integer program would have over {_MOST_ENTRIES:,} entries")
+    if max(prices) > _LARGEST_PRICE:
+        raise TooLarge("the prices are too far apart for the integer program", "round the prices")
     from highspy import HighsModelStatus as Status
 
     solver = _covering_program(cores, prices)
@@ -39,14 +43,15 @@ def solve_covering(
 
     status = solver.getModelStatus()
     if status == Status.kInfeasible:
-        return None, below
+        return Covering(None, below)
     solution = solver.getSolution()
     chosen = mask_of(np.array(solution.col_value) > 0.5) if solution.value_valid else None
     bound = solver.getInfo().mip_dual_bound
-    if status not in (Status.kOptimal, Status.kTimeLimit) or not math.isfinite(bound):
-        return chosen, 0
+    timed_out = status == Status.kTimeLimit
+    if not (timed_out or status == Status.kOptimal) or not math.isfinite(bound):
+        return Covering(chosen, 0, timed_out)
     margin = min(_WIDEST_MARGIN, _TOLERANCE * (1 + bound))
-    return chosen, math.ceil(bound - margin)
+    return Covering(chosen, math.ceil(bound - margin), timed_out)
 
 
 def _covering_program(cores: Sequence[tuple[int, int]], prices: Sequence[int]) -> "Highs":

@@ -15,6 +15,10 @@ from fiberscope.util.arrays import Array
 Sparse: TypeAlias = Mapping[int, int]  # the points that move
 
 
+def is_permutation(moved: Sparse) -> bool:
+    return moved.keys() == set(moved.values())
+
+
 class Wire(NamedTuple):
     """The value of the slot `source` goes through `table`, and is reported in the slot `target`."""
 
@@ -23,6 +27,7 @@ class Wire(NamedTuple):
     table: Array
 
     def moves(self) -> Expr:
+        """Over slots: whether it misreads a state."""
         return differs(leaf(self.source, self.table.tolist()), leaf(self.target, range(len(self.table))))
 
 
@@ -40,21 +45,31 @@ class Points(Slots):
 
     def sparse(self, relabeling: Relabeling) -> dict[int, int]:
         moved: dict[int, int] = {}
-        for number, (head, moves, target) in enumerate(
-            zip(self.heads, relabeling.moves, relabeling.wiring, strict=True)
-        ):
-            table = {value: value for value in range(head.size)} if target != number else {}
+        for source, target in enumerate(relabeling.wiring):
+            head, moves = self.heads[source], relabeling.moves[source]
+            table = {}
+            if target != source:  # every point of a rewired head moves
+                table = {cell: cell for cell in range(head.size)}
             if moves:
-                cells, images = (head.number_of(np.array(list(side))).tolist() for side in (moves, moves.values()))
-                table |= zip(cells, images, strict=True)
-            moved |= {self.first[number] + value: self.first[target] + image for value, image in table.items()}
+                cells = head.number_of(np.array(list(moves)))
+                images = head.number_of(np.array(list(moves.values())))
+                table.update(zip(cells.tolist(), images.tolist(), strict=True))
+            moved |= {self.first[source] + cell: self.first[target] + image for cell, image in table.items()}
         return moved
 
     def relabeling(self, moved: Sparse) -> Relabeling:
-        wiring, tables = list(range(len(self.heads))), [np.arange(head.size) for head in self.heads]
-        for source, target, table in self.wires(moved):
-            wiring[self.head_of_slot[source]], tables[self.head_of_slot[source]] = self.head_of_slot[target], table
+        wiring = list(range(len(self.heads)))
+        tables = [np.arange(head.size) for head in self.heads]
+        for wire in self.wires(moved):
+            head = self.head_of_slot[wire.source]
+            wiring[head] = self.head_of_slot[wire.target]
+            tables[head] = wire.table
         return Relabeling.from_tables(self.architecture, wiring, tables)
+
+    def shown_by(self, rows: Array) -> set[int]:
+        """The points that these states touch."""
+        first_of_slot = np.array(self.first)[self.head_of_slot]
+        return set(np.unique(self.slot_values(rows) + first_of_slot).tolist())
 
     def wires(self, moved: Sparse) -> list[Wire]:
         """For each slot that the map changes."""
@@ -70,16 +85,16 @@ class Points(Slots):
             for slots in zip(self.slots_of[source], self.slots_of[target], strict=True)
         ]
 
-    def readings(self, wire: Wire) -> Iterator[tuple[int, Array, Array]]:
-        """Each concept that the wire reports: its value by the source's cell, and the truth by the target's cell."""
+    def readings(self, wire: Wire) -> Iterator[tuple[int, Array]]:
+        """Each concept that the wire reports, with the value that it gets for each cell of the source."""
         components = self.components[self.head_of_slot[wire.target]]
         for concept, truth in zip(self.slots[wire.target], components.T, strict=True):
-            yield concept, truth[wire.table], truth
+            yield concept, truth[wire.table]
 
     def image(self, wires: list[Wire], rows: Array, values: Array) -> Array:
         """`values` are the rows' slot values."""
         image = rows.copy()
         for wire in wires:
-            for concept, read, _ in self.readings(wire):
+            for concept, read in self.readings(wire):
                 image[:, concept] = read[values[:, wire.source]]
         return image

@@ -19,6 +19,12 @@ class Menu(ABC):
         self.everywhere = setting.everywhere(levers)  # these are numbered first
         self.prices = [act.price for act in self.everywhere]
         self.cores: list[Core] = []
+        # A learned layer applies no rule to a prediction, so there a new task removes only maps that merge states.
+        is_learned = [act.lever == "tasks" and self.task.label_layer == "learned" for act in self.everywhere]
+        self.learned_tasks = sum(1 << item for item, learned in enumerate(is_learned) if learned)
+        self.fixed_targets = [
+            [] if learned else act.targets(self.task) for act, learned in zip(self.everywhere, is_learned, strict=True)
+        ]
 
     @property
     def is_exhaustive(self) -> bool:
@@ -50,6 +56,6 @@ class Menu(ABC):
         """Holds for the actions that are not numbered too."""
         return 0
 
-    def search_unnumbered(self, below: float) -> bool | None:
-        """Number some actions that hit every core for less. False if there are none; None if that stays open."""
+    def widen(self, below: float) -> bool:
+        """Number more actions, among them some that hit every core for less. False if it is proven that none do."""
         return False
