@@ -39,11 +39,7 @@ class LabelCheck:
     conflicts: tuple[Conflict, ...]  # those that cost most rows
     best_accuracy: float | None  # of any function of the concepts, on the rows that record every label
     better_columns: Mapping[str, str]  # for a label, the column of another that its rule fits far better
+    is_undetermined: bool  # the model has no rules but the data's own, and what disagrees no rules could fit
     reordering: BetterFit | None = None  # of columns or values
     preferred: BetterFit | None = None  # by a model with the task's heads
     preferred_is_best: bool = False  # no map of those heads fits better than it, or than the truth if there is none
-
-    @property
-    def rules_fit_best(self) -> bool:
-        """No other rules would fit more rows: what disagrees, the concepts do not determine."""
-        return self.best_accuracy is not None and self.best_accuracy <= self.agreeing_rows / self.rows

@@ -44,12 +44,12 @@ def names_text(names: Iterable[str], most: int = 8) -> str:
 
 
 def tuple_text(values: Sequence[Any]) -> str:
-    """None pads a sequence after its end, and is left out."""
-    return str(values[0]) if len(values) == 1 else _bracketed(value for value in values if value is not None)
+    return str(values[0]) if len(values) == 1 else _bracketed(values)
 
 
 def _bracketed(values: Iterable[Any]) -> str:
-    return f"({listing(map(str, values), 2 * _LONGEST_RUN)})"
+    """None pads a sequence after its end, and is left out."""
+    return f"({listing((str(value) for value in values if value is not None), 2 * _LONGEST_RUN)})"
 
 
 def label_text(label: Mapping[str, Any]) -> str:

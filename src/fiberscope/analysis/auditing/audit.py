@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from fiberscope.analysis.auditing.concepts import concept_findings
 from fiberscope.analysis.auditing.constant import with_constant_labels
-from fiberscope.analysis.auditing.count import summarise, with_premises
+from fiberscope.analysis.auditing.count import find_renamings, summarise, with_premises
 from fiberscope.analysis.auditing.fits import best_reordering, best_under_heads
 from fiberscope.analysis.auditing.freedom import find_freedom
 from fiberscope.analysis.auditing.margin import find_margin
@@ -96,7 +96,7 @@ class _Audit:
 
     def result(self) -> AuditResult:
         analysis, task = self.analysis, self.analysis.task
-        counted = with_premises(summarise(analysis), self.premises)
+        counted = with_premises(summarise(analysis, find_renamings(analysis)), self.premises)
         check = counted.label_check and replace(
             counted.label_check,
             reordering=self.reordering,
@@ -212,11 +212,13 @@ def _other_architectures(main: Analysis) -> dict[str, CountResult]:
 
 def _counted(task: Task, support: Support | None, still_to_count: int) -> CountResult | None:
     """None if the annotations do not fit these heads."""
-    analysis = Analysis(task, support)
+    analysis, renamings = Analysis(task, support), None
     with suppress(TaskError):
         with using(1, None), best_effort(allowances.OTHER_ARCHITECTURE.split(still_to_count)):
             analysis.decide()
-            with best_effort(allowances.OTHER_LEARNED_COUNT if task.label_layer == "learned" else allowances.COUNT):
+            renamings = find_renamings(analysis)
+            bounds_will_do = task.label_layer == "learned" and analysis.on_support.is_one is False
+            with best_effort(allowances.OTHER_LEARNED_COUNT if bounds_will_do else allowances.COUNT):
                 analysis.count()
-        return summarise(analysis)
+        return summarise(analysis, renamings)
     return None

@@ -49,7 +49,7 @@ def count(
         premises.recount()
         margin = _thin_margin(analysis)
     with part_of(time_limit):
-        return replace(with_premises(summarise(analysis), premises), margin=margin)
+        return replace(with_premises(summarise(analysis, find_renamings(analysis)), premises), margin=margin)
 
 
 def _thin_margin(analysis: Analysis) -> Margin | None:
@@ -72,7 +72,9 @@ def _thin_margin(analysis: Analysis) -> Margin | None:
 
 def with_premises(result: CountResult, premises: Premises) -> CountResult:
     """`result` is the summary of the analysis whose premises these are."""
-    recounts = {premise: summarise(analysis) for premise, analysis in premises.recounts.items()}
+    recounts = {
+        premise: summarise(analysis, find_renamings(analysis)) for premise, analysis in premises.recounts.items()
+    }
     results = dict.fromkeys(premises.analyses, result) | recounts
     return replace(
         result,
@@ -82,9 +84,8 @@ def with_premises(result: CountResult, premises: Premises) -> CountResult:
     )
 
 
-def summarise(analysis: Analysis) -> CountResult:
+def summarise(analysis: Analysis, renamings: Count | None) -> CountResult:
     task = analysis.task
-    renamings = _renamings(analysis)  # before the counts are read, since it can raise their lower bounds
     witness = describe(task, analysis.witness) if analysis.witness else None
     return CountResult(
         task.name,
@@ -105,7 +106,8 @@ def _stops(analysis: Analysis) -> tuple[Stop, ...]:
     return (stop._replace(work=allowances.COUNT.work),)
 
 
-def _renamings(analysis: Analysis) -> Count | None:
+def find_renamings(analysis: Analysis) -> Count | None:
+    """Under a learned layer they are all admissible, so they raise the lower bound too."""
     if analysis.task.label_layer == "learned" and analysis.support and analysis.engine:
         with best_effort(allowances.RENAMINGS):
             renamings = count_renamings(analysis.task, analysis.support)

@@ -75,9 +75,11 @@ class Recorded:
         np.maximum.at(commonest, self.state, weights)
         lost = np.bincount(self.state, weights) - commonest
         worst = (-lost).argsort(kind="stable")[:_MOST_CONFLICTS]
+        disagreeing_rows = int(self.weights @ self.disagrees)
+        has_rules = self.task.label_layer == "fixed" and self.task.unlisted is None
         return LabelCheck(
             rows=int(self.weights.sum()),
-            disagreeing_rows=int(self.weights @ self.disagrees),
+            disagreeing_rows=disagreeing_rows,
             agreeing_rows=int(self.agreeing.sum()),
             by_label=by_label,
             first=self._first_disagreement(wrong),
@@ -86,6 +88,7 @@ class Recorded:
             conflicts=tuple(self._conflict(state) for state in worst if lost[state]),
             best_accuracy=float(commonest.sum() / weights.sum()) if weights.any() else None,
             better_columns=self._better_columns(by_label),
+            is_undetermined=not has_rules and 0 < disagreeing_rows == int(lost.sum()),
         )
 
     @cached_property

@@ -16,8 +16,8 @@ def disagreement_headlines(check: LabelCheck | None) -> list[Headline]:
     if check is None or not check.disagreeing_rows:
         return []
     rows = f"{check.disagreeing_rows:,} of {plural(check.rows, 'row')} ({percent(check.disagreeing_rows / check.rows)})"
-    if check.rules_fit_best:
-        text = f"THE CONCEPTS DO NOT DETERMINE THE LABELS, so the rules disagree with the recorded labels on {rows}."
+    if check.is_undetermined:
+        text = f"THE CONCEPTS DO NOT DETERMINE THE LABELS: {rows} disagree with the usual label of their concepts."
         return [Headline(text, "fail", [_conflict_text(check)])]
     details = [f"The first: {check.first}."]
     if len(check.by_label) > 1:
@@ -30,7 +30,7 @@ def disagreement_headlines(check: LabelCheck | None) -> list[Headline]:
 def disagreement_advice(check: LabelCheck | None) -> list[Block]:
     if check is None or not check.disagreeing_rows:
         return []
-    if check.rules_fit_best:
+    if check.is_undetermined:
         advice = "Correct the conflicting rows if they are slips; if not, add a concept that tells them apart."
     else:
         advice = "First correct the rules or the recorded labels, whichever is wrong."
@@ -56,7 +56,7 @@ def fit_blocks(check: LabelCheck | None, heads: object) -> list[Block]:
     if check is None or not check.disagreeing_rows:
         return []
     right = percent(1 - check.disagreeing_rows / check.rows)
-    blocks: list[Block] = [] if check.rules_fit_best else [_conflict_text(check)]
+    blocks: list[Block] = [] if check.is_undetermined else [_conflict_text(check)]
     if check.reordering and not _explains_most(check):
         blocks.append(f"The rules would fit {_reordering_text(check)}")
     if fit := check.preferred:

@@ -20,7 +20,9 @@ def headlines(result: CountResult, findings: Sequence[Block]) -> list[Headline]:
     caveats: list[Block] = [stop_text(result.stops, allowances.COUNT) if _is_open(result) else ""]
     if result.identifiable_on_support:
         caveats.append(conditions_text(result.assumptions))
-    if disagreements:
+    if result.label_check and result.label_check.is_undetermined:
+        caveats.append("This verdict, and all that follows, gives each combination of concept values its usual label.")
+    elif disagreements:
         caveats.append("This verdict, and all that follows, takes the rules as right and those rows as mislabelled.")
     verdicts, conditions = [], []
     for premise, opposite, recount in other_verdicts(result):
