@@ -53,7 +53,7 @@ def test_recoding(write, tmp_path, capsys):
     for same in (recoded, fiberscope.load(tmp_path / "saved.toml")):
         assert same.data.rows.tolist() == [[0, 1], [0, 0], [1, 0]]
     assert fiberscope.load(task, data=[[0, 1]], recode={0: 1, 1: 0}).data.rows.tolist() == [[1, 0]]
-    command = ["count", task, "--data", rows, "--recode=-1=0", "--recode", "x=1", "--recode", "=0", "--json"]
+    command = ["count", task, "--data", rows, "--recode", "-1=0", "--recode", "x=1", "--recode", "=0", "--json"]
     sheet = write("sheet.csv", "data_row,hat,scarf\n2,-1,\n")
     assert main(command) == main([*command, "--annotations", sheet]) == 0
     counts = [json.loads(line)["admissible_on_support"]["value"] for line in capsys.readouterr().out.splitlines()]

@@ -93,6 +93,9 @@ FORMS = {
     "arrays": lambda frame, _: arrays(frame),
     "columns of shape (N, 1)": lambda frame, _: {title: array[:, None] for title, array in arrays(frame).items()},
     "tensors": lambda frame, _: tensors(frame),
+    "records of tensors": lambda frame, _: [
+        {title: torch.tensor(cell) for title, cell in row.items()} for row in records(frame.drop(columns="note"))
+    ],
     "structured array": lambda frame, _: frame.to_records(index=False),
     "records": lambda frame, _: list(frame.to_records(index=False)),
     "named tuples": lambda frame, _: frame.itertuples(),
@@ -105,6 +108,9 @@ FORMS = {
     "tsv.bz2": saved("t.tsv.bz2", lambda frame, path: path.write_bytes(bz2.compress(frame.to_csv(sep="\t").encode()))),
     "text named xlsx": as_text("t.xlsx", lambda frame: frame.to_csv()),
     "wrapped title": as_text("t.csv", lambda frame: frame.rename(columns={"note": "a,\nb,note"}).to_csv()),
+    "untitled last column": as_text(
+        "t.csv", lambda frame: frame.assign(**{"": 1}).rename("m{}".format).to_csv(index_label="file")
+    ),
     "celeba": as_text("t.txt", like_celeba),
     **{f"R, {sign!r}": as_text("t.txt", lambda frame, sign=sign: like_r(frame, sign)) for sign in " \t,"},
     **{
@@ -287,6 +293,7 @@ def test_scores(write):
         ("t.jsonl", '{"a": 1}\n\n{"a": }\n', "line 3: not valid JSON"),
         ("t.jsonl", '{"a": 1}\n\n{"a": 7}\n', "line 3, column a: 7 is not a value"),
         ("t.json", '[{"a": 1}, {"a": 7}]', "t.json, row 2, column a: 7 is not a value"),
+        ("t.tsv", "z\ta\t\nm1.jpg\t0\t1\nm2.jpg\t1\t0\n", "line 1: .* may stand one column too far left"),
         ("t.csv", "a,b\n0,1,1\n1,0,1\n", "line 2: this row has 3 cells, but the header has 2"),
     ],
 )

@@ -75,6 +75,7 @@ def add_task_options(command: argparse.ArgumentParser) -> None:
 
 
 def add_table_options(command: argparse.ArgumentParser) -> None:
+    command._negative_number_matcher = re.compile(r"-\.?\d")  # or the -1=0 after --recode is taken for an option
     group = command.add_argument_group("tables")
     group.add_argument("--missing", action="append", metavar="MARK", help="a cell that means 'no value'; repeatable")
     group.add_argument(

@@ -1,5 +1,6 @@
 """Reads the arrays in the files of NumPy, PyTorch and safetensors. Nothing but arrays and plain values is loaded."""
 
+import os
 import pickle
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -19,7 +20,7 @@ from fiberscope.util.files import FilePath
 
 def is_archive(source: object) -> bool:
     """Whether it is the path of a file of arrays."""
-    return isinstance(source, str | Path) and kind_of(Path(source)) == "archive"
+    return isinstance(source, str | os.PathLike) and kind_of(Path(source)) == "archive"
 
 
 def read_archive(file: FilePath) -> Any:

@@ -1,6 +1,7 @@
 """Makes a table of a Python object: a data frame, a dict of columns, an array, or rows with or without names."""
 
 import dataclasses
+import io
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
@@ -25,7 +26,11 @@ def from_container(source: Any, wanted: Wanted, names: Names | None) -> Table:
         return _from_mapping(source, wanted, names)
     if hasattr(source, "column_names") or hasattr(source, "columns"):
         return _from_frame(source, wanted, names)
-    if not isinstance(source, Iterable) or isinstance(source, str | bytes) or getattr(source, "shape", None) == ():
+    if (
+        not isinstance(source, Iterable)
+        or isinstance(source, str | bytes | io.IOBase)
+        or getattr(source, "shape", None) == ()
+    ):
         raise TaskError(f"expected a list of rows, got {source!r}")
     if isinstance(source, np.ndarray) and (fields := source.dtype.names):
         return from_columns(fields, lambda position: source[fields[position]], wanted, names)
@@ -58,12 +63,16 @@ def from_columns(header: Iterable[Any], column: Callable[[int], Any], wanted: Wa
 
 def as_numpy(given: Any) -> Any:
     """A tensor of PyTorch or JAX as an array, and anything else as it is."""
-    if hasattr(given, "detach"):
+    if _is_tensor(given):
         tensor = given.detach().cpu().to_dense()
         is_unknown_to_numpy = tensor.is_floating_point() and tensor.element_size() < 4
         return (tensor.float() if is_unknown_to_numpy else tensor).numpy()
     is_array = hasattr(given, "__dlpack__") and hasattr(given, "ndim") and not isinstance(given, np.ndarray)
     return np.asarray(given) if is_array else given
+
+
+def _is_tensor(given: Any) -> bool:
+    return hasattr(given, "detach") and hasattr(given, "ndim")
 
 
 def _cells(column: Any) -> Sequence[Any]:
@@ -73,7 +82,9 @@ def _cells(column: Any) -> Sequence[Any]:
         is_numeric = re.fullmatch(r"bool|u?int\d+|float|double", str(column.type)) and not column.null_count
         column = np.asarray(column) if is_numeric else column.to_pylist()
     if not isinstance(getattr(column, "dtype", None), np.dtype) or np.ma.isMaskedArray(column):
-        return plain_list(column)
+        cells = plain_list(column)
+        has_tensors = any(map(_is_tensor, set(map(type, cells))))
+        return [as_numpy(cell)[()] if _is_tensor(cell) else cell for cell in cells] if has_tensors else cells
     array = np.asarray(column)
     if array.ndim > 1 and array.shape[1:] != (1,):
         return Block(array)

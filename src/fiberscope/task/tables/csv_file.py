@@ -79,7 +79,8 @@ class _Width:
 
     def pad(self, cells: list[str]) -> None:
         if len(cells) < self._fewest or "".join(cells[self.full :]).strip():
-            raise TaskError(f"this row has {len(cells)} cells, but {self._expected}")
+            hint = "; if its first cell names the row, give that column a title" * (len(cells) == self.full + 1)
+            raise TaskError(f"this row has {len(cells)} cells, but {self._expected}{hint}")
         cells[:] = cells[: self.full] + [""] * (self.full - len(cells))
 
 
@@ -93,7 +94,13 @@ class _Rows:
         titles = next(iter(self._take(self._lines, 1)), [])
         if self._separator == layout.SPACE and titles[-1:] == [""]:
             titles.pop()
-        return ["", *titles] if layout.lacks_first_title(titles, top[self._line :], self._separator) else titles
+        below = top[self._line :]
+        if layout.may_be_shifted(titles, below, self._separator):
+            raise TaskError(
+                f"{self._file}, line {self._line}: the last column has no title, and the first, {titles[0]!r}, seems "
+                "to hold row names, so the titles may stand one column too far left. Give every column a title"
+            )
+        return ["", *titles] if layout.lacks_first_title(titles, below, self._separator) else titles
 
     def read(self, positions: Mapping[str, int], wanted: Wanted, width: _Width) -> Table:
         columns = {at: NumberColumn() if name in wanted.numbers else TextColumn() for name, at in positions.items()}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "lzma"}  # with the module that opens each
+COMPRESSIONS = {"gz": "gzip", "gzip": "gzip", "bz2": "bz2", "xz": "lzma"}  # with the module that opens each
 TABLE_FORMATS = (
     "CSV or other delimited text, JSON, JSON lines (each also as .gz), Parquet, .xlsx, .npy, .npz, .pt, .safetensors"
 )
@@ -74,7 +74,9 @@ _SIGNATURES = {
 
 def suffixes(path: Path) -> list[str]:
     """From the last to the first, without those that say nothing: Notepad saves `rules.cnf` as `rules.cnf.txt`."""
-    return [suffix for suffix in path.name.casefold().split(".")[:0:-1] if suffix not in ("txt", *COMPRESSIONS)]
+    return [
+        suffix for suffix in path.name.casefold().split(".")[:0:-1] if suffix not in ("txt", "snappy", *COMPRESSIONS)
+    ]
 
 
 def kind_of(path: Path) -> str | None:
@@ -98,4 +100,6 @@ def format_by_content(path: Path) -> str | None:
 
 def _look_up(path: Path, suffixes_of: dict[str, str]) -> str | None:
     last = suffixes(path)[:1]
+    if path.suffix.casefold() == ".txt" and last not in (["json"], ["jsonl"]):  # as in `weights.npy.txt`
+        return None
     return next((key for key, known in suffixes_of.items() if last and last[0] in known.split()), None)

@@ -19,6 +19,7 @@ SPACE = " "  # the last resort as a separator, since titles and values may hold 
 
 _LINES_SEARCHED_FOR_HEADER = 50
 _SEPARATORS = ",;\t|"
+_NAMES_ROWS = re.compile(r"file|path|name|im(a?g)|index|class|label|case|(^|_)(id|idx|n|no|row)$")
 _FEWEST_NUMBERED_ROWS = 4  # in fewer, the values of a concept may well all differ
 
 
@@ -75,6 +76,16 @@ def lacks_first_title(header: Sequence[str], lines: Sequence[str], separator: st
     if are_text:
         return 2 * len(names) > len(rows)  # an image or two may be listed twice
     return len(names) == len(rows) >= _FEWEST_NUMBERED_ROWS
+
+
+def may_be_shifted(header: Sequence[str], lines: Sequence[str], separator: str) -> bool:
+    """Whether the empty title at the end of the header may as well belong to a first column of row names."""
+    if len(header) < 3 or header[-1].strip() or _NAMES_ROWS.search(header_key(header[0])):
+        return False
+    if not lacks_first_title(header[:-1], lines, separator):
+        return False
+    rows = [cells for _, cells in _records(lines, separator, len(lines)) if any(cells)]
+    return {cells[-1] for cells in rows} <= {cell for cells in rows for cell in cells[1:-1]} - {""}
 
 
 def width(lines: Sequence[str]) -> int:
