@@ -11,7 +11,6 @@ PACKAGES = ["cli", "report", "models", "analysis", "engines", "results", "format
 ROOT = Path(fiberscope.__file__).parent
 PUBLIC_NAMES = "the public names"  # they reach every package, so only the command line may use them
 LAYERS = [PACKAGES[0], PUBLIC_NAMES, *PACKAGES[1:]]
-AGAINST_THE_ORDER = {"analysis/planning/wording.py"}
 
 
 def imported_layers(source):
@@ -46,4 +45,4 @@ def test_imports_go_one_way(package):
         for layer in imported_layers(path.read_text("utf-8"))
         if LAYERS.index(layer) < LAYERS.index(package)
     }
-    assert {file for file, _ in upward} <= AGAINST_THE_ORDER
+    assert not upward

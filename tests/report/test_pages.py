@@ -77,8 +77,11 @@ def test_users_text_stays_text():
     ],
 )
 def test_the_verdict_and_the_next_step_come_first(name, tone):
-    classes = [value for key, value in Page(shown(name)).attributes if key == "class" and value != "inner"]
-    assert classes[2:4] == [f"box verdict {tone}", "box next"]
+    page = Page(shown(name))
+    assert [value for key, value in page.attributes if key == "class"][2] == f"box verdict {tone}"
+    for text in (page.text, str(shown(name))):
+        titles = re.findall("What to do next|What this assumes", text)
+        assert titles[:2] == ["What to do next", "What this assumes"]
 
 
 @pytest.mark.parametrize(
@@ -124,8 +127,8 @@ def test_the_confusion_matrix():
 
 def test_a_wide_diagnosis_under_a_learned_layer():
     text = " ".join(str(shown("112 diagnosed")).split())
-    assert "still giving class = Bird of kind" in text
-    assert "in one state it reads" in text
+    assert "Its true label is class = Bird of kind" in text
+    assert " follows has_a_rather" in text
 
 
 def test_values_without_evidence_are_not_drawn_as_correct():

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fiberscope.results.display import Displayed
+from fiberscope.results.display import NOT_IN_JSON, Displayed
 from fiberscope.results.numbers import Count, digits_of
 from fiberscope.task.maps.map import Map
 
@@ -36,7 +36,7 @@ def _plain(value: Any) -> Any:
     if is_dataclass(value):
         derived = [name for kind in type(value).__mro__ for name in _DERIVED.get(kind.__name__, ())]
         derived += getattr(value, "json_properties", ())
-        stored = [own.name for own in fields(value) if not own.name.startswith("_") and own.metadata.get("json", True)]
+        stored = [own.name for own in fields(value) if not own.name.startswith("_") and own.metadata != NOT_IN_JSON]
         entries = {name: _plain(getattr(value, name)) for name in derived + stored if name != "predictions"}
         return entries | ({"size": digits_of(entries["size"])} if type(value).__name__ in _WITH_LARGE_SIZES else {})
     if hasattr(value, "_asdict"):  # a named tuple

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from fiberscope.results.symmetries import Fiber
 
 
-NOT_IN_JSON = {"json": False}  # as the `metadata` of a field
+# As the `metadata` of a field.
+NOT_IN_JSON = {"json": "left out"}
+AS_DIGITS = {"json": "digits"}  # a whole number that a JSON reader would round
 
 
 class Displayed:

@@ -1,10 +1,10 @@
 """The outline of any result."""
 
 from importlib import import_module
-from importlib.util import find_spec
 
 from fiberscope.report.outline import Outline
 from fiberscope.results.display import Displayed
+from fiberscope.util.errors import TaskError
 
 # The module and the function for each class, by name, so that a command loads only its own.
 _OUTLINES = {
@@ -25,12 +25,10 @@ _OUTLINES = {
 }
 
 
-def outline_of(result: Displayed) -> Outline | None:
+def outline_of(result: Displayed) -> Outline:
     for kind in type(result).__mro__:
         if kind.__name__ in _OUTLINES:
             module, function = _OUTLINES[kind.__name__]
-            if find_spec(f"{__package__}.{module}") is None:
-                return None
             outline: Outline = getattr(import_module(f"{__package__}.{module}"), function)(result)
             return outline
-    return None
+    raise TaskError(f"expected a result, as of audit, plan or diagnose, got {type(result).__name__}")
