@@ -203,8 +203,9 @@ def test_libraries_other_files_and_unused_chance(write, tmp_path):
         ("q(X, Y) :- digit(X, _), sample_uniform1(k, [1, 2], Y).", "sample_uniform1/3 is not supported"),
         ("q(X, Y) :- digit(X, A), Y is A + X.", "--known a=0..9"),
         ("q(X, Y) :- digit(X, Y), up(0).\nup(N) :- M is N + 1, up(M).", "nested deeper than the limit"),
-        ("q(X, Y) :- digit(X, Y), n(_).\nn(0).\nn(N) :- n(M), N is M + 1.", "more than the limit of 3,000 steps"),
-        ("q(X, Y) :- digit(X, Y), between(1, 1000000000, _).", "more than the limit of 3,000 steps"),
+        ("q(X, Y) :- digit(X, Y), n(_).\nn(0).\nn(N) :- n(M), N is M + 1.", "more than the limit of 100 answers"),
+        ("q(X, Y) :- digit(X, Y), grow(a).\ngrow(T) :- grow(pair(T, T)).", "more than the limit of 2,500 terms"),
+        ("q(X, Y) :- digit(X, Y), between(1, 1000000000, _).", "more than the limit of 1,000,000 answers"),
         ("evidence(digit(a, 1)).", "line 2: .* is evidence"),
         (":- use_module('helper.py').", "Python that a program names is never run"),
         ("q(X, Y) :- atom(helper), use_module(helper), digit(X, Y).", "helper is not loaded"),
@@ -218,7 +219,7 @@ def test_libraries_other_files_and_unused_chance(write, tmp_path):
 def test_a_refused_program(text, message, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(unfolding, "_MOST_STEPS", 100)
-    monkeypatch.setattr(engine, "MAX_STEPS", 3000)
+    monkeypatch.setattr(engine, "MAX_CYCLIC_ANSWERS", 100)
     monkeypatch.setattr(engine, "MAX_DEPTH", 256)
     write("helper.py", "open('ran', 'w')")
     write("p.pl", DIGITS + text)

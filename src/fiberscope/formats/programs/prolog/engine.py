@@ -1,7 +1,8 @@
 """ProbLog's engine, with limits on what a program may load and on how far it may run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -10,13 +11,19 @@ from problog import logic
 from problog.clausedb import ClauseDB
 from problog.engine import DefaultEngine
 
-from fiberscope.formats.programs.prolog.terms import is_number
+from fiberscope.formats.programs.prolog.terms import is_number, subterms
 from fiberscope.logic.expressions.ranges import MAX_BITS
 from fiberscope.util.errors import TaskError, listing
 
 LIBRARIES = ["aggregate", "apply", "builtin", "collect", "control", "cut", "lists", "string"]
-MAX_DEPTH = 1 << 15  # of ProbLog's stack, on which a call takes about three places
-MAX_STEPS = 2_000_000
+
+# The signs of a query that never ends. Each is met within seconds, long before the limit on time.
+MAX_DEPTH = 1 << 14  # of ProbLog's stack, on which a call takes about three places
+MAX_TERMS = 2_500
+MAX_CYCLIC_ANSWERS = 10_000
+MAX_RANGE = 1_000_000
+_STEPS_BETWEEN_TERMS = 7  # a term can double with each call, so it is looked at often
+_STEPS_BETWEEN_CYCLES = 1_000
 
 _SAMPLING = ("sample_uniform1", "subquery", "subquery_in_scope", "possible", "cmd_args")
 
@@ -33,29 +40,38 @@ class Engine(DefaultEngine):  # type: ignore[misc]
             if name in _SAMPLING:
                 self.add_builtin(name, arity, partial(_refuse_sampling, signature))
         between = self.get_builtin(self.get_builtins()["between/3"])
-        self.add_builtin("between", 3, partial(self._between, between))
+        self.add_builtin("between", 3, partial(_bounded_between, between))
 
-    def eval(self, node_id: int, **context: Any) -> Any:
-        self._spend(1)
-        return super().eval(node_id, **context)
+    def eval(self, node_id: int, **call: Any) -> Any:
+        self._steps += 1
+        if self._steps % _STEPS_BETWEEN_TERMS == 0 and _is_too_large(call["context"]):
+            _refuse_runaway(f"a goal has more than the limit of {MAX_TERMS:,} terms")
+        if self._steps % _STEPS_BETWEEN_CYCLES == 0 and any(map(_has_too_many_answers, self.stack[: self.pointer])):
+            _refuse_runaway(f"a goal that calls itself has more than the limit of {MAX_CYCLIC_ANSWERS:,} answers")
+        return super().eval(node_id, **call)
 
     def grow_stack(self) -> None:
         if self.stack_size >= MAX_DEPTH:
-            raise TaskError(f"the calls are nested deeper than the limit of {MAX_DEPTH:,} goals; does the query end?")
+            _refuse_runaway(f"the calls are nested deeper than the limit of {MAX_DEPTH:,} goals")
         super().grow_stack()
 
-    def _between(self, between: Callable[..., Any], low: Any, high: Any, value: Any, **context: Any) -> Any:
-        if is_number(low) and is_number(high) and not is_number(value):
-            self._spend(max(high.value - low.value, 0))
-        return between(low, high, value, **context)
 
-    def _spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > MAX_STEPS:
-            raise TaskError(
-                f"grounding takes more than the limit of {MAX_STEPS:,} steps. If the query does end, "
-                "use one with fewer inputs, or write the rule as an expression"
-            )
+def _is_too_large(arguments: Sequence[Any]) -> bool:
+    return next(islice(subterms(list(arguments)), MAX_TERMS, None), None) is not None
+
+
+def _has_too_many_answers(node: Any) -> bool:
+    return getattr(node, "on_cycle", False) and len(getattr(node, "results", ())) > MAX_CYCLIC_ANSWERS
+
+
+def _bounded_between(between: Callable[..., Any], low: Any, high: Any, value: Any, **call: Any) -> Any:
+    if is_number(low) and is_number(high) and not is_number(value) and high.value - low.value > MAX_RANGE:
+        raise TaskError(f"between({low}, {high}, _) has more than the limit of {MAX_RANGE:,} answers")
+    return between(low, high, value, **call)
+
+
+def _refuse_runaway(sign: str) -> NoReturn:
+    raise TaskError(f"{sign}; does the query end?")
 
 
 def _refuse_sampling(signature: str, *_: Any, **__: Any) -> NoReturn:

@@ -54,8 +54,8 @@ def table_task(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
         f"Each concept is an entry of a network's table, and each map is a table that answers all {len(holds):,} "
         "distinct queries of the data. One such table stands in for the true one."
     )
-    row = _fitting_table(knowledge, space)
-    return space.arguments | knowledge | {"data": [row], "closed": True, "heads": "factorized", "notes": [note]}
+    row = _fitting_table(knowledge, space) | {_FITS.name: 1}
+    return space.arguments | knowledge | {"data": [row], "closed": True, "heads": "joint", "notes": [note]}
 
 
 class _Entries(Readings):
@@ -92,9 +92,9 @@ class _Entries(Readings):
                 self.variables.number(self.call(network, entry))
 
 
-def _fitting_table(knowledge: Mapping[str, Any], space: Space) -> list[Any]:
+def _fitting_table(knowledge: Mapping[str, Any], space: Space) -> dict[str, Any]:
     rules = Rules(space.concepts, knowledge.get("define", {}), None, {})
     state = Region(takes(scalar(rules.read(knowledge["labels"][_FITS.name])), 1), space.concepts.sizes).find()
     if state is None:
         raise TaskError("no table of the networks answers all the queries of the data; one of them must be wrong")
-    return list(space.concepts.values_of(state))
+    return space.concepts.describe(state)
