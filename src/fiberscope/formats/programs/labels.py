@@ -11,7 +11,7 @@ from fiberscope.formats.programs.masks import outcomes_by_masks
 from fiberscope.formats.programs.outcomes import Question, certain, has_chance, tabulated_label, unanswered
 from fiberscope.formats.programs.variables import Space
 from fiberscope.logic.diagrams.compiler import GENEROUS, combine_all, compile_diagram, variable_order
-from fiberscope.logic.diagrams.diagram import Allowance, Diagram
+from fiberscope.logic.diagrams.diagram import Diagram, EntryBudget
 from fiberscope.logic.expressions.operators import Operator, Value
 from fiberscope.logic.expressions.sequences import scalar
 from fiberscope.logic.expressions.tabulate import MAX_CALLS
@@ -133,7 +133,7 @@ class _Writer:
                 compile_diagram(condition, GENEROUS, rank).map({0: certain([]), 1: certain([answer])}.__getitem__)
                 for answer, condition in zip(answers, conditions, strict=True)
             ]
-            return combine_all(_UNION, parts, rank, Allowance(GENEROUS))
+            return combine_all(_UNION, parts, rank, EntryBudget(GENEROUS))
         except TooLarge:
             raise TaskError(
                 f"the query {question.text} has several answers on a state or chance in it, which needs a decision "

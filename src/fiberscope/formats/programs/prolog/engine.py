@@ -10,6 +10,7 @@ import problog
 from problog import logic
 from problog.clausedb import ClauseDB
 from problog.engine import DefaultEngine
+from problog.eval_nodes import EvalDefine
 
 from fiberscope.formats.programs.prolog.terms import is_number, subterms
 from fiberscope.logic.expressions.ranges import MAX_BITS
@@ -61,7 +62,7 @@ def _is_too_large(arguments: Sequence[Any]) -> bool:
 
 
 def _has_too_many_answers(node: Any) -> bool:
-    return getattr(node, "on_cycle", False) and len(getattr(node, "results", ())) > MAX_CYCLIC_ANSWERS
+    return isinstance(node, EvalDefine) and bool(node.cycle_children) and len(node.results) > MAX_CYCLIC_ANSWERS
 
 
 def _bounded_between(between: Callable[..., Any], low: Any, high: Any, value: Any, **call: Any) -> Any:
