@@ -113,7 +113,7 @@ def test_an_unfinished_search_rules_nothing_out():
 def test_a_bound_does_not_look_like_a_count():
     bounded = replace(shown("xor"), admissible_on_support=fs.Count(Product.of(6), Product.of(256)))
     plot = fs.plots(bounded, time_limit=5)["architectures"]
-    assert "at least 6 maps" in texts(plot)
+    assert "at least 6 readings" in texts(plot)
     assert "stroke-dasharray" in plot.svg
     assert "stroke-dasharray" not in fs.plots(shown("xor"))["architectures"].svg
     assert "undecided" in texts(fs.plots(shown("undecided"))["architectures"])
