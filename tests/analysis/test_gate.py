@@ -209,3 +209,15 @@ def test_the_agreeing_rows_against_the_definition(seed):
     recount = result.on_agreeing_rows
     assert recount.admissible_on_support.value == on_support
     assert recount.admissible.value == on_support * definition.free_factor()
+
+
+def test_other_heads_are_not_called_safe_on_unstated_examples():
+    result = fiberscope.audit(implication(examples="unstated"), heads="joint")
+    assert result.other_architectures["factorized"].on_true_examples.admissible.value == 8
+    assert "1, but 8 on true examples alone" in str(result)
+
+
+def test_an_audit_offers_a_fix_for_the_second_verdict():
+    result = fiberscope.audit(implication(examples="unstated"))
+    assert (result.identifiable, result.fix.possible) == (True, True)
+    assert "The cheapest fix" in str(result)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fiberscope.results.display import Origin
-from fiberscope.results.findings import CountResult, Fix, Shortcut
+from fiberscope.results.findings import CountResult, Shortcut
+from fiberscope.results.fixes import Fix
 from fiberscope.results.recorded_labels import LabelCheck as LabelCheck
 from fiberscope.task.maps.map import Shown
 
@@ -65,8 +66,8 @@ class AuditResult(CountResult):
     concepts: Mapping[str, ConceptFinding]
     shortcuts: tuple[Shortcut, ...]
     other_architectures: Mapping[str, CountResult]
-    fix: Fix | None  # the cheapest, with each action costing 1; None unless a shortcut was found
-    fix_by_labels: Fix | None  # where annotating states costs more than that
+    fix: Fix | None  # the one that takes fewest annotations; None unless a shortcut was found
+    fix_by_labels: Fix | None  # where annotating whole examples takes more than that
     plan_command: str
     freedom: Freedom | None  # under a learned layer
     _origin: Origin = field(compare=False)

@@ -1,10 +1,10 @@
 """What `count` returns, and the parts that other results share."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Literal
 
-from fiberscope.results.display import Displayed
+from fiberscope.results.display import NOT_IN_JSON, Displayed
 from fiberscope.results.numbers import Count
 from fiberscope.results.recorded_labels import LabelCheck
 from fiberscope.task.maps.map import Map, Shown
@@ -26,6 +26,11 @@ class Example:
     labels: Mapping[str, Any]
     labels_read: Mapping[str, Any]
     data_row: int | None = None  # counted from 1
+    has_data_file: bool = field(default=False, metadata=NOT_IN_JSON)  # and not just rows within the task
+
+    @property
+    def row_in_file(self) -> int | None:
+        return self.data_row if self.has_data_file else None
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,14 +13,15 @@ from fiberscope.analysis.auditing.freedom import find_freedom
 from fiberscope.analysis.auditing.margin import find_margin
 from fiberscope.analysis.auditing.premises import Premises
 from fiberscope.analysis.auditing.recorded import Recorded
-from fiberscope.analysis.planning.plan import cheapest_fix
+from fiberscope.analysis.planning.audit_fix import cheapest_fix
 from fiberscope.analysis.shortcuts.describing import choose_shortcuts, describe
 from fiberscope.engines.analysis import Analysis
 from fiberscope.engines.engine import Engine, Witness
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.results.audits import AuditResult, Freedom
 from fiberscope.results.display import Origin
-from fiberscope.results.findings import CountResult, Fix, Margin
+from fiberscope.results.findings import CountResult, Margin
+from fiberscope.results.fixes import Fix
 from fiberscope.results.recorded_labels import BetterFit
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.support import Support
@@ -92,7 +93,7 @@ class _Audit:
             announce("finding the cheapest fix")
             with self._part(allowances.AUDIT_FIX):
                 self.fix, self.fix_by_labels = cheapest_fix(analysis)
-        self.other_architectures = _other_architectures(analysis)
+        self.other_architectures = _other_architectures(analysis, bool(self.premises.recounts))
 
     def result(self) -> AuditResult:
         analysis, task = self.analysis, self.analysis.task
@@ -125,7 +126,8 @@ class _Audit:
 
     @property
     def _wants_a_fix(self) -> bool:
-        return self.analysis.witness is not None and not self.analysis.task.tolerance
+        analyses = [self.analysis, *self.premises.recounts.values()]
+        return any(analysis.witness for analysis in analyses) and not self.analysis.task.tolerance
 
     @property
     def _has_weights(self) -> bool:
@@ -193,26 +195,27 @@ def _count(analysis: Analysis) -> None:
         analysis.count()
 
 
-def _other_architectures(main: Analysis) -> dict[str, CountResult]:
+def _other_architectures(main: Analysis, has_premises: bool) -> dict[str, CountResult]:
     variants = main.task.with_other_heads()
     found: dict[int, CountResult | None] = {}
     if job_count() > 1:
         announce("counting with other heads")
         with best_effort(allowances.OTHER_ARCHITECTURES):
-            for results in as_finished(_counted, [(variant, None, 1) for variant in variants]):
+            for results in as_finished(_counted, [(variant, None, 1, has_premises) for variant in variants]):
                 found.update(results)
     # Which state a row with empty cells stands for depends on the architecture.
     support = None if any(BLANK in entry.state for entry in main.task.annotations) else main.support
     for position, variant in enumerate(variants):
         if position not in found:
             announce(f"counting with {variant.architecture.name} heads")
-            found[position] = _counted(variant, support, len(variants) - position)
+            found[position] = _counted(variant, support, len(variants) - position, has_premises)
     return {variant.architecture.name: result for n, variant in enumerate(variants) if (result := found[n]) is not None}
 
 
-def _counted(task: Task, support: Support | None, still_to_count: int) -> CountResult | None:
-    """None if the annotations do not fit these heads."""
+def _counted(task: Task, support: Support | None, still_to_count: int, has_premises: bool) -> CountResult | None:
+    """None if the annotations do not fit these heads. "No shortcut" is put to the same tests as the main verdict."""
     analysis, renamings = Analysis(task, support), None
+    premises = Premises(analysis) if has_premises else None
     with suppress(TaskError):
         with using(1, None), best_effort(allowances.OTHER_ARCHITECTURE.split(still_to_count)):
             analysis.decide()
@@ -220,5 +223,8 @@ def _counted(task: Task, support: Support | None, still_to_count: int) -> CountR
             bounds_will_do = task.label_layer == "learned" and analysis.on_support.is_one is False
             with best_effort(allowances.OTHER_LEARNED_COUNT if bounds_will_do else allowances.COUNT):
                 analysis.count()
-        return summarise(analysis, renamings)
+            if premises and analysis.on_support.is_one:
+                premises.recount()
+        result = summarise(analysis, renamings)
+        return with_premises(result, premises) if premises and result.identifiable_on_support else result
     return None

@@ -88,4 +88,10 @@ def example_of(task: Task, relabeling: Relabeling, state: Array | None) -> Examp
         labels={label.name: label.on(true) for label in task.labels},
         labels_read={label.name: label.on(image) for label in task.labels},
         data_row=task.data.number_of(rows[0]) if task.data and rows else None,
+        has_data_file=has_data_file(task),
     )
+
+
+def has_data_file(task: Task) -> bool:
+    """Whether the user has a table in which to look a row up, and not just rows within a task file."""
+    return bool(task.data and task.data.recorded.origin and task.data.recorded.origin.source)

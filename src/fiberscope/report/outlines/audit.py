@@ -1,12 +1,20 @@
 """The report of `audit`."""
 
 from fiberscope.report import figures
-from fiberscope.report.outline import Block, Command, OnPage, Outline, Paragraph, Section, Table
+from fiberscope.report.outline import Block, OnPage, Outline, Paragraph, Section, Table
 from fiberscope.report.outlines.concepts import concept_blocks, freedom_blocks, table_findings
 from fiberscope.report.outlines.count import advice_blocks, assumed_blocks, example_blocks, unchecked_text
+from fiberscope.report.outlines.fix import fix_blocks
 from fiberscope.report.outlines.recorded import fit_blocks
 from fiberscope.report.outlines.shortcuts import shortcut_paragraph
-from fiberscope.report.outlines.verdict import count_blocks, has_thin_margin, headlines, margin_text, refutation_text
+from fiberscope.report.outlines.verdict import (
+    count_blocks,
+    has_thin_margin,
+    headlines,
+    margin_text,
+    other_verdicts,
+    refutation_text,
+)
 from fiberscope.report.outlines.words import brief, stop_text
 from fiberscope.results.audits import AuditResult
 from fiberscope.results.display import Background
@@ -42,10 +50,6 @@ def audit_outline(result: AuditResult) -> Outline:
     example = example_blocks(result, next(iter(result.shortcuts), None))
     next_step = advice_blocks(result, [*fix_blocks(result), _GROUND])
     return Outline("Audit", result.task, first, others, example, next_step, assumed_blocks(result), sections)
-
-
-def fix_blocks(result):
-    return [result.fix.summary if result.fix else "", Command(result.plan_command)]
 
 
 def _confusion_blocks(result: AuditResult) -> list[Block]:
@@ -101,7 +105,13 @@ def _architecture_blocks(result: AuditResult) -> list[Block]:
 
 
 def _readings(result: CountResult) -> str:
-    return "1, no shortcut" if result.identifiable_on_support else brief(result.admissible_on_support)
+    if not result.identifiable_on_support:
+        return brief(result.admissible_on_support)
+    doubtful = (recount for _, _, recount in other_verdicts(result) if not recount.identifiable_on_support)
+    if (recount := next(doubtful, None)) is None:
+        return "1, no shortcut"
+    examples = "true examples" if recount is result.on_true_examples else "the agreeing rows"
+    return f"1, but {brief(recount.admissible_on_support)} on {examples} alone"
 
 
 def _ambiguity_figures(found: Background) -> list[Block]:

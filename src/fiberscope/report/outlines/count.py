@@ -50,7 +50,7 @@ def advice_blocks(result: CountResult, fix: list[Block]) -> list[Block]:
         blocks.append("Say which examples training sees, with `--examples all` or `--examples true`.")
     if any(recount is result.on_agreeing_rows for recount in differing):
         blocks.append("The verdict rests on rows whose label is wrong or missing. Check and label those rows.")
-    if result.identifiable_on_support is False:
+    if result.identifiable_on_support is False or any(recount.witness for recount in differing):
         return [*blocks, *(_WITHIN_TOLERANCE if result.assumptions.tolerance else fix)]
     if result.identifiable_on_support is None:
         remedies = [f"{sentence(stop.remedy)}." for stop in result.stops[:1] if stop.remedy]
@@ -59,8 +59,6 @@ def advice_blocks(result: CountResult, fix: list[Block]) -> list[Block]:
             *remedies,
             "Until it is decided, do not rely on the concepts. `--verbose` shows what was tried.",
         ]
-    if any(recount.witness for recount in differing):
-        return blocks
     if has_thin_margin(result):
         blocks.append("Collect more examples like those that rule the wrong reading out, or annotate some of them.")
     if not result.identifiable:

@@ -100,7 +100,7 @@ def _beyond_text(check: MapCheck) -> str:
 
 
 def _refutation(example: Example) -> str:
-    where = f" (data row {example.data_row:,})" if example.data_row else ""
+    where = f" (data row {example.row_in_file:,})" if example.row_in_file else ""
     if example.labels != example.labels_read:
         return f"{wrong_label_text(example)}{where}"
     return f"{state_text(example.state)}{where} is read as {state_text(example.read_as)}, against its annotation"

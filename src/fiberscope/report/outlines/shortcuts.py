@@ -17,7 +17,7 @@ def shortcut_paragraph(shortcut: Shortcut, bullet: str = "", has_unobserved_stat
     if shortcut.wrong_share:
         return Paragraph(f"{name}: a wrong label on {percent(shortcut.wrong_share)} of the data.", bullet=bullet)
     if example and shortcut.map.size == 1 and shortcut.map.relabeling.architecture.is_joint:
-        is_named = example.data_row or len(state_text(example.state)) <= _SHORT_TEXT
+        is_named = example.row_in_file or len(state_text(example.state)) <= _SHORT_TEXT
         which = [] if is_named else [f"The combination: {_briefly(example.state)}."]
         return Paragraph(f"One combination is misread, and no other: {example_text(example)}.", which, bullet)
     details = [f"So {example_text(example)}."] if example else []
@@ -41,7 +41,7 @@ def example_text(example: Example) -> str:
     true, read = (
         state_text({name: side[name] for name in changed}, False, 5) for side in (example.state, example.read_as)
     )
-    where = f" in data row {example.data_row:,}" if example.data_row else ""
+    where = f" in data row {example.row_in_file:,}" if example.row_in_file else ""
     return f"{true}{where} is read as {read} ({labels})"
 
 

@@ -79,7 +79,7 @@ def margin_text(margin: Margin, assumed: Assumptions) -> str:
 def refutation_text(margin: Margin, assumed: Assumptions) -> str:
     if margin.example is None or assumed.label_layer != "fixed":
         return ""
-    row = f" (data row {margin.example.data_row:,})" if margin.example.data_row else ""
+    row = f" (data row {margin.example.row_in_file:,})" if margin.example.row_in_file else ""
     return f"What rules it out: {wrong_label_text(margin.example)}{row}."
 
 
