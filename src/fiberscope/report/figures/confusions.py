@@ -19,7 +19,7 @@ _UNOBSERVED = Mark("\N{EN DASH}", PALE_GREY, MUTED)
 _RULED_OUT = Mark()
 _MEANINGS = {
     _CONFUSED: "can be confused",
-    _GUARANTEED: "always read right",
+    _GUARANTEED: "always read correctly",
     _CORRECT: "can be right",
     _OPEN: "not ruled out",
     _UNOBSERVED: "never seen in training",

@@ -16,6 +16,7 @@ _MOST_PANELS = 4
 _MOST_ARROWS = 12
 _LONGEST_STATE = 22
 _LONGEST_NAME = 140
+_LONGEST_WORD = 40  # a longer one would be cut, and might then look like another
 
 
 def shortcut_figures(shortcuts: Sequence[Shortcut]) -> list[Figure]:
@@ -28,7 +29,8 @@ def map_figure(name: str, title: str, relabeling: Map, is_whole: bool = True) ->
     # A map of whole states is easier to read by concept, if it has such a form.
     plain = Map.of(relabeling.concepts, relabeling.by_concept) if relabeling.by_concept else relabeling
     panels = list(islice(_panels(plain, is_whole), _MOST_PANELS + 1))
-    subtitle = sentence(relabeling.name) if len(relabeling.name) <= _LONGEST_NAME else ""
+    is_short = len(relabeling.name) <= _LONGEST_NAME and max(map(len, relabeling.name.split())) <= _LONGEST_WORD
+    subtitle = sentence(relabeling.name) if is_short else ""
     note = "It changes more than is shown." if len(panels) > _MOST_PANELS else ""
     return Figure(name, arrows(title, subtitle, panels[:_MOST_PANELS], note))
 

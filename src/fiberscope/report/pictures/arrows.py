@@ -55,5 +55,5 @@ def arrows(title: str, subtitle: str, panels: Sequence[Panel], note: str = "") -
         canvas.y = top + (max(len(panel.left), len(panel.right)) - 0.5) * _ROW + 6
     has_unchanged = any(not is_change for panel in panels for *_, is_change in panel.links)
     return canvas.finished(
-        "An arrow is a misreading, a dotted line a value that the map leaves alone." * has_unchanged, note
+        "An arrow is a misreading, a dotted line a value that is read correctly." * has_unchanged, note
     )
