@@ -7,7 +7,6 @@ from typing import Literal
 from fiberscope.results.display import Origin
 from fiberscope.results.findings import CountResult, Shortcut
 from fiberscope.results.fixes import Fix
-from fiberscope.results.recorded_labels import LabelCheck as LabelCheck
 from fiberscope.task.maps.map import Shown
 
 

@@ -135,34 +135,3 @@ class CountResult(Displayed):
         heads = self.heads if isinstance(self.heads, str) else "custom"
         counts = f"admissible {self.admissible}, on the support {self.admissible_on_support}"
         return f"<{type(self).__name__} {VERDICTS[self.identifiable]} with {heads} heads: {counts}>"
-
-
-@dataclass(frozen=True, slots=True)
-class Action:
-    lever: str
-    price: float
-    state: Mapping[str, Shown] | None  # to annotate or to collect
-    data_row: int | None  # the cheapest row that has the state, counted from 1
-    concept: str | None
-    name: str | None  # of the task to add, or of the heads to use
-    rule: str | None
-
-
-@dataclass(frozen=True, repr=False)
-class Fix:
-    """Actions that leave no shortcut on the observed states. Without a `cost`, none were found."""
-
-    actions: tuple[Action, ...]
-    cost: float | None
-    lower_bound: float | None  # on the cost of any fix; None if there is no fix
-    optimal: bool  # proven
-    possible: bool | None
-    survivor: Shortcut | None  # a shortcut that the levers cannot remove
-    concept_labels: int | None  # the values that have to be written down
-    unlisted_actions: int  # their number, where they are too many and `actions` is empty
-    summary: str
-
-    def __repr__(self) -> str:
-        if self.cost is None:
-            return f"<{type(self).__name__} {'undecided' if self.possible is None else 'impossible'}>"
-        return f"<{type(self).__name__} of cost {self.cost}{', optimal' * self.optimal}: {self.summary}>"

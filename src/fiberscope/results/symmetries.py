@@ -1,14 +1,12 @@
 """What `group`, `shortcuts` and `twins` return."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Literal
 
-from fiberscope.results.diagnoses import AfterTraining
-from fiberscope.results.display import Displayed
-from fiberscope.results.findings import Assumptions, CountResult, DeclaredHeads, Example, Shortcut
+from fiberscope.results.display import AS_DIGITS, NOT_IN_JSON, Displayed
+from fiberscope.results.findings import Assumptions, DeclaredHeads, Example, Shortcut
 from fiberscope.results.numbers import Count
-from fiberscope.results.plans import PlanResult
 from fiberscope.task.maps.map import Map
 from fiberscope.util.errors import Stop
 
@@ -24,7 +22,7 @@ class Fiber:
     """The states that have one label. `states` is None if there are too many to list."""
 
     label: Mapping[str, Any]
-    size: int
+    size: int = field(metadata=AS_DIGITS)
     states: tuple[tuple[Any, ...], ...] | None
 
 
@@ -33,7 +31,7 @@ class Orbit:
     """What the symmetries exchange: states, (head, value) pairs, or concepts. `members` is None if too many."""
 
     of: Literal["states", "values", "concepts"]
-    size: int
+    size: int = field(metadata=AS_DIGITS)
     members: tuple[Any, ...] | None
 
 
@@ -126,7 +124,7 @@ class ModelScores:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Twins(Displayed):
-    predictions: Any  # the twin's
+    predictions: Any = field(metadata=NOT_IN_JSON)  # the twin's
     largest_difference: float  # in the probability of any label, on any example
     model: ModelScores
     twin: ModelScores
@@ -134,6 +132,3 @@ class Twins(Displayed):
     def __repr__(self) -> str:
         accuracies = f"{self.model.concept_accuracy:.3f} and {self.twin.concept_accuracy:.3f}"
         return f"<Twins: label probabilities within {self.largest_difference:.1e}, concept accuracy {accuracies}>"
-
-
-Result = CountResult | PlanResult | GroupResult | ShortcutList | MapCheck | Twins | AfterTraining

@@ -17,7 +17,8 @@ def shortcut_paragraph(shortcut: Shortcut, bullet: str = "", has_unobserved_stat
     if shortcut.wrong_share:
         return Paragraph(f"{name}: a wrong label on {percent(shortcut.wrong_share)} of the data.", bullet=bullet)
     if example and shortcut.map.size == 1 and shortcut.map.relabeling.architecture.is_joint:
-        is_named = example.row_in_file or len(state_text(example.state)) <= _SHORT_TEXT
+        changes_all = all(example.read_as[name] != value for name, value in example.state.items())
+        is_named = example.row_in_file or changes_all or len(state_text(example.state)) <= _SHORT_TEXT
         which = [] if is_named else [f"The combination: {_briefly(example.state)}."]
         return Paragraph(f"One combination is misread, and no other: {example_text(example)}.", which, bullet)
     details = [f"So {example_text(example)}."] if example else []
@@ -57,7 +58,7 @@ def wrong_label_text(example: Example) -> str:
 def _briefly(state: Mapping[str, Shown]) -> str:
     """A long state in which most concepts have one value is given by its exceptions."""
     usual, times = Counter(state.values()).most_common(1)[0]
-    if len(state_text(state)) <= _SHORT_TEXT or times <= len(state) / 2:
+    if len(state_text(state)) <= _SHORT_TEXT or times <= max(1, len(state) / 2):
         return state_text(state)
     rest = {name: value for name, value in state.items() if value != usual}
     return f"{state_text(rest, whole_arrays=False, most=12)}, all else {usual}" if rest else f"all {usual}"
