@@ -82,7 +82,7 @@ def test_partial_annotations_name_their_state(write):
     ("task", "rows", "message"),
     [
         (TASK.replace("+ lit", "+ lid"), "", "[labels] total: column 14, at 'lid': no concept or definition is named"),
-        (TASK.replace("sum(", "sorted("), "", "[labels] total: column 1, at 'sorted(digit)': the function 'sorted'"),
+        (TASK.replace("sum(", "round("), "", "[labels] total: column 1, at 'round(digit)': the function 'round'"),
         (TASK.replace("[labels]", "[lables]"), "", "unknown key 'lables'. Did you mean 'labels'?"),
         (TASK.replace("count", "cuont"), "", "[concepts] digit: unknown key 'cuont'. Did you mean 'count'?"),
         (TASK.replace("0..4", "4..0"), "", "[concepts] digit: it has no values"),

@@ -15,6 +15,7 @@ HELPERS = {
     "implies": lambda premise, conclusion: not premise or bool(conclusion),
     "all_equal": lambda *items: all(a == b for a, b in itertools.combinations(_flat(items), 2)),
     "all_different": lambda *items: all(a != b for a, b in itertools.combinations(_flat(items), 2)),
+    "prod": lambda *items: math.prod(_flat(items)),
     "exact_divide": lambda left, right: Fraction(left) / right,
     "exact_power": lambda base, exponent: Fraction(base) ** exponent if exponent < 0 else base**exponent,
 }

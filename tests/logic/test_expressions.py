@@ -60,6 +60,16 @@ WRITTEN = [
     "(a + x[0] + 5) % 3 + (x[1] + x[2]) % -2",
     "10000 * a + 3000 * x[0] - x[1] == 3000 * x[2] + b",
     "10000 * a + x[0] / 2 < 7000 * x[2]",
+    "sorted(x + [a])[1]",
+    "sorted(zip(x, [b, a, 1]), reverse=True)[0][1]",
+    "sorted([color, 'green'])[0]",
+    "sum(i * v for i, v in enumerate(x, start=b))",
+    "int(a / 2) + int(color == 'red') + int((a + x[0]) / -2)",
+    "int(['7', 'x'][b])",
+    "prod(v + a for v in x if v)",
+    "x.count(a) + 10 * x.index(b)",
+    "set(x) == {a, b} or len({v % 2 for v in x})",
+    "[v for v in x if v][-1]",
 ]
 
 
@@ -82,6 +92,47 @@ def random_number(rng, depth):
             f"[{p}, {q}, {r}][x[1]]",
         ]
     )
+
+
+def random_list(rng, depth):
+    """Its length may depend on the concepts."""
+    if depth == 0:
+        return rng.choice(["x", "[a, b]", "[v for v in x if v != b]", "x[:a]", "list(range(x[0]))"])
+    p, q = (random_list(rng, rng.randrange(depth)) for _ in range(2))
+    start, stop = (rng.choice(["", "", "0", "1", "2", "-1", "-2"]) for _ in range(2))
+    return rng.choice(
+        [
+            *[f"{p}[{start}:{stop}:{rng.choice(['', '', 2, -1, -2])}]"] * 3,
+            f"{p}[x[1] - 1:{stop}]",
+            f"({p} + {q})",
+            f"sorted({p}, reverse={rng.random() < 0.5})",
+            f"sorted(set({p}))",
+            f"list(reversed({p}))",
+            f"[v - w for v, w in zip({p}, {q})]",
+            f"[i * v for i, v in enumerate({p})]",
+            f"[v for v in {p} if v in {q}]",
+            f"({p} if b else {q})",
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", seeds(120))
+def test_random_lists(seed):
+    rng = random.Random(seed)
+    p, q = random_list(rng, 2), random_list(rng, 1)
+    uses = [p, f"{p} == {q}", f"{p} < {q}", f"{p} >= {q}", f"{p}[-1]", f"{p}[x[2] - 1]", f"{p}.index(b)", f"set({p})"]
+    source = uses[seed % len(uses)]
+    try:
+        (label,) = Task(CONCEPTS, source).labels
+    except TaskError as error:
+        assert "outside this list" in str(error)  # noqa: PT017
+        assert set(map(python_rule(source), NAMES)) == {None}
+        return
+    columns = [[column.values[code] for code in column.codes] for column in evaluate(label.parts, ROWS)]
+    for row, expected in enumerate(map(python_rule(source), NAMES)):
+        found = [column[row] for column in columns if column[row] != ""]
+        expected = sorted(expected) if isinstance(expected, set) else expected
+        assert (None if None in found else found if label.is_list else found[0]) == expected, source
 
 
 def check(source, request):
@@ -129,13 +180,17 @@ def test_decimals_are_exact():
         ("a ** 0.5", "whole number"),
         ("a << 1", "operator is not supported"),
         ("~b", "write 'not'"),
-        ("sorted(x)", "'sorted' is not supported"),
+        ("round(a)", "'round' is not supported"),
         ("abs(a, b)", "does not take 2 arguments"),
         ("max(x, default=0)", "keyword arguments"),
         ("(lambda: 1)()", "not supported"),
         ("a.real", "not supported"),
         ("__import__('os').system('true')", "not supported"),
-        ("[v for v in x if v][0]", "length of this list depends on a concept"),
+        ("set(x)[0]", "a set has no order"),
+        ("set(x) == x", "compares a set with a list"),
+        ("set(x) | {a}", "do not apply to sets"),
+        ("sorted(x, key=abs)", "no concept or definition is named"),
+        ("x.pop()", "not supported"),
         ("10 ** 10 ** 10", "limit"),
         ("sum(i for i in range(10 ** 9))", "limit"),
         ("(" * 5000 + "a" + ")" * 5000, "too many nested"),
