@@ -191,8 +191,6 @@ class Rules:
             term = self.read(plain)
         parts = tuple(scalar(only_if(self.allowed, part)) for part in parts_of(term))
         is_ragged = isinstance(term, Items) and not term.is_fixed
-        if is_ragged and any(NO_ITEM in concept.values for concept in self._declared):
-            raise TaskError("a label that is a list of varying length cannot go with a concept that has the value ''")
         readers = self.readers_of(plain) | self.readers_of(self.constraints)
         return Label(name, parts, isinstance(term, Items), plain, self._required, is_ragged, readers, self)
 

@@ -10,7 +10,7 @@ from itertools import accumulate, groupby
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import apply, choice, every, is_defined, negation, some, total
 from fiberscope.logic.expressions.arithmetic import fixed_integer
-from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant
+from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant, postorder
 from fiberscope.logic.expressions.sequences import (
     UNDEFINED,
     Items,
@@ -209,6 +209,9 @@ def parts_of(term: Term) -> list[Expr]:
     if isinstance(term, Expr) or term.is_fixed:
         return flatten(term)
     items = packed(in_order(term))
+    texts = [part for item in items.items for part in flatten(item) if part.range.text]
+    if any(NO_ITEM in (expr.op.parameters if expr.op else expr.values) for expr in postorder(texts)):
+        raise TaskError("a label that is a list of varying length cannot hold the empty text ''")
     return [
         scalar(only_if(items.defined, choice(guard, part, constant(NO_ITEM))))
         for guard, item in items.guarded
