@@ -49,13 +49,13 @@ def test_against_every_map(seed):
     assert result.admissible.value == len(admissible) * symbols ** (symbols - len(seen))
     for table, length in rng.sample(list(zip(tables, refuted, strict=True)), min(3, len(tables))):
         checked = fiberscope.check_map(task, "s: " + ", ".join(f"{a}->{b}" for a, b in table.items()))
-        assert (None if checked.admissible else len(checked.example.state)) == length
+        assert (None if checked.admissible else len(checked.refuted_by.state)) == length
 
 
 def test_a_map_that_only_a_long_trace_refutes():
     chain = [[min(state + 1, 30), state] for state in range(31)]
     task = task_of({"start": 0, "accept": [30], "next": chain})
-    assert list(fiberscope.check_map(task, "s: 0->1").example.state.values()) == [0] * 30
+    assert list(fiberscope.check_map(task, "s: 0->1").refuted_by.state.values()) == [0] * 30
     assert fiberscope.count(task).identifiable is True
     assert fiberscope.count(task_of({"start": 0, "accept": [30], "next": chain}, "1..29")).admissible.value == 4
 

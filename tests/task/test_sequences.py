@@ -99,7 +99,7 @@ def test_maps_keep_lengths_and_known_inputs():
 
 def test_a_wrong_map_is_refuted_by_a_shortest_example():
     task = Task({"s": {"values": "0..3", "count": "1..12"}}, "s.count(3) >= 3", heads="shared")
-    assert list(fiberscope.check_map(task, "s: 3->0").example.state.values()) == [3, 3, 3]
+    assert list(fiberscope.check_map(task, "s: 3->0").refuted_by.state.values()) == [3, 3, 3]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ It decides, counts and finds confusions on the automaton itself, at a cost that 
 everything else it is the engine for tables, on the unrolled rules.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
 
@@ -48,7 +48,7 @@ class TraceEngine(TableEngine):
         yield from islice(self._within_kinds(), _SHORTCUTS_OF_A_KIND)
         yield from islice(self._across_kinds(), _SHORTCUTS_OF_A_KIND)
 
-    def count(self, entrants: object = None) -> None:
+    def count(self, only: Collection[str] | None = None) -> None:
         search = self._search
         self.at_most(Product.of_powers((int(self._allowed[symbol].sum()), 1) for symbol in search.observed))
         self.at_least(Product.of_powers((search.ways[search.kind_of[own]][own], 1) for own in search.observed))

@@ -1,6 +1,5 @@
-"""Writes a task as a task file."""
+"""Writes a task as a task file. tomli-w spells keys and values; its layout, a number a line, is not used."""
 
-import json
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -9,6 +8,8 @@ from fractions import Fraction
 from operator import getitem
 from pathlib import Path
 from typing import Any
+
+import tomli_w
 
 from fiberscope.formats.task_files.reader import TABLE_OPTIONS
 from fiberscope.logic.diagrams.diagram import Diagram
@@ -178,14 +179,14 @@ def _entry(key: str, value: Any) -> str:
     return "\n".join([f"{_key(key)} = [", *lines, "]"])
 
 
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _toml(key)
+def _key(key: str | int) -> str:
+    return tomli_w.dumps({str(key): 0}).removesuffix(" = 0\n")
 
 
 def _toml(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{ " + ", ".join(f"{_key(key)} = {_toml(item)}" for key, item in value.items()) + " }"
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"
     if isinstance(value, Fraction):
         if Fraction(repr(float(value))) != value:
@@ -193,4 +194,4 @@ def _toml(value: Any) -> str:
         return repr(float(value))
     if isinstance(value, str) and len(value) > _WIDTH and "\n" not in value and _LITERAL.fullmatch(value):
         return f"'{value}'"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return str(value) if type(value) is int else tomli_w.dumps({"": value}).partition(" = ")[2].removesuffix("\n")

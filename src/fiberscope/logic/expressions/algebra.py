@@ -4,12 +4,12 @@ Operands of associative operators are flattened and sorted, and whatever depends
 Many symmetries of a rule then show as identity of expressions, with no diagram or solver.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
 from fiberscope.logic.expressions import operators as ops
-from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant, interpret, leaf, node
+from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant, interpret, leaf, node, postorder
 from fiberscope.logic.expressions.operators import SKIPPED, UNDEFINED, Operator, Value
 from fiberscope.logic.expressions.ranges import range_of_result
 
@@ -97,14 +97,26 @@ def differs(left: Expr, right: Expr) -> Expr:
 
 
 def is_defined(expr: Expr) -> Expr:
-    if not expr.range.partial:
-        return TRUE
-    undefined = constant(UNDEFINED)
-    if expr.op is ops.OTHERWISE and expr.operands[0].op is ops.WHEN and expr.operands[1] is undefined:
-        condition, value = expr.operands[0].operands
-        if condition.range.boolean and not value.range.partial:
-            return condition  # a label under constraints: the rule itself need not be compiled
-    return differs(expr, undefined)
+    """Spelt out down to the divisors and the guards, so that the rule itself need not be compiled."""
+    defined: dict[Expr, Expr] = {}
+    for part in postorder([expr], only=lambda part: part.range.partial):
+        defined[part] = _defined_given(part, lambda operand: defined.get(operand, TRUE))
+    return defined.get(expr, TRUE)
+
+
+def _defined_given(expr: Expr, defined: Callable[[Expr], Expr]) -> Expr:
+    name = expr.op.name if expr.op else ""
+    if name in ("sum", "sum_modulo", "product", "min", "max", "distance", "compare"):
+        return every(map(defined, expr.operands))
+    if name in ("divide", "floor_divide", "modulo"):
+        return every([*map(defined, expr.operands), differs(expr.operands[1], FALSE)])
+    if expr.op is ops.OTHERWISE and expr.operands[0].op is ops.WHEN:
+        (test, then), otherwise = expr.operands[0].operands, expr.operands[1]
+        if test.range.boolean and then.op is not ops.WHEN and SKIPPED not in then.values:
+            if defined(otherwise) is FALSE:  # a label under constraints
+                return every([test, defined(then)])
+            return every([some([negation(test), defined(then)]), some([test, defined(otherwise)])])
+    return differs(expr, constant(UNDEFINED))
 
 
 def takes(expr: Expr, value: Value) -> Expr:

@@ -23,6 +23,8 @@ def chain(result: Term, steps: Sequence[tuple[ast.operator, Term]]) -> Term:
         if kind in _ASSOCIATIVE and all(map(_is_number, [result, *(term for _, term in run)])):
             terms = [minus(number(term)) if isinstance(op, ast.Sub) else term for op, term in run]
             result = _all_at_once(kind, [result, *terms])
+        elif isinstance(result, Items) and all(isinstance(op, ast.Add) for op, _ in run):
+            result = _joined([result, *(term for _, term in run)])
         else:
             for op, term in run:
                 result = binary(op, result, term)
@@ -69,14 +71,27 @@ def _is_text(expr: Expr) -> bool:
     return expr.range.text and not expr.range.number
 
 
-def _on_lists(op: ast.operator, left: Term, right: Term) -> Items:
-    if any(isinstance(side, Items) and side.is_set for side in (left, right)):
+def _joined(terms: Sequence[Term]) -> Items:
+    _refuse_sets(terms)
+    *front, last = lists = list(map(sequence, terms))
+    refuse_length(sum(part.size for part in lists))
+    return Items(
+        items=tuple(item for part in lists for item in part.items),
+        guards=tuple(guard for part in lists for guard in part.guards),
+        defined=every(part.defined for part in lists),
+        is_packed=last.is_packed and all(part.is_fixed for part in front),
+    )
+
+
+def _refuse_sets(terms: Sequence[Term]) -> None:
+    if any(isinstance(term, Items) and term.is_set for term in terms):
         raise TaskError("operators do not apply to sets; write a comprehension, as in {x for x in a if x in b}")
+
+
+def _on_lists(op: ast.operator, left: Term, right: Term) -> Items:
+    _refuse_sets([left, right])
     if isinstance(op, ast.Add):
-        first, second = sequence(left), sequence(right)
-        refuse_length(first.size + second.size)
-        defined, is_packed = every([first.defined, second.defined]), first.is_fixed and second.is_packed
-        return Items(first.items + second.items, first.guards + second.guards, defined, is_packed)
+        return _joined([left, right])
     if isinstance(op, ast.Mult):
         items, times = (left, right) if isinstance(left, Items) else (sequence(right), left)
         copies = max(fixed_integer(times), 0)

@@ -40,7 +40,13 @@ class Column(NamedTuple):
 
     def accepted(self, values: Sequence[Value]) -> Array:
         """For each row and each of these labels, whether it serves."""
-        return np.array([[ops.keeps(own, value) for value in values] for own in self.values], dtype=bool)[self.codes]
+        if any(isinstance(own, ops.LabelSet) for own in self.values):
+            serves = np.array([[ops.keeps(own, value) for value in values] for own in self.values], dtype=bool)
+        else:
+            codes = ops.number_values([*self.values, *values])[0]
+            serves = codes[: len(self.values), None] == codes[len(self.values) :]
+            serves[[own is ops.SKIPPED for own in self.values]] = True
+        return np.asarray(serves[self.codes])
 
 
 def evaluate(exprs: Sequence[Expr], rows: Array) -> list[Column]:

@@ -54,7 +54,7 @@ class Expr:
             return leaf, (self.variable, self.values)
         if self.depth <= _DEEPEST_PICKLED:
             return _rebuilt, ([(self.op, self.operands)],)
-        deep = [expr for expr in postorder([self]) if expr.depth > _DEEPEST_PICKLED]
+        deep = list(postorder([self], only=lambda expr: expr.depth > _DEEPEST_PICKLED))
         step_of: dict[Expr, Expr | int] = {expr: step for step, expr in enumerate(deep)}
         return _rebuilt, ([(expr.op, [step_of.get(part, part) for part in expr.operands]) for expr in deep],)
 
@@ -114,15 +114,15 @@ def scope_of(exprs: Iterable[Expr]) -> int:
 FALSE, TRUE = constant(0), constant(1)
 
 
-def postorder(roots: Sequence[Expr]) -> Iterator[Expr]:
-    """Each distinct expression under the roots, after its operands."""
+def postorder(roots: Sequence[Expr], only: Callable[[Expr], bool] | None = None) -> Iterator[Expr]:
+    """Each distinct expression under the roots, after its operands. The walk stops at any that fails `only`."""
     seen = set()
     stack = [(root, False) for root in reversed(roots)]
     while stack:
         expr, expanded = stack.pop()
         if expanded:
             yield expr
-        elif expr not in seen:
+        elif expr not in seen and (only is None or only(expr)):
             seen.add(expr)
             stack.append((expr, True))
             stack.extend((operand, False) for operand in reversed(expr.operands))
