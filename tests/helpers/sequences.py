@@ -28,7 +28,9 @@ def satisfies(trace, formula):
     operator, *operands = formula
     if not operands:
         return {"true": True, "false": False, "last": len(trace) == 1}.get(operator, trace[0] == operator)
-    left, right = ([satisfies(trace[start:], side) for start in range(len(trace))] for side in (operands[0], operands[-1]))
+    left, right = (
+        [satisfies(trace[start:], side) for start in range(len(trace))] for side in (operands[0], operands[-1])
+    )
     until = any(right[k] and all(left[:k]) for k in range(len(trace)))
     return {
         "!": not left[0],
@@ -206,7 +208,9 @@ class Examples:
         """As results show a state."""
         named = {}
         for name, value in self.bind(state).items():
-            named |= {f"{name}[{k}]": item for k, item in enumerate(value)} if isinstance(value, list) else {name: value}
+            named |= (
+                {f"{name}[{k}]": item for k, item in enumerate(value)} if isinstance(value, list) else {name: value}
+            )
         return named
 
     def example(self, named):
@@ -241,16 +245,24 @@ def _attempt(rng, heads):
         known = {"k": {"values": list(range(rng.choice([2, 3]))), "known": True}}
         concepts, rules = rng.choice([concepts | known, known | concepts]), rules + _WITH_KNOWN * 4
     if heads == "objects" or rng.random() < 0.15:
-        concepts["t"] = {"values": [0, 1], "count": "len(s)" if heads in ("objects", "permuted") else rng.choice(["len(s)", "1..2"])}
+        count = "len(s)" if heads in ("objects", "permuted") else rng.choice(["len(s)", "1..2"])
+        concepts["t"] = {"values": [0, 1], "count": count}
         rules += ["sum(a * b for a, b in zip(s, t))", "s == t", "sum(s) + sum(t)"] * 3
     task = {"concepts": concepts, "labels": {"y": rng.choice(rules)}, "heads": heads}
     labelled = Examples(**task).labelled
 
     def rows(most):
-        return [[list(v) if isinstance(v, tuple) else v for v in rng.choice(labelled)] for _ in range(rng.randint(1, most))]
+        return [
+            [list(v) if isinstance(v, tuple) else v for v in rng.choice(labelled)] for _ in range(rng.randint(1, most))
+        ]
 
     task |= rng.choice([{}, {"data": rows(3)}, {"data": rows(8)}, {"where": "s[0] == 0 or len(s) == 2"}])
-    extras = [{"annotated_rows": rows(2)}, {"supervised_concepts": ["s"]}, {"one_to_one": True}, {"label_layer": "learned"}]
+    extras = [
+        {"annotated_rows": rows(2)},
+        {"supervised_concepts": ["s"]},
+        {"one_to_one": True},
+        {"label_layer": "learned"},
+    ]
     task |= rng.choice([{}] * 5 + extras)
     examples = Examples(**task)
     return task if examples.support and examples.candidates() * len(examples.support) <= 12_000 else None

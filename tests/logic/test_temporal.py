@@ -52,7 +52,9 @@ def test_precedence_and_spellings(written, meant):
 def test_several_propositions_at_each_step():
     concepts = {"rain": {"values": bool, "count": "1..3"}, "sky": {"values": ["grey", "blue"], "count": "len(rain)"}}
     temporal = {"ltlf": "G(rain -> X grey)", "over": ["sky", "rain"]}
-    task = Task(concepts, {"y": temporal, "z": "all(not r or sky[i + 1 : i + 2] == ['grey'] for i, r in enumerate(rain))"})
+    task = Task(
+        concepts, {"y": temporal, "z": "all(not r or sky[i + 1 : i + 2] == ['grey'] for i, r in enumerate(rain))"}
+    )
     states = itertools.product(*map(range, task.concepts.sizes))
     labels = {(task.labels[0].on(state), task.labels[1].on(state)) for state in states}
     assert labels == {(0, 0), (1, 1), (None, None)}
@@ -61,7 +63,9 @@ def test_several_propositions_at_each_step():
 def test_an_automaton_with_outputs():
     counter = {"next": [[1, 0, 0], [2, 1, 1], [2, 2, 2]], "outputs": ["none", "one", "many"]}
     task = Task(STEPS, {"y": {"automaton": counter}})
-    assert [task.labels[0].on(row) for row in task.concepts.encode_rows([["b"], ["a", "c"], ["a", "a"]])] == counter["outputs"]
+    assert [task.labels[0].on(row) for row in task.concepts.encode_rows([["b"], ["a", "c"], ["a", "a"]])] == counter[
+        "outputs"
+    ]
 
 
 @pytest.mark.parametrize(

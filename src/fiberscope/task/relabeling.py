@@ -184,14 +184,18 @@ class Relabeling:
             state = self.find_changed_label(task.targets, support.condition)
         return state, None
 
+    def find_wrong_label(self, task: Task) -> Array | None:
+        """Any state, observed or not, whose label it changes."""
+        if traces := self._traces(task):
+            return traces.changed_by(self.moves[0], unobserved_too=True)
+        return self.find_changed_label(task.label_parts, task.has_label)
+
+    def _traces(self, task: Task) -> Traces | None:
+        return Traces.of(task) if self.architecture.heads == task.architecture.heads else None
+
     def _shortest_refutation(self, task: Task, support: Support) -> Array | None:
-        is_shared = self.architecture.heads == task.architecture.heads and not task.supervised_concepts
-        if traces := Traces.of(task) if is_shared else None:
-            cells = list(map(tuple, traces.values.tolist()))
-            symbol_of = {cell: symbol for symbol, cell in enumerate(cells)}
-            trace = traces.refutation([(symbol_of[own], symbol_of[self.moves[0].get(own, own)]) for own in cells])
-            inside = traces.row(trace)
-            assert (inside is None) == (trace is None), "the places of a task suffice for a shortest refutation"
+        if not task.supervised_concepts and (traces := self._traces(task)):
+            inside = traces.changed_by(self.moves[0])
         else:
             inside = self.find_changed_label(task.targets, support.condition)
         found = [state for state in (self.refuted_on(task, support, support.rows), inside) if state is not None]

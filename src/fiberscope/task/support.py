@@ -17,6 +17,7 @@ from fiberscope.task.concepts import BLANK
 from fiberscope.task.data import Annotation
 from fiberscope.task.heads import Head
 from fiberscope.task.sequences.lengths import Lengths, cut_to, steps_in
+from fiberscope.task.sequences.traces import Traces
 from fiberscope.task.task import Task
 from fiberscope.util.arrays import Array, as_rows, distinct_rows
 from fiberscope.util.clock import best_effort
@@ -38,6 +39,7 @@ class Support:
     rows: Array
     annotations: tuple[Annotation, ...]  # one for each annotated state
     lengths: tuple[Lengths, ...] = ()
+    traces: Traces | None = None  # the condition as an automaton, which spares unrolling it for any length
 
     @property
     def condition(self) -> Expr:
@@ -53,10 +55,13 @@ class Support:
 
     def as_list(self, most: int) -> "Support":
         """The same support with every state listed, if its condition holds on at most so many."""
-        inside = None if self.is_listed else self.region.listed(most)
+        is_endless = any(lengths.is_unlimited for lengths in self.lengths)
+        inside = None if self.is_listed or (is_endless and self.size_bounds[0] > most) else self.region.listed(most)
         if inside is None:
             return self
-        return replace(self, region=Region(FALSE, self.region.sizes), rows=np.concatenate([self.rows, inside]))
+        return replace(
+            self, region=Region(FALSE, self.region.sizes), rows=np.concatenate([self.rows, inside]), traces=None
+        )
 
     def states(self) -> Iterator[State]:
         return chain(map(tuple, self.rows.tolist()), self.region)
@@ -99,7 +104,7 @@ class Support:
         if self.is_full or self.is_listed:
             return (states, states) if self.is_full else (len(self.rows), len(self.rows))
         with best_effort(share=0.25):
-            size = len(self.rows) + self.region.size()
+            size = len(self.rows) + (self.traces.observed_count() if self.traces else self.region.size())
             return size, size
         return len(self.rows) + 1, states if len(self.rows) else states - 1
 
@@ -108,8 +113,8 @@ class Support:
         """Every listed state, and a sample of the others."""
         if self.is_listed:
             return self.rows
-        sample = self.region.sample(_SAMPLED)
-        if self.lengths:  # nearly all states are long, and short ones make better examples
+        sample = self.traces.examples() if self.traces else self.region.sample(_SAMPLED)
+        if self.lengths and not self.traces:  # nearly all states are long, and short ones make better examples
             shortened = np.concatenate([cut_to(sample, self.lengths, extra) for extra in range(_SHORT_LENGTHS)])
             sample = np.concatenate([distinct_rows(shortened[holds(self.condition, shortened)]), sample])
         return distinct_rows(np.concatenate([sample, self.annotated_rows, self.rows]))
@@ -137,7 +142,8 @@ def observe(task: Task) -> Support:
         rows = distinct_rows(np.concatenate([rows, whole[~holds(region.condition, whole)]]))
         if len(rows) == math.prod(sizes):
             region, rows = Region(TRUE, sizes), rows[:0]
-        if not len(rows) and region.find() is None:
+        traces = Traces.of(task) if task.concepts.has_any_length and not task.data else None
+        if not len(rows) and (not len(traces.examples()) if traces else region.find() is None):
             raise TaskError(f"{_why_empty(task)}, so the support is empty")
         annotated: dict[tuple[int, ...], Annotation] = {}
         for entry in task.annotations:
@@ -147,7 +153,7 @@ def observe(task: Task) -> Support:
             if earlier := annotated.get(entry.state):
                 entry = replace(entry, concepts=tuple(sorted({*entry.concepts, *earlier.concepts})))
             annotated[entry.state] = entry
-        return Support(region, rows, tuple(annotated.values()), task.concepts.lengths)
+        return Support(region, rows, tuple(annotated.values()), task.concepts.lengths, traces)
 
 
 def _why_empty(task: Task) -> str:

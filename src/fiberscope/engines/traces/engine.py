@@ -60,7 +60,7 @@ class TraceEngine(TableEngine):
 
     def find_confusions(self) -> None:
         search, values = self._search, self._traces.values
-        occurs, images = self._traces.occurrences(), np.eye(len(values), dtype=bool)
+        images = np.eye(len(values), dtype=bool)
         try:
             for symbol in search.observed:
                 for kind in search.options(symbol):
@@ -69,8 +69,8 @@ class TraceEngine(TableEngine):
         finally:  # what was found before time ran out is proven too
             for own, members in zip(values.T, self._traces.lengths.members, strict=True):
                 bits = [as_bits(np.unique(own[mask])) for mask in images]
-                for member, symbols in zip(members, occurs, strict=True):
-                    for symbol in np.flatnonzero(symbols).tolist():
+                for member in members:
+                    for symbol in search.observed:
                         self.confusions[member].add(int(own[symbol]), bits[symbol])
                     self.confusions[member].values_known = True
         for confusion in self.confusions:
@@ -101,12 +101,12 @@ class TraceEngine(TableEngine):
         traces = self._traces
         cells = list(map(tuple, traces.values.tolist()))
         table = {cells[symbol]: cells[image] for symbol, image in moves.items()}
-        wrong = traces.refutation([(own, moves.get(own, own)) for own in range(len(cells))], unobserved_too=True)
+        wrong = traces.changed_by(table, unobserved_too=True)
         return Witness(
             Relabeling(self.task.architecture, (table,), (0,)),
             state=traces.row(traces.showing(next(iter(moves)))),
             keeps_every_label=wrong is None,
-            wrong_state=traces.row(wrong),
+            wrong_state=wrong,
         )
 
     @cached_property

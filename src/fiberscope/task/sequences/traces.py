@@ -5,7 +5,8 @@ finite, so a breadth-first search of it decides for traces of any length, and en
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +23,10 @@ from fiberscope.util.errors import TaskError
 
 if TYPE_CHECKING:
     from fiberscope.task.task import Task
+
+_MOST_SHOWN = 50
+
+Values = tuple[int, ...]
 
 
 class Traces:
@@ -98,6 +103,15 @@ class Traces:
             frontier = reached
         return None
 
+    def changed_by(self, moves: Mapping[Values, Values], unobserved_too: bool = False) -> Array | None:
+        """As `refutation`, for the moves of the head. The state is None only if there is no such trace."""
+        cells = list(map(tuple, self.values.tolist()))
+        symbol_of = {cell: symbol for symbol, cell in enumerate(cells)}
+        trace = self.refutation([(symbol_of[cell], symbol_of[moves.get(cell, cell)]) for cell in cells], unobserved_too)
+        if trace and len(trace) > self.lengths.longest:
+            raise AssertionError("a task has too few places for a shortest refutation")
+        return self.row(trace)
+
     def showing(self, symbol: int) -> tuple[int, ...] | None:
         """A shortest observed trace in which this symbol occurs."""
         table, outputs = self.automaton.table, self.automaton.outputs
@@ -113,17 +127,27 @@ class Traces:
                     queue.append(key)
         return None
 
-    def occurrences(self) -> Array:
-        """For each place and symbol, whether an observed trace has the symbol there."""
-        following = self.automaton.following
-        to_go = np.array([0 if output and output[1] else np.inf for output in self.automaton.outputs])
-        while ((nearer := np.minimum(to_go, 1 + to_go[following].min(axis=1))) < to_go).any():
-            to_go = nearer
-        states, found = np.zeros(1, dtype=np.intp), []
-        for place in range(self.lengths.longest):
-            found.append((to_go[following[states]] < self.most_steps - place).any(axis=0))
-            states = np.unique(following[states])
-        return np.array(found)
+    def examples(self) -> Array:
+        """A shortest observed trace for each way of ending, and one for each symbol."""
+        pairs = zip(self.automaton.shortest_traces(), self.automaton.outputs, strict=True)
+        traces = [trace for trace, output in pairs if output and output[1]]
+        traces += filter(None, map(self.showing, range(min(len(self.values), _MOST_SHOWN))))
+        fitting = [trace for trace in dict.fromkeys(traces) if len(trace) <= self.lengths.longest]
+        return _rows(fitting, self.lengths, self.values)
+
+    def observed_count(self) -> int:
+        """The observed traces that the task has places for."""
+        edges = [Counter(row).items() for row in self.automaton.table]
+        ends = [state for state, output in enumerate(self.automaton.outputs) if output and output[1]]
+        traces, total = Counter([0]), 0
+        for _ in range(self.lengths.longest):
+            check_time()
+            before, traces = traces, Counter()
+            for state, count in before.items():
+                for following, symbols in edges[state]:
+                    traces[following] += count * symbols
+            total += sum(traces[state] for state in ends)
+        return total
 
     def _keeps_label(self, true: int, read: int) -> bool:
         if (true, read) not in self._serves:
