@@ -9,19 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fiberscope.results.display import NOT_IN_JSON, Displayed
+from fiberscope.results.display import AS_DIGITS, NOT_IN_JSON, Displayed
 from fiberscope.results.numbers import Count, digits_of
 from fiberscope.task.maps.map import Map
 
 SCHEMA = 1
-
-# By the name of a class, so that a command need not load the results of all the others.
-_DERIVED = {
-    "CountResult": ["heads", "identifiable", "identifiable_on_support"],
-    "MapCheck": ["is_symmetry"],
-    "PlanResult": ["identifiable_on_support"],
-}
-_WITH_LARGE_SIZES = ("Fiber", "Orbit")
 
 
 def to_json(result: Displayed) -> str:
@@ -34,11 +26,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Map):
         return {name: _plain(getattr(value, name)) for name in ("name", "kind", "notation", "tables", "wiring")}
     if is_dataclass(value):
-        derived = [name for kind in type(value).__mro__ for name in _DERIVED.get(kind.__name__, ())]
-        derived += getattr(value, "json_properties", ())
-        stored = [own.name for own in fields(value) if not own.name.startswith("_") and own.metadata != NOT_IN_JSON]
-        entries = {name: _plain(getattr(value, name)) for name in derived + stored if name != "predictions"}
-        return entries | ({"size": digits_of(entries["size"])} if type(value).__name__ in _WITH_LARGE_SIZES else {})
+        stored = [own for own in fields(value) if not own.name.startswith("_") and own.metadata != NOT_IN_JSON]
+        names = [*getattr(value, "json_properties", ()), *(own.name for own in stored)]
+        as_digits = {own.name: digits_of(getattr(value, own.name)) for own in stored if own.metadata == AS_DIGITS}
+        return {name: as_digits.get(name) or _plain(getattr(value, name)) for name in names}
     if hasattr(value, "_asdict"):  # a named tuple
         return _plain(value._asdict())
     if isinstance(value, np.ndarray | np.generic):

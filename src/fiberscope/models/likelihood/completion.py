@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from fiberscope.models.likelihood.backends import Outputs, Tensor
 from fiberscope.models.likelihood.predictions import Predictions, scale_of
 from fiberscope.task.concepts import BLANK, Concept, Concepts
+from fiberscope.task.task import Task
 from fiberscope.util.arrays import Array, all_states, state_numbers
 from fiberscope.util.errors import TaskError, listing, located
 
@@ -65,6 +66,14 @@ def steps_for(concepts: Concepts, outputs: int) -> int | None:
     per_step = sum(not concepts[members[0]].known for members in lengths.members)
     others = len(concepts.predicted) - per_step * lengths.longest
     return max((outputs - others) // per_step, 1) if per_step else None
+
+
+def input_steps(task: Task, entries: int) -> int | None:
+    """The steps that inputs have room for, if an example has so many entries: one for each concept or object."""
+    concepts = task.concepts
+    if task.architecture.name == "objects" and len(concepts.lengths) == 1:
+        return max(entries - sum(not concepts[member].known for member in concepts.singles), 1)
+    return None if task.architecture.name in ("joint", "custom") else steps_for(concepts, entries)
 
 
 def fixed_cells(concepts: Concepts, context: Context, examples: int, steps: int | None) -> Array:

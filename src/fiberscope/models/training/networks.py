@@ -9,7 +9,7 @@ from torch import nn
 
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.models.likelihood.assignment import best_assignment
-from fiberscope.models.likelihood.completion import needs_context, output_concepts, steps_for
+from fiberscope.models.likelihood.completion import input_steps, needs_context, output_concepts
 from fiberscope.task.heads import Architecture, declare_heads
 from fiberscope.task.task import Heads, Task
 from fiberscope.util.errors import TaskError
@@ -33,11 +33,7 @@ def output_architecture(task: Task, input_shape: Sequence[int]) -> Architecture:
     concepts = task.concepts
     if not needs_context(concepts):
         return task.architecture
-    steps, entries = None, input_shape[0] if input_shape else 1
-    if task.architecture.name == "objects" and len(concepts.lengths) == 1:
-        steps = max(entries - sum(not concepts[member].known for member in concepts.singles), 1)
-    elif task.architecture.name not in ("joint", "custom"):
-        steps = steps_for(concepts, entries)
+    steps = input_steps(task, input_shape[0] if input_shape else 1)
     if steps and concepts.has_any_length:
         task = task.with_longest(steps)
     return declare_heads(task.architecture.declaration(task.concepts), output_concepts(task.concepts, steps))
