@@ -42,8 +42,7 @@ def background_of(result: Displayed, time_limit: float) -> Background:
 def _add_fibers(task: Task, found: Background) -> None:
     described = Description(Count.exactly(Product()), fibers=found.fibers)
     with best_effort(allowances.BACKGROUND_FIBERS):
-        # Fibers do not depend on the heads, and for joint ones the group would be worked out too.
-        describe_fibers(task.knowledge_with().with_heads("factorized"), described)
+        describe_fibers(task.knowledge_with(), described)
     found.fiber_count = described.fiber_count
     sizes = [fiber.size for fiber in found.fibers]
     if found.fiber_count and found.fiber_count.value == len(sizes) and sum(sizes) <= _MOST_STATES_DRAWN:

@@ -13,12 +13,14 @@ from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort
 
 _LEVERS = ("labels", "cells", "data", "concepts")  # they need no new rule, and leave the model as it is
+_SLACK = 0.01  # an audit does not wait for so small a saving
 
 
 def cheapest_fix(analysis: Analysis) -> tuple[Fix, Fix | None]:
     """The plan that takes fewest annotations; and the one that annotates whole examples, if that takes more."""
     setting = Setting(analysis, Prices(analysis.task))
     setting.prices.set_to_annotations(analysis.task, setting.examples)
+    setting.slack = _SLACK
     best = by_labels = Outcome()
     with best_effort(allowances.PLAN_SEARCH):
         best, by_labels = quick_mix(setting, _LEVERS, allowances.PLAN_PROOFS.seconds())

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from fiberscope.analysis.planning.actions import MODEL_LEVERS, Act, total_price
+from fiberscope.analysis.planning.actions import ANNOTATING_LEVERS, MODEL_LEVERS, Act, total_price
 from fiberscope.analysis.planning.models import model_changes
 from fiberscope.analysis.planning.outcome import Outcome
 from fiberscope.analysis.planning.search.cheapest import cheapest_plan
@@ -15,6 +15,7 @@ from fiberscope.util.errors import TaskError
 
 _MIX_AS_LEVERS = 2  # the mix gets as much time as so many single levers
 _MIX_SHARE_OF_PROOFS = 0.7
+_TO_FIND_AND_PROVE = 2  # times what the proof alone gets
 
 
 def compare_levers(
@@ -34,9 +35,9 @@ def quick_mix(setting: Setting, levers: Sequence[str], proof_seconds: float) -> 
     cost = math.inf
     for lever in levers:
         needed = _worth_mixing(setting, levers, cost)
-        is_hopeless = len(needed) == 1 and needed[0] in alone and alone[needed[0]].lower >= cost
-        if alone and is_hopeless:
-            alone[lever] = Outcome(cost=cost, lower=cost)
+        unbeatable = alone.get(needed[0]) if len(needed) == 1 else None
+        if unbeatable and setting.is_close_enough(unbeatable.lower, cost):
+            alone[lever] = Outcome(cost=cost, lower=min(unbeatable.lower, cost))
         else:
             alone[lever] = _alone(setting, lever, levers, cost, proof_seconds)
         cost = min(cost, alone[lever].cost)
@@ -80,13 +81,13 @@ def _after_change(change: list[Act], found: Outcome) -> Outcome:
 
 
 def _alone(setting: Setting, lever: str, levers: Sequence[str], below: float, proof_seconds: float) -> Outcome:
-    """Annotating whole examples always works, so it may take half the time. The other levers share the rest."""
+    """Annotating examples always works, so it may take half the time that is left. Other levers share the rest."""
     for_each = proof_seconds / len(levers)
-    if lever == "labels":
+    if lever in ANNOTATING_LEVERS:
         allowance, seconds = allowances.LABELS_LEVER, math.inf
     else:
         allowance = allowances.LEVER.split(len(levers) - levers.index(lever) + _MIX_AS_LEVERS)
-        seconds = 2 * for_each  # to find a plan, and to prove it
+        seconds = _TO_FIND_AND_PROVE * for_each
     with best_effort(allowance, seconds) as effort:
         return cheapest_mix(setting, [lever], below, for_each)
     return Outcome(stop=effort.stop)

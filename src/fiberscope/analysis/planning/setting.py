@@ -32,6 +32,7 @@ class Setting:
     def __init__(self, base: Analysis, prices: Prices, candidates: Sequence[Label] | None = None) -> None:
         self.base, self.task = base, base.task
         self.prices, self.candidates = prices, candidates
+        self.slack = 0.0  # a plan that is within this share of its lower bound is not improved on
         self.known_shortcuts: dict[frozenset[tuple[int, int]], None] = {}  # in order; the levers share them
 
     @property
@@ -54,6 +55,9 @@ class Setting:
         """There must be unobserved states, and heads that carry over what they learn from one state to another."""
         is_full = self.base.support is not None and self.base.support.is_full
         return not (is_full or self.task.closed or self.task.architecture.is_joint)
+
+    def is_close_enough(self, lower: float, cost: float) -> bool:
+        return lower >= cost or (self.slack > 0 and lower >= (1 - self.slack) * cost)
 
     def after(self, acts: Collection[Act]) -> Analysis:
         """The task with the plan applied, decided: it has a witness, or no shortcut."""

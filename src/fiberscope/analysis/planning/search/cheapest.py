@@ -12,12 +12,13 @@ from fiberscope.analysis.planning.outcome import Outcome
 from fiberscope.analysis.planning.search.by_state import plan_by_state
 from fiberscope.analysis.planning.search.joint_menu import JointMenu
 from fiberscope.analysis.planning.search.menu import Menu
+from fiberscope.analysis.planning.search.packing import packed
 from fiberscope.analysis.planning.search.table_menu import TableMenu
 from fiberscope.analysis.planning.setting import Setting
 from fiberscope.logic.solvers.hitting import cheapest_cover, greedy_cover, price_of, without_spares
 from fiberscope.util import allowances, log
 from fiberscope.util.clock import best_effort, check_time, limited_to
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import OutOfReach, TooLarge
 
 
 def menu_for(setting: Setting, levers: Collection[str]) -> Menu:
@@ -37,9 +38,13 @@ def cheapest_plan(setting: Setting, levers: Collection[str], below: float, proof
             outcome.survivor = witness.relabeling
             outcome.at_least(setting.cheapest_action(levers))
             if not outcome.is_settled and not plan_by_state(setting, levers, outcome, proof_seconds):
+                if setting.is_close_enough(outcome.lower, outcome.cost):
+                    raise OutOfReach(f"no plan can be over {setting.slack:.0%} cheaper", "run `fiberscope plan`")
                 _Search(menu_for(setting, levers), outcome).run(proof_seconds)
         outcome.stop = effort.cause
         with best_effort(allowances.SIMPLER_PLAN):
+            if outcome.acts:
+                outcome.acts = packed(setting, outcome.acts)
             _ask_less(setting, outcome)
     return outcome
 

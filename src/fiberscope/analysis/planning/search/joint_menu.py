@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from fiberscope.analysis.planning.actions import Act
+from fiberscope.analysis.planning.actions import ANNOTATING_LEVERS, Act
 from fiberscope.analysis.planning.prices import UNAVAILABLE
 from fiberscope.analysis.planning.search.menu import Menu
 from fiberscope.analysis.planning.search.neighbours import near_misreadings
@@ -28,6 +28,7 @@ class JointMenu(Menu):
 
     def __init__(self, setting: Setting, levers: Collection[str]) -> None:
         super().__init__(setting, levers)
+        self._annotates = any(lever in ANNOTATING_LEVERS for lever in levers)
         self._acts = list(self.everywhere)
         self._numbers: dict[Act, int] = {}
         self._shortcuts: list[Moves] = []  # one for each core
@@ -46,7 +47,7 @@ class JointMenu(Menu):
         assert analysis.engine
         assert analysis.witness
         found = [analysis.witness.relabeling.state_moves()]
-        if self.prices or {"labels", "cells"} & set(self.levers):  # with nothing on offer, one shortcut says it all
+        if self.everywhere or self._annotates:  # with nothing on offer, one shortcut says it all
             found += (shortcut.state_moves() for shortcut in analysis.engine.varied_shortcuts(_STATES_PER_ROUND))
         if self.everywhere and not chosen:
             found += ({state: image} for state, image in near_misreadings(self.setting))
@@ -71,6 +72,8 @@ class JointMenu(Menu):
         return found
 
     def _annotations_against(self, rows: Array, images: Array) -> list[int]:
+        if not self._annotates:
+            return [0] * len(rows)
         state_prices = self.setting.state_prices("labels", rows).tolist()
         cell_prices = self.setting.cell_prices(self.setting.row_factors(rows))
         found = []
