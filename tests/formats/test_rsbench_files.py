@@ -68,6 +68,16 @@ def test_a_few_scenes_are_not_all_states(write):
         assert fiberscope.load(write("c.yml", many)).data is None
 
 
+def test_listed_states_that_may_not_all_be_drawn(write):
+    write("properties.json", PROPERTIES)
+    text = CLEVR + 'combinations_in_distribution: [[["cyan cube wax big", "red cube wax big"]]]'
+    assert not fiberscope.load(write("c.yml", text)).doubts
+    assert "may not see them all" in fiberscope.load(write("c.yml", text.replace("10000", "1"))).doubts[0]
+    path = write("c.yml", ARITHMETIC.replace("logic:", "logic:\n  - a").replace("0130", "013011"))
+    assert "does not take the listed digits in order" in fiberscope.load(path).doubts[0]
+    assert not fiberscope.load(path, data=[[0] * 6]).doubts
+
+
 def test_a_guard_in_a_config(write, tmp_path):
     text = "num_digits: 2\ndigit_values: [0, 1, 2]\nsymbols: [a, b]\nlogic: (a / b > 1) & Ne(b, 0)"
     check_labels(fiberscope.load(write("c.yml", text)), lambda a, b: b != 0 and a / b > 1, tmp_path)

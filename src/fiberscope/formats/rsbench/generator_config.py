@@ -47,9 +47,25 @@ def read_generator_config(path: Path, properties: FilePath | None = None, has_su
         if properties is not None and marks[0] != "n_samples":
             raise TaskError("--properties is for CLEVR configs, and this is not one")
         arguments = dialects[marks[0]](settings)
-        if _LISTED not in settings and not has_support:
+        if has_support:
+            return arguments
+        if _LISTED not in settings:
             _refuse_unnamed_states(settings, marks[0], arguments["concepts"])
+        elif cause := _why_listed_states_may_differ(settings, marks[0], arguments):
+            arguments["doubts"] = [f"{cause}. Pass the generated states with --data."]
         return arguments
+
+
+def _why_listed_states_may_differ(settings: Settings, dialect: str, arguments: Mapping[str, Any]) -> str:
+    """Two cases in which the generator does not produce just the states that the config lists."""
+    if dialect == "n_samples":
+        listed, scenes = len(arguments["data"]), settings.number("n_samples", 0, 10**18)
+        if 2 * listed > scenes:
+            drawn = f"draws only {plural(scenes, 'scene')}, half for each label"
+            return f"The config lists {plural(listed, 'state')} but {drawn}, so training may not see them all"
+    if dialect == "num_digits" and len(arguments["labels"]) not in (1, settings.number(dialect, 1, MAX_CONCEPTS)):
+        return "With more or fewer equations than num_digits, the generator does not take the listed digits in order"
+    return ""
 
 
 def _refuse_unnamed_states(settings: Settings, dialect: str, concepts: Mapping[str, Any]) -> None:

@@ -1,15 +1,26 @@
 """The concepts that pytorch-concepts annotates a tensor with."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from fiberscope.task.adapters.symbols import Categorical
 from fiberscope.task.tables.spelling import identifier
 from fiberscope.util.errors import TaskError, suggestion
 
 
+class Annotated(Protocol):
+    """What is read of `torch_concepts.Annotations`, which need not be installed."""
+
+    @property
+    def labels(self) -> Sequence[str]: ...
+    @property
+    def states(self) -> Sequence[Sequence[str]]: ...
+    @property
+    def types(self) -> Sequence[str]: ...
+
+
 def concepts_from_annotations(
-    annotations: Any, *, without: Sequence[str] = (), by_index: bool = False
+    annotations: Annotated, *, without: Sequence[str] = (), by_index: bool = False
 ) -> dict[str, Any]:
     """Concepts as `Task` takes them, from `torch_concepts.Annotations`. Cardinality 1 is a binary concept.
 

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.expression import Expr
@@ -31,7 +32,7 @@ class MatrixRule:
         unlabelled: what a row without a 1 means: `"invalid"`, a state without a label, or `"label"`, a further label.
     """
 
-    matrix: Any
+    matrix: ArrayLike
     _: KW_ONLY
     over: Sequence[str] | None = None
     unlabelled: str | None = None
