@@ -23,6 +23,8 @@ from fiberscope.util.workers import using
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+_UNEVEN = 20  # even sampling seldom makes one state so many times as common as another
+
 
 def count(
     task: TaskSource,
@@ -63,8 +65,8 @@ def _thin_margin(analysis: Analysis) -> Margin | None:
         return None
     from fiberscope.analysis.auditing.margin import find_margin
 
-    has_repeats = weighting.total >= 2 * len(weighting.rows)
-    with best_effort(allowances.THIN_MARGIN_WITH_REPEATS if has_repeats else allowances.THIN_MARGIN):
+    has_rare_states = weighting.weights.max() >= _UNEVEN * weighting.lightest
+    with best_effort(allowances.THIN_MARGIN_WITH_REPEATS if has_rare_states else allowances.THIN_MARGIN):
         margin = find_margin(engine.exact, weighting, most_wrong)
         return margin if margin.is_thin else None
     return None

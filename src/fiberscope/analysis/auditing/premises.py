@@ -11,7 +11,7 @@ from fiberscope.task.concepts import BLANK
 from fiberscope.task.data import Annotation
 from fiberscope.task.task import Task
 from fiberscope.util import allowances
-from fiberscope.util.arrays import Array, distinct_rows, positions_in
+from fiberscope.util.arrays import Array
 from fiberscope.util.clock import best_effort
 from fiberscope.util.errors import TaskError
 
@@ -27,13 +27,11 @@ def cautious_tasks(task: Task, recorded: Recorded | None = None) -> dict[Premise
     recorded = recorded or read_recorded(task)
     found: dict[Premise, Task] = {}
     if recorded and recorded.agreeing.any() and not recorded.agreeing.all():
-        data = recorded.data
-        kept, others = data.rows[recorded.agreeing], data.rows[~recorded.agreeing]
-        lost = distinct_rows(others[positions_in(kept, others) < 0])  # the states that only the other rows show
-        annotations = tuple(entry for entry in task.annotations if _stands(entry, task, lost))
-        is_closed = task.closed and not len(lost)  # a lost state still exists
+        lost = recorded.unconfirmed_states
         found["agreeing_rows"] = task.replaced(
-            data=data.only(recorded.agreeing), annotations=annotations, closed=is_closed
+            data=recorded.data.only(recorded.agreeing),
+            annotations=tuple(entry for entry in task.annotations if _stands(entry, task, lost)),
+            closed=task.closed and not len(lost),  # a lost state still exists
         )
     if task.examples_unstated:
         found["true_examples"] = _on_true_examples(task)
@@ -46,10 +44,11 @@ class Premises:
     def __init__(self, main: Analysis) -> None:
         self._main = main
         self.recorded = read_recorded(main.task)
-        self.analyses = {
-            premise: main if _sees_the_same(main.task, task) else Analysis(task)
-            for premise, task in cautious_tasks(main.task, self.recorded).items()
-        }
+        self.analyses = {premise: Analysis(task) for premise, task in cautious_tasks(main.task, self.recorded).items()}
+        # Without a tolerance, it does not matter how often a state occurs.
+        keeps_every_state = self.recorded and not len(self.recorded.unconfirmed_states)
+        if "agreeing_rows" in self.analyses and keeps_every_state and not main.task.tolerance:
+            self.analyses["agreeing_rows"] = main
 
     @property
     def recounts(self) -> dict[Premise, Analysis]:
@@ -82,13 +81,6 @@ def _on_true_examples(task: Task) -> Task:
         return Region(true.where, task.concepts.sizes).find(given) is not None
 
     return true.replaced(annotations=tuple(filter(fits_a_true_example, task.annotations)), closed=False)
-
-
-def _sees_the_same(task: Task, cautious: Task) -> bool:
-    """Without a tolerance, it does not matter how often a state occurs."""
-    if task.data is None or cautious.data is None or task.tolerance:
-        return False
-    return bool((positions_in(cautious.data.rows, task.data.rows) >= 0).all())
 
 
 def _stands(entry: Annotation, task: Task, lost: Array) -> bool:

@@ -60,6 +60,13 @@ class Recorded:
         """For each row of the data, whether it records all that it could, and as the rules have it."""
         return np.asarray((self.is_whole & ~self.disagrees)[self.kind_of_row])
 
+    @cached_property
+    def unconfirmed_states(self) -> Array:
+        """Those that no agreeing row shows."""
+        is_confirmed = np.zeros(len(self._state_rows), dtype=bool)
+        is_confirmed[self.state[self.is_whole & ~self.disagrees]] = True
+        return np.asarray(self.data.rows[self._state_rows[~is_confirmed]])
+
     def accuracy(self, images: Array) -> float:
         """The share of the rows that keep their recorded labels, if each distinct row is read as its image."""
         ruled = evaluate(self.task.label_parts, images)
