@@ -12,6 +12,7 @@ _MOST_LINES = 12
 _MOST_CLAUSES = 6
 _MOST_GROUPS = 6
 _MOST_NAMES, _LONGEST_NAMES = 24, 400  # in a line, and their letters
+_LONGEST_SUBJECT = 80  # letters of a list of all the concepts
 _STATUS_WORDS = {
     "guaranteed": "always read correctly",
     "undecided": "undecided",
@@ -26,6 +27,8 @@ def concept_blocks(findings: Iterable[ConceptFinding]) -> list[Block]:
         partners = frozenset([finding.name, *finding.reported_as] if finding.reported_as else [])
         alike.setdefault((partners, _values_text(finding)), []).append(finding)
     groups = list(alike.values())
+    if len(groups) == 1 and len(groups[0]) > 1 and len(names_text(_names(groups[0]))) > _LONGEST_SUBJECT:
+        return [f"Each of the {len(groups[0]):,} concepts: {_finding_text(groups[0])}"]
     if len(groups) > _MOST_LINES:
         groups.sort(key=len, reverse=True)
     groups.sort(key=lambda group: group[0].guaranteed)
@@ -79,16 +82,25 @@ def _some(names: Sequence[str], every: Sequence[str]) -> str:
     return f"all but {names_text(others)}" if 4 * len(others) < len(names) else names_text(names)
 
 
+def _names(group: list[ConceptFinding]) -> list[str]:
+    return [member.name for member in group]
+
+
 def _line(group: list[ConceptFinding]) -> str:
-    names = [member.name for member in group]
+    names = _names(group)
+    most = _MOST_NAMES if len("".join(names)) < _LONGEST_NAMES else 4
+    return f"{names_text(names, most)}: {_finding_text(group)}"
+
+
+def _finding_text(group: list[ConceptFinding]) -> str:
+    names = _names(group)
     places = list(dict.fromkeys(name for member in group for name in member.reported_as))
     clauses = []
     if places:
         clauses.append("can trade places" if set(places) == set(names) else f"can be reported as {names_text(places)}")
     if values := _values_text(group[0]):
         clauses.append(values)
-    most = _MOST_NAMES if len("".join(names)) < _LONGEST_NAMES else 4
-    return f"{names_text(names, most)}: {'; '.join(clauses)}"
+    return "; ".join(clauses)
 
 
 def _values_text(finding: ConceptFinding) -> str:

@@ -20,7 +20,8 @@ def shortcut_paragraph(shortcut: Shortcut, bullet: str = "", has_unobserved_stat
         changes_all = all(example.read_as[name] != value for name, value in example.state.items())
         is_named = example.row_in_file or changes_all or len(state_text(example.state)) <= _SHORT_TEXT
         which = [] if is_named else [f"The combination: {_briefly(example.state)}."]
-        return Paragraph(f"One combination is misread, and no other: {example_text(example)}.", which, bullet)
+        text = f"A single combination of concept values is misread: {example_text(example)}."
+        return Paragraph(text, which, bullet)
     details = [f"So {example_text(example)}."] if example else []
     if shortcut.wrong_label:
         details.append(f"Outside the training data it gives wrong labels: {wrong_label_text(shortcut.wrong_label)}.")
