@@ -4,6 +4,7 @@ import itertools
 import random
 
 import pytest
+from flloat.parser.ltlf import LTLfParser
 from helpers.random_tasks import seeds
 from helpers.sequences import formula_text, random_formula, satisfies
 
@@ -28,9 +29,8 @@ def test_random_formulas(seed):
 
 @pytest.mark.parametrize("seed", seeds(20))
 def test_against_flloat(seed):
-    parser = pytest.importorskip("flloat.parser.ltlf").LTLfParser()
     text = formula_text(random_formula(random.Random(f"peer {seed}"), ATOMS, 4)).replace(" W ", " U ")
-    formula = parser(text)
+    formula = LTLfParser()(text)
     assert truths(text) == [formula.truth([{step: True} for step in trace], 0) for trace in TRACES]
 
 

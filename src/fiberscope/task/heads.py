@@ -161,6 +161,8 @@ def declare_heads(declaration: Any, concepts: Concepts) -> Architecture:
     else:
         name, layout = "custom", _listed_layout(declaration, concepts)
     heads = (*(head_over(slots, concepts) for slots in layout), *(_known_head(own, concepts) for own in concepts.known))
+    if name == "permuted":  # a wiring counts on each head having the number of its concept
+        heads = tuple(sorted(heads, key=lambda head: head.slots))
     sizes = [concepts.sizes[member] for member in concepts.predicted]
     architecture = Architecture(name, heads, name == "permuted" and len(set(sizes)) < len(sizes), concepts.lengths)
     for head in heads:

@@ -49,8 +49,11 @@ def fit(
 
 
 def _wiring(architecture: Architecture, images: Sequence[Array]) -> list[int]:
-    """Each concept goes where its changes show. One whose changes show nowhere stays, or takes a place left over."""
-    sizes = [head.size for head in architecture.heads]
+    """Each concept goes where its changes show. One whose changes show nowhere stays, or takes a place left over.
+
+    A known input fits no place but its own.
+    """
+    sizes = [-1 - number if head.known else head.size for number, head in enumerate(architecture.heads)]
     places = range(len(sizes))
     shown = [(s, t) for s in places for t in np.flatnonzero((images[s] != images[s][0]).any(axis=0)).tolist()]
     return match_places(sizes, chain(shown, zip(places, places, strict=True), product(places, places)))
