@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from helpers.definition import Definition
 from helpers.random_tasks import random_separating_task, random_task, seeds
+from helpers.sequences import Examples, random_sequence_task
 from pysat.card import CardEnc, EncType
 from pysat.solvers import Minisat22
 
@@ -207,6 +208,21 @@ def test_an_export_has_one_model_for_each_map(make, seed):
     assert count_models(fiberscope.to_dimacs(Task(**task), on_support=True)) == (expected, expected)
     if (expected := expected * definition.free_factor()) <= 300:
         assert count_models(fiberscope.to_dimacs(Task(**task))) == (expected, expected)
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_an_export_with_sequences_and_known_inputs(seed):
+    for attempt in itertools.count():
+        examples = Examples(**(task := random_sequence_task(seed + 420 * attempt)))
+        if len(examples.support) <= 40 and (expected := len(list(examples.maps()))) * examples.free_factor() <= 1000:
+            break
+    assert count_models(fiberscope.to_dimacs(Task(**task), on_support=True)) == (expected, expected)
+    assert count_models(fiberscope.to_dimacs(Task(**task))) == (expected * examples.free_factor(),) * 2
+
+
+def test_a_known_input_is_not_wired_to_another_concept():
+    task = Task({"a": bool, "b": bool, "asked": {"values": bool, "known": True}}, "a ^ b ^ asked", heads="permuted")
+    assert count_models(fiberscope.to_dimacs(task)) == (4, 4)
 
 
 def test_export_on_the_command_line(tmp_path, write, capsys):

@@ -27,6 +27,7 @@ MAX_CLAUSES = 5_000_000
 
 _STATES_TO_AVERAGE = 256
 _SMALLER = "export fewer states, with --data or --subsample"
+_SHORTER = 'give each sequence a longest length, as in count = "1..4", or pass --data'
 
 State = Sequence[int]
 Image = list[tuple[int, ...]]  # for each concept, the literal of each value that it can be read as
@@ -87,7 +88,8 @@ class MapFormula:
         task = self._task
         listed = support.rows[:0] if support.is_listed else support.region.listed(MAX_STATES)
         if listed is None or len(listed) + len(support.rows) > MAX_STATES:
-            raise TaskError(f"more than the limit of {MAX_STATES:,} states are observed; {_SMALLER}")
+            advice = _SHORTER if task.concepts.has_any_length else _SMALLER
+            raise TaskError(f"more than the limit of {MAX_STATES:,} states are observed; {advice}")
         rows, parts = np.concatenate([listed, support.rows]), task.label_parts
         columns, pinned = evaluate(parts, rows), {entry.state: entry.concepts for entry in support.annotations}
         stated: set[tuple[object, ...]] = set()
@@ -136,16 +138,27 @@ class MapFormula:
 
     def _add_wiring(self) -> None:
         self._refuse_size(len(self._sizes) ** 2)
+        concepts = self._task.concepts
         for source, size in enumerate(self._sizes):
-            targets = [target for target, other in enumerate(self._sizes) if other == size]
+            targets = [source] if concepts[source].known else [t for t in concepts.predicted if self._sizes[t] == size]
             for target, wire in zip(targets, self._choice(len(targets)), strict=True):
                 self._sources[target][source] = wire
         for wires in self._sources.values():
             self.formula.exactly_one(list(wires.values()))
 
-    def _new_cell(self, head: int, cell: tuple[int, ...]) -> Image:
+    def _new_cell(self, number: int, cell: tuple[int, ...]) -> Image:
+        """A model is told its known inputs and where each sequence ends, so it has no choice about those."""
         self._refuse_size()
-        return [self._choice(size) for size in self._heads[head].shape]
+        head = self._heads[number]
+        is_fixed = head.known or not head.exists(cell)
+        can_be_absent = head.can_be_absent or [False] * len(cell)
+        image = []
+        for value, size, is_step in zip(cell, head.shape, can_be_absent, strict=True):
+            if is_fixed or (is_step and value == size - 1):
+                image.append(tuple(ALWAYS if other == value else -ALWAYS for other in range(size)))
+            else:
+                image.append((*self._choice(size - 1), -ALWAYS) if is_step else self._choice(size))
+        return image
 
     def _choice(self, options: int) -> tuple[int, ...]:
         literals = self.formula.one_of(options)
