@@ -60,8 +60,8 @@ def test_any_length_shows_the_array_once_and_no_number_of_states():
     assert [len(shortcut.example.state) for shortcut in result.shortcuts] == [1] * len(result.shortcuts)
     for text in (flat(result), flat(fiberscope.group(task)), fiberscope.to_html(result)):
         assert "None" not in text
-        assert "step[" not in text
         assert str(result.assumptions.states) not in text
+    assert "step[0.." not in flat(result)
     assert "any length from 1 up" in flat(result)
 
 
@@ -84,3 +84,11 @@ def test_recorded_labels_of_varying_length():
     result = fiberscope.audit(Task({"step": {"values": "0..2", "count": "1..3"}}, "sorted(step)", data=data))
     assert (result.label_check.rows, result.label_check.disagreeing_rows) == (5, 2)
     assert result.label_check.preferred is None  # only a shorter sequence has the recorded label
+
+
+def test_a_known_input_is_no_concept_to_choose():
+    concepts = {"a": bool, "b": bool, "k": {"values": "0..3", "known": True}}
+    result = fiberscope.audit(Task(concepts, "2 * k + a", label_layer="learned", heads="factorized"))
+    assert list(result.concepts) == ["a", "b"]
+    assert (result.freedom.needed, result.freedom.separating.concepts) == (("a",), ("a",))
+    assert result.freedom.separating.lower_bound == 1

@@ -23,8 +23,9 @@ def concept_findings(analysis: Analysis) -> dict[str, ConceptFinding]:
     concepts = analysis.task.concepts
     confusions = analysis.engine.confusions if analysis.engine else [Confusion() for _ in concepts]
     members_by_name: dict[str, list[int]] = {}
-    for member, name in enumerate(reported_names(concepts)):
-        members_by_name.setdefault(name, []).append(member)
+    names = reported_names(concepts)
+    for member in concepts.predicted:
+        members_by_name.setdefault(names[member], []).append(member)
     findings = {}
     for name, members in members_by_name.items():
         confusion = _merged([confusions[member] for member in members])

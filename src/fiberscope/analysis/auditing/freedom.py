@@ -38,11 +38,12 @@ def find_freedom(task: Task, support: Support) -> Freedom:
         rotation[loose] = np.roll(loose, 1)
         if len(loose) > 1 and np.isin(loose, seen).any() and is_admissible(sharing, rotation):
             renamed += sharing
+    identical = (_names(task, group) for group in identical_columns(task, rows))
     return Freedom(
         can_be_constant=_names(task, sorted(constant)),
         can_be_renamed=_names(task, sorted(renamed)),
         can_be_swapped=tuple(_names(task, group) for group in _swappable(task, support)),
-        identical=tuple(_names(task, group) for group in identical_columns(task, rows)),
+        identical=tuple(names for names in identical if len(names) > 1),
         never_vary=_names(task, [concept for concept, values in enumerate(taken) if values.sum() == 1]),
         needed=_names(task, _needed(rows, labels)),
         separating=separating_set(task, rows, labels),
@@ -80,7 +81,7 @@ def _swappable(task: Task, support: Support) -> list[list[int]]:
         same = all((rows[:, one] == rows[:, other]).all() for rows in (labelled[one], labelled[other]))
         return task.concepts.sizes[one] == task.concepts.sizes[other] and same
 
-    for concept in range(len(task.concepts)):
+    for concept in task.concepts.predicted:
         check_time()
         if group := next((group for group in groups if all(agree(concept, other) for other in group)), None):
             group.append(concept)
@@ -90,4 +91,5 @@ def _swappable(task: Task, support: Support) -> list[list[int]]:
 
 
 def _names(task: Task, concepts: list[int]) -> tuple[str, ...]:
-    return tuple(task.concepts.names[concept] for concept in concepts)
+    """Known inputs are left out, as the model does not predict them."""
+    return tuple(task.concepts.names[concept] for concept in concepts if not task.concepts[concept].known)

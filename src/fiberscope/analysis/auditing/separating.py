@@ -25,10 +25,11 @@ _WIDEST_GAP_SEARCHED = 3  # each further concept multiplies the exact search by 
 
 
 def separating_set(task: Task, rows: Array, labels: Array) -> SeparatingSet:
-    """`labels` numbers the label of each of these distinct states."""
-    pairs = _Pairs(rows, labels)
+    """`labels` numbers the label of each of these distinct states. Known inputs help for free."""
+    known = np.array([concept.known for concept in task.concepts])
+    pairs = _Pairs(rows, labels, known)
     best = pairs.completed(np.zeros(rows.shape[1], dtype=bool))
-    lower = _enough_values(task.concepts.sizes, int(labels.max()) + 1)
+    lower = _enough_values(task, labels)
     with best_effort(allowances.FREEDOM):
         lower = max(lower, _lagrangian_bound(pairs.differences[:_HARDEST_PAIRS], int(best.sum())))
         if lower < best.sum():
@@ -49,14 +50,14 @@ def separating_set(task: Task, rows: Array, labels: Array) -> SeparatingSet:
 class _Pairs:
     """Pairs of states with different labels. There can be too many to list, so they are added when a set fails them."""
 
-    def __init__(self, rows: Array, labels: Array) -> None:
-        self._rows, self._labels = rows, labels
+    def __init__(self, rows: Array, labels: Array, known: Array) -> None:
+        self._rows, self._labels, self._known = rows, labels, known
         self.differences = np.zeros((0, rows.shape[1]), dtype=bool)  # for each pair; the fewest first
 
     def are_separated_by(self, chosen: Array) -> bool:
         """If not, some of the pairs that show it are added."""
         rows, labels = self._rows, self._labels
-        groups = group_rows(np.where(chosen, rows, 0))[1]
+        groups = group_rows(np.where(chosen | self._known, rows, 0))[1]
         one, other = clashing_pairs(groups[:, None], labels)
         if not len(one):
             return True
@@ -88,10 +89,12 @@ class _Pairs:
         return chosen
 
 
-def _enough_values(sizes: tuple[int, ...], labels: int) -> int:
-    """The fewest concepts that have as many combinations as there are labels."""
-    largest = sorted(sizes, reverse=True)
-    return next(count for count in range(len(sizes) + 1) if math.prod(largest[:count]) >= labels)
+def _enough_values(task: Task, labels: Array) -> int:
+    """The fewest concepts that have, together with the known inputs, as many combinations as there are labels."""
+    sizes = task.concepts.sizes
+    given = math.prod(sizes[concept] for concept in task.concepts.known)
+    largest = sorted((sizes[concept] for concept in task.concepts.predicted), reverse=True)
+    return next(count for count in range(len(largest) + 1) if given * math.prod(largest[:count]) > int(labels.max()))
 
 
 def _shrunk(differences: Array, chosen: Array, lower: int) -> Array:

@@ -48,12 +48,14 @@ def choose_shortcuts(analysis: Analysis) -> list[Witness]:
 def look_beyond_the_data(engine: Engine, witness: Witness) -> Witness:
     """Find out, if that is quick, whether a shortcut gives a wrong label to an unobserved state."""
     task, is_full = engine.task, engine.support.is_full
+    if witness.keeps_every_label is not None:
+        return witness
     if task.tolerance:  # the state with a wrong label could be an observed one
         return witness
     if task.label_layer == "learned":  # a learned layer has no label of its own for an unobserved state
         return witness
     with best_effort(allowances.CHANGED_LABEL):
-        wrong = None if is_full else witness.relabeling.find_changed_label(task.label_parts, task.has_label)
+        wrong = None if is_full else witness.relabeling.find_wrong_label(task)
         return replace(witness, keeps_every_label=wrong is None, wrong_state=wrong)
     return witness
 

@@ -53,11 +53,11 @@ def audit_outline(result: AuditResult) -> Outline:
 
 
 def _confusion_blocks(result: AuditResult) -> list[Block]:
-    predicted = [finding for name, finding in result.concepts.items() if name not in result.assumptions.known_inputs]
+    findings = result.concepts.values()
     return [
-        *concept_blocks(predicted),
+        *concept_blocks(findings),
         stop_text(result.stops, allowances.CONFUSIONS),
-        OnPage(lambda _: figures.confusions.confusion_figures(predicted)),
+        OnPage(lambda _: figures.confusions.confusion_figures(findings)),
     ]
 
 
