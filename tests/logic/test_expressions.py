@@ -10,7 +10,7 @@ from helpers.random_tasks import seeds
 
 from fiberscope import Task, TaskError
 from fiberscope.logic.diagrams.compiler import compile_diagram
-from fiberscope.logic.expressions.algebra import takes
+from fiberscope.logic.expressions.algebra import is_defined, takes
 from fiberscope.logic.expressions.evaluate import evaluate
 from fiberscope.logic.region import Region
 
@@ -140,6 +140,7 @@ def check(source, request):
     expected = list(map(python_rule(source), NAMES))
     for column in (evaluate([expr], ROWS)[0], compile_diagram(expr).evaluate(ROWS)):
         assert [column.values[code] for code in column.codes] == expected, source
+    assert evaluate([is_defined(expr)], ROWS)[0].is_true().tolist() == [value is not None for value in expected]
     request.getfixturevalue("no_diagrams")
     rng = random.Random(source)
     for row in rng.sample(range(len(ROWS)), 3):

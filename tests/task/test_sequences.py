@@ -122,3 +122,19 @@ def test_a_wrong_map_is_refuted_by_a_shortest_example():
 def test_refusals(arguments, message):
     with pytest.raises(TaskError, match=message):
         Task(**{"concepts": STEPS, "labels": "sum(s)"} | arguments)
+
+
+def test_formulas_of_1_to_7_symbols_are_one_task():
+    """Digits, and + - * / as 10 to 13. After each operator: the finished terms, and the open one."""
+    define = {"done0": "0", "open0": "s[0]"}
+    for k in (2, 4, 6):
+        sign, done, term = f"s[{k - 1}]", f"done{k - 2}", f"open{k - 2}"
+        define[f"done{k}"] = f"{done} + {term} if {sign} < 12 else {done}"
+        product = f"{term} * s[{k}] if {sign} == 12 else {term} / s[{k}]"
+        define[f"open{k}"] = f"s[{k}] if {sign} == 10 else -s[{k}] if {sign} == 11 else {product}"
+    value = " else ".join(f"done{k} + open{k} if len(s) == {k + 1}" for k in (0, 2, 4)) + " else done6 + open6"
+    shape = {"alternating": "len(s) % 2 and all((v > 9) == i % 2 for i, v in enumerate(s))"}
+    task = Task({"s": {"values": "0..13", "count": "1..7"}}, value, define=define, constraints=shape, heads="shared")
+    rows = task.concepts.encode_rows([[7], [7, 11, 2, 12, 3], [1, 13, 0], [1, 10]])
+    assert list(map(task.labels[0].on, rows)) == [7, 1, None, None]
+    assert maps(task) == 1

@@ -110,12 +110,18 @@ def _defined_given(expr: Expr, defined: Callable[[Expr], Expr]) -> Expr:
         return every(map(defined, expr.operands))
     if name in ("divide", "floor_divide", "modulo"):
         return every([*map(defined, expr.operands), differs(expr.operands[1], FALSE)])
-    if expr.op is ops.OTHERWISE and expr.operands[0].op is ops.WHEN:
-        (test, then), otherwise = expr.operands[0].operands, expr.operands[1]
-        if test.range.boolean and then.op is not ops.WHEN and SKIPPED not in then.values:
+    if expr.op is ops.OTHERWISE:
+        first, otherwise = expr.operands
+        if first.op is None:
+            is_taken = leaf(first.variable, (int(value is not SKIPPED) for value in first.values))
+            return every([defined(first), some([is_taken, defined(otherwise)])])
+        test, then = first.operands[:2]
+        if first.op is ops.WHEN and then.op is not ops.WHEN and SKIPPED not in then.values:
+            is_taken = test if test.range.boolean else differs(test, FALSE)
             if defined(otherwise) is FALSE:  # a label under constraints
-                return every([test, defined(then)])
-            return every([some([negation(test), defined(then)]), some([test, defined(otherwise)])])
+                return every([defined(test), is_taken, defined(then)])
+            either = some([negation(is_taken), defined(then)]), some([is_taken, defined(otherwise)])
+            return every([defined(test), *either])
     return differs(expr, constant(UNDEFINED))
 
 

@@ -30,7 +30,7 @@ def _action(head: Head, moves: Mapping[Values, Values], concepts: Concepts) -> t
     """What a table does, as the words before and after the names of its concepts."""
     if len(head.shape) > _LONGEST_CELL:
         changed = names_text(concepts.names[member] for member in sorted(head.changed_by(moves)))
-        return "in ", f", change {changed} on {plural(len(moves), 'state')}"
+        return "in ", f", change {changed} on {plural(len(moves), 'combination')}"
     values = {
         cell: tuple(value for value in concepts.values_of(cell, head.slots[0]) if value is not None)
         for pair in moves.items()
