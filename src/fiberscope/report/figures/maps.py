@@ -7,6 +7,7 @@ from fiberscope.report.outline import Figure
 from fiberscope.report.outlines.words import sentence
 from fiberscope.report.pictures.arrows import Panel, arrows
 from fiberscope.results.findings import Shortcut
+from fiberscope.task.concepts import Concepts
 from fiberscope.task.maps.map import Map, Shown, TableChange
 from fiberscope.task.values import shown
 from fiberscope.util.phrases import names_text, plural, tuple_text
@@ -38,9 +39,9 @@ def map_figure(name: str, title: str, relabeling: Map, is_whole: bool = True) ->
 def _panels(relabeling: Map, is_whole: bool) -> Iterator[Panel]:
     if relabeling.wiring:
         yield _panel("the place of each concept", list(relabeling.wiring.items()))
-    domains = {concept.name: concept.values for concept in relabeling.concepts}
+    domains = {concept.name: concept.real_values for concept in relabeling.concepts}
     for table in relabeling.tables:
-        heading, first = names_text((name for slot in table.slots for name in slot), 4), table.slots[0]
+        heading, first = _heading(table, relabeling.concepts), table.slots[0]
         moves = [(tuple_text(true), tuple_text(read)) for true, read in table.moves[: _MOST_ARROWS + 1]]
         if is_whole and len(first) == 1 and len(domains[first[0]]) <= _MOST_ARROWS:
             yield _whole_table(heading, [shown(value) for value in domains[first[0]]], table)
@@ -48,6 +49,13 @@ def _panels(relabeling: Map, is_whole: bool) -> Iterator[Panel]:
             yield _panel(heading, moves, len(table.moves))
         else:
             yield from _long_states(table)
+
+
+def _heading(table: TableChange, concepts: Concepts) -> str:
+    """An array of any length has no last place, so it goes by its name."""
+    endless = {array for lengths in concepts.lengths if lengths.is_unlimited for array in lengths.arrays}
+    stems = {name: name.partition("[")[0] for slot in table.slots for name in slot}
+    return names_text(dict.fromkeys(stem if stem in endless else name for name, stem in stems.items()), 4)
 
 
 def _whole_table(heading: str, values: list[Shown], table: TableChange) -> Panel:
