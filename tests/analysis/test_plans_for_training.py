@@ -158,3 +158,10 @@ def test_sequences_of_any_length():
     assert max(background_of(plan, 60).counts_by_annotations) == len(grouped(plan.actions))
     apart = fiberscope.plan(task, "tasks", candidates={"safe": {"ltlf": "G !lava", "over": "step"}})
     assert fiberscope.count(apart.repaired).identifiable
+
+
+@pytest.mark.parametrize("verb", [fiberscope.plan, fiberscope.audit])
+@pytest.mark.parametrize(("examples", "is_offered"), [("all", True), ("unstated", False)])
+def test_no_architecture_is_offered_that_needs_unstated_false_examples(verb, examples, is_offered):
+    task = fiberscope.Task({"x": {"values": "bool", "count": 2}}, "x[0] <= x[1]", examples=examples)
+    assert ("heads leave no shortcut" in words(verb(task))) == is_offered

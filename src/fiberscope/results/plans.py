@@ -32,6 +32,11 @@ class ArchitectureFinding:
     remaining: Count
     removes: tuple[Shortcut, ...]  # examples
     leaves: Shortcut | None
+    premises: Mapping[str, bool | None] = field(default_factory=dict)  # as for a plan, if no shortcut remains
+
+    @property
+    def is_a_fix(self) -> bool:
+        return bool(self.remaining.is_one) and all(self.premises.values())
 
 
 @dataclass(frozen=True)

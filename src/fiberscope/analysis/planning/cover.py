@@ -10,7 +10,7 @@ import numpy as np
 from fiberscope.analysis.planning.actions import Act
 from fiberscope.analysis.planning.prices import UNAVAILABLE
 from fiberscope.analysis.planning.setting import Setting
-from fiberscope.analysis.planning.sheet import has_data_file
+from fiberscope.analysis.shortcuts.describing import has_data_file
 from fiberscope.engines.analysis import Analysis
 from fiberscope.engines.engine import Confusion
 from fiberscope.logic.solvers.hitting import LEAST_PRICE

@@ -9,7 +9,6 @@ from fiberscope.analysis.auditing.assumptions import assumptions_of
 from fiberscope.analysis.auditing.premises import cautious_tasks
 from fiberscope.analysis.auditing.recorded import read_recorded
 from fiberscope.analysis.planning.actions import LEVERS, MODEL_LEVERS, Act, read_levers, total_price
-from fiberscope.analysis.planning.audit_fix import cheapest_fix as cheapest_fix
 from fiberscope.analysis.planning.budget import spend
 from fiberscope.analysis.planning.candidates import Candidates, read_candidates, refuse_undefined
 from fiberscope.analysis.planning.cover import cover_values
@@ -163,7 +162,12 @@ class _Planner:
             self._verdicts = dict.fromkeys(self._premises, True)  # it was completed for them
         if "heads" in request.levers and not request.is_stepwise and setting.base.witness:
             announce("comparing architectures")
-            self._architectures = compare_heads(setting)
+            self._architectures = tuple(map(self._with_premises, compare_heads(setting)))
+
+    def _with_premises(self, finding: ArchitectureFinding) -> ArchitectureFinding:
+        if not finding.remaining.is_one or not self._premises:
+            return finding
+        return replace(finding, premises=verdicts_after(self._setting.task.with_heads(finding.heads), []))
 
     def _search(self) -> None:
         setting, request = self._setting, self._request

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fiberscope.analysis.shortcuts.describing import has_data_file
 from fiberscope.results.fixes import Action
 from fiberscope.results.instructions import grouped
 from fiberscope.task.concepts import BLANK
@@ -25,10 +26,6 @@ _DISTINCT_SHARE = 0.9  # an image or two may be listed twice
 _CELLS_LOOKED_AT = 100
 
 Columns = Mapping[str, Sequence[Any]]
-
-
-def has_data_file(task: Task) -> bool:
-    return bool(task.data and task.data.recorded.origin and task.data.recorded.origin.source)
 
 
 def naming_columns(task: Task, chosen: Sequence[str] | None) -> Columns:

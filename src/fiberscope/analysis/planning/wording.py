@@ -11,8 +11,7 @@ from fiberscope.analysis.planning.actions import Act, apply
 from fiberscope.analysis.planning.outcome import Outcome
 from fiberscope.analysis.planning.prices import as_number
 from fiberscope.analysis.planning.setting import NO_ROW, Setting
-from fiberscope.analysis.planning.sheet import has_data_file
-from fiberscope.analysis.shortcuts.describing import describe
+from fiberscope.analysis.shortcuts.describing import describe, has_data_file
 from fiberscope.engines.engine import Witness
 from fiberscope.results.findings import Shortcut
 from fiberscope.results.fixes import Action, Fix

@@ -1,13 +1,13 @@
 """A fix as advice: what to do, how much work it is, and what it takes for granted. `audit` and `plan` share it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 
 from fiberscope.report.outline import Block, Command, Folded, Paragraph
 from fiberscope.report.outlines.words import sentence, stop_text
 from fiberscope.results.audits import AuditResult
 from fiberscope.results.fixes import Fix
+from fiberscope.results.gate import Gate
 from fiberscope.results.instructions import counted_text, grouped, instruction, number_text
-from fiberscope.results.numbers import Count
 from fiberscope.task.heads import BETS
 from fiberscope.util import allowances
 
@@ -42,17 +42,18 @@ def fix_blocks(result: AuditResult) -> list[Block]:
             effort = counted_text(by_labels.concept_labels, "annotation")
             blocks.append(f"With whole examples instead: {by_labels.summary} ({effort}).")
         blocks.append(FLOOR)
-    counts = {name: other.admissible_on_support for name, other in result.other_architectures.items()}
+    gate = Gate(on_support=True, max_disagreement=1)
+    enough = [name for name, other in result.other_architectures.items() if gate.passes(other)]
     details = f"For every lever in detail, and with `--cover {USUAL_COVER}` a sheet for ordinary training:"
     if not result.plan_command.startswith("fiberscope plan"):
         details = f"For every lever in detail, and with `cover={USUAL_COVER}` the examples for ordinary training:"
-    return [*blocks, alternative_text(counts), Paragraph(details, [Command(result.plan_command)])]
+    return [*blocks, alternative_text(enough), Paragraph(details, [Command(result.plan_command)])]
 
 
-def alternative_text(remaining: Mapping[str, Count]) -> str:
+def alternative_text(enough: Collection[str]) -> str:
     """Offers the architecture that assumes least among those that leave no shortcut. Empty if none does."""
     for name, (bet, _) in BETS.items():
-        if name in remaining and remaining[name].is_one:
+        if name in enough:
             return (
                 f"An alternative that needs no annotation: {name} heads leave no shortcut, but only if {bet}. "
                 "Separate outputs on a backbone that sees the whole input are not that."

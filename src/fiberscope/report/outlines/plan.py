@@ -1,6 +1,6 @@
 """The report of `plan`. A plan is a promise and not a verdict, so it never has the tone of a pass."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fiberscope.report import figures
 from fiberscope.report.outline import Block, Headline, OnPage, Outline, Paragraph, Section, Table
@@ -70,7 +70,7 @@ def _verdict(plan: PlanResult) -> Headline:
         text = (
             f"NOTHING TO DO: with {heads_text(plan.heads)}, only the intended concepts get every training label right."
         )
-        return Headline(text, "plain", [_unobserved_text(plan), _premises_text(plan)])
+        return Headline(text, "plain", [_unobserved_text(plan), _premises_text(plan.premises)])
     before = _before_text(plan)
     if plan.steps is not None:
         return _steps_verdict(plan, before)
@@ -81,7 +81,7 @@ def _verdict(plan: PlanResult) -> Headline:
         bound = f"None costs less than {number_text(plan.lower_bound)}."
         text = "UNDECIDED: no plan was found, and none was ruled out."
         return Headline(text, "open", [f"{bound} {plan.stop or ''}", before])
-    limits = [_premises_text(plan), *caveats(plan), _unobserved_text(plan)]
+    limits = [_premises_text(plan.premises), *caveats(plan), _unobserved_text(plan)]
     if plan.coverage:
         return _cover_verdict(plan, plan.coverage, [before, *limits])
     has = "takes" if plan.priced_by == "annotations" else "has"
@@ -92,7 +92,7 @@ def _verdict(plan: PlanResult) -> Headline:
 def _steps_verdict(plan: PlanResult, before: str) -> Headline:
     steps = plan.steps or ()
     spent = f"after {plural(len(steps), 'step')} that cost {number_text(plan.cost)}"
-    details = [before, _premises_text(plan), *caveats(plan)]
+    details = [before, _premises_text(plan.premises), *caveats(plan)]
     if idle := [number for number, step in enumerate(steps, 1) if step.bought_nothing]:
         details.append(f"{len(idle):,} of {plural(len(steps), 'step')} bought nothing: {values_text(idle)}.")
     if plan.possible is False:
@@ -137,11 +137,10 @@ def _before_text(plan: PlanResult) -> str:
     return f"{readings}: {amount(count)}. One is the intended one, and any other is a shortcut. {stops}"
 
 
-def _premises_text(plan: PlanResult) -> str:
+def _premises_text(premises: Mapping[str, bool | None]) -> str:
     answers = {True: "No shortcut is left", False: "Shortcuts are left", None: "It is undecided whether any is left"}
     return " ".join(
-        f"{answers[verdict]} {_PREMISES[premise]}, which `--check` tests too."
-        for premise, verdict in plan.premises.items()
+        f"{answers[verdict]} {_PREMISES[premise]}, which `--check` tests too." for premise, verdict in premises.items()
     )
 
 
@@ -166,7 +165,7 @@ def _values_text(values: ValuesByConcept) -> str:
 def _advice(plan: PlanResult) -> list[Block]:
     alternative = ""
     if all(action.lever != "heads" for action in plan.actions):
-        alternative = alternative_text({finding.heads: finding.remaining for finding in plan.architectures})
+        alternative = alternative_text([finding.heads for finding in plan.architectures if finding.is_a_fix])
     if plan.steps is not None:
         return _step_advice(plan)
     if plan.possible is False:
@@ -270,7 +269,7 @@ def _architecture_blocks(plan: PlanResult) -> list[Block]:
 
 def _architecture_paragraph(finding: ArchitectureFinding) -> Paragraph:
     example = f", such as: {finding.removes[0].map.name}" if finding.removes else ""
-    details = [f"It removes the readings that {finding.rules_out}{example}."]
+    details = [_premises_text(finding.premises), f"It removes the readings that {finding.rules_out}{example}."]
     if finding.leaves:
         details.append(f"It leaves: {finding.leaves.map.name}.")
     return Paragraph(f"{finding.heads}: {_left_text(finding.remaining)}. It bets that {finding.bet}.", details)
