@@ -2,10 +2,11 @@
 
 from .analysis.auditing.audit import audit as audit
 from .analysis.auditing.count import count as count
+from .analysis.comparing import compare as compare
 from .analysis.groups.group import Group as Group
 from .analysis.groups.group import group as group
-from .analysis.planning.plan import Plan as Plan
 from .analysis.planning.plan import plan as plan
+from .analysis.planning.result import Plan as Plan
 from .analysis.shortcuts.shortcuts import check_map as check_map
 from .analysis.shortcuts.shortcuts import list_shortcuts as list_shortcuts
 from .analysis.shortcuts.shortcuts import sample_shortcuts as sample_shortcuts
@@ -28,6 +29,7 @@ from .report.presenting import save_html as save_html
 from .report.presenting import to_html as to_html
 from .report.rendering import to_text as to_text
 from .results.audits import AuditResult as AuditResult
+from .results.count_table import CountTable as CountTable
 from .results.diagnoses import Diagnosis as Diagnosis
 from .results.findings import CountResult as CountResult
 from .results.findings import Shortcut as Shortcut
