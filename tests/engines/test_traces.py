@@ -81,3 +81,9 @@ def test_any_length_needs_one_head_or_rows():
     with pytest.raises(TaskError, match="one head for all its steps"):
         task_of(even, heads="joint")
     assert task_of(even, heads="joint", data=[[0, 1, 1]]).notes == ("s has at most 3 steps, as in the data.",)
+
+
+def test_a_rule_that_only_a_whole_map_can_break():
+    rule = {"ltlf": " & ".join(f"F {symbol}" for symbol in range(7)) + " & G !7"}
+    task = Task({"s": {"values": "0..8", "count": "1.."}}, {"ok": rule}, heads="shared")
+    assert fiberscope.count(task).admissible.value == math.factorial(7)

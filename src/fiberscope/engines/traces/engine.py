@@ -111,7 +111,9 @@ class TraceEngine(TableEngine):
 
     @cached_property
     def _search(self) -> Search:
-        return Search(self._traces, self._allowed, has_symmetries=not self.task.has_label_sets)
+        task = self.task
+        is_total = task.where is None and task.has_label is task.concepts.well_formed
+        return Search(self._traces, self._allowed, not task.has_label_sets, is_total)
 
     @cached_property
     def _allowed(self) -> Array:

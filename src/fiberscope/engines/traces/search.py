@@ -1,10 +1,12 @@
 """Backtracking over the images of symbols. Each partial map is tested on the product of the two automata."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
+from fiberscope.logic.expressions.operators import number_values
 from fiberscope.task.sequences.traces import Traces
 from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.clock import check_time
@@ -18,11 +20,14 @@ Readings: TypeAlias = frozenset[tuple[int, int]]  # kinds of symbols, each with 
 class Search:
     """Symbols with the same transitions are of one kind, which is named by the first of them.
 
-    `allowed` says for each symbol which symbols the concept labels let it be read as.
+    `allowed` says for each symbol which symbols the concept labels let it be read as. With `is_plain`, a label
+    serves only for itself; with `is_total`, every trace that is long enough is observed.
     """
 
-    def __init__(self, traces: Traces, allowed: Array, has_symmetries: bool) -> None:
-        self._traces, self._has_symmetries = traces, has_symmetries
+    def __init__(self, traces: Traces, allowed: Array, is_plain: bool, is_total: bool) -> None:
+        self._traces, self._has_symmetries = traces, is_plain
+        # Some observed trace then tells any two kinds apart, so each admissible map is a symmetry of the automaton.
+        self._is_rigid = is_plain and is_total and traces.most_steps >= 2 * len(traces.automaton)
         first, group = group_rows(traces.automaton.following.T)
         self.kind_of: list[int] = first[group].tolist()
         self.kinds = sorted(set(self.kind_of))
@@ -104,5 +109,40 @@ class Search:
         if len(self._verdicts) > _MOST_PARTIAL_MAPS:
             self._verdicts.clear()
         if (readings, as_symmetry) not in self._verdicts:
-            self._verdicts[readings, as_symmetry] = self._traces.refutation(readings, as_symmetry) is None
+            fits = (
+                self._may_be_symmetry(readings)
+                if self._is_rigid
+                else not self._traces.refutation(readings, as_symmetry)
+            )
+            self._verdicts[readings, as_symmetry] = fits
         return self._verdicts[readings, as_symmetry]
+
+    def _may_be_symmetry(self, readings: Readings) -> bool:
+        """Whether it pairs kinds one to one, and gives each state that it reaches one partner, of the same colour.
+
+        That fails long before a label does, and takes one step for each state.
+        """
+        if any(len(set(side)) < len(readings) for side in zip(*readings, strict=True)):
+            return False
+        table, colours = self._traces.automaton.table, self._colours
+        partners, queue = {0: 0}, [0]
+        for state in queue:
+            for kind, image in readings:
+                true, read = table[state][kind], table[partners[state]][image]
+                if true not in partners:
+                    partners[true] = read
+                    queue.append(true)
+                if partners[true] != read or colours[true] != colours[read]:
+                    return False
+        return True
+
+    @cached_property
+    def _colours(self) -> list[int]:
+        """Colour refinement: a state's output, and the colours that it leads to, whichever kind leads to which."""
+        automaton = self._traces.automaton
+        colours, known = number_values(automaton.outputs)[0], 0
+        while known < colours.max() + 1:
+            check_time()
+            known = int(colours.max()) + 1
+            colours = group_rows(np.column_stack([colours, np.sort(colours[automaton.following[:, self.kinds]])]))[1]
+        return list(colours.tolist())
