@@ -180,6 +180,8 @@ def test_a_script_is_never_run(write, tmp_path, monkeypatch, capsys):
         ("nn(next(1, V), [a, b]) :- val(0, p, V).", "total(S)", "depends on another network"),
         ("nn(lone(1, p), [a]).", "total(S)", "at least two different values"),
         ("nn(wide(1000000, p), [a, b]).", "total(S)", "at most 5,000 concepts"),
+        ("#program later. a.", "total(S)", "line 4: NeurASP grounds only #program base"),
+        ("0.5 e(1, 2); 0.5 e(2, 3).\ne(3, 1). e(X, Z) :- e(X, Y), e(Y, Z).", "total(S)", "a rule derives e"),
         ("0.7 a; 0.7 b.", "total(S)", "line 4: the probabilities must add up"),
         ("n(0). n(X + 1) :- n(X).", "total(S)", "more than the limit of 2,000 rules"),
         ("{ free(1..20) }.", "total(S)", "stable models must be listed, and there are more than the limit"),

@@ -5,7 +5,7 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
-from fiberscope.formats.programs.variables import Space
+from fiberscope.formats.programs.variables import StateSpace
 from fiberscope.logic.diagrams.compiler import GENEROUS, compile_diagram
 from fiberscope.logic.expressions.algebra import every, takes
 from fiberscope.logic.expressions.expression import Expr
@@ -14,7 +14,7 @@ from fiberscope.logic.expressions.sequences import scalar
 from fiberscope.logic.region import Region
 from fiberscope.task.rules import Rules
 from fiberscope.task.tabulated import write_tabulated
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import OutOfReach, TaskError, TooLarge
 
 MOST_CASES_AS_TEXT = 8  # the engines work faster from one diagram than from a long chain of cases
 _NO_LABEL = "1 / 0"
@@ -29,7 +29,7 @@ def written(value: Value) -> str:
 
 
 def label_of_cases(
-    cases: Sequence[Case], rules: Rules, space: Space, are_exclusive: bool = False
+    cases: Sequence[Case], rules: Rules, space: StateSpace, are_exclusive: bool = False
 ) -> str | dict[str, Any] | None:
     """A state that meets no condition has no label. None if a state has two different answers."""
     conditions: dict[str, list[str]] = {}
@@ -48,12 +48,15 @@ def label_of_cases(
     return label
 
 
-def state_where(condition: str, rules: Rules, space: Space) -> tuple[int, ...] | None:
+def state_where(condition: str | dict[str, Any], rules: Rules, space: StateSpace) -> tuple[int, ...] | None:
     holds = takes(scalar(rules.read(condition)), 1)
-    return Region(every([rules.allowed, holds]), space.concepts.sizes).find()
+    try:
+        return Region(every([rules.allowed, holds]), space.concepts.sizes).find()
+    except OutOfReach as error:
+        raise TaskError(f"its rules are too large to search: {error}") from None
 
 
-def _has_conflict(cases: Sequence[Case], label: str, rules: Rules, space: Space) -> bool:
+def _has_conflict(cases: Sequence[Case], label: str, rules: Rules, space: StateSpace) -> bool:
     overlap = f"sum([{', '.join(condition for condition, _ in cases)}]) > 1"
     if state_where(overlap, rules, space) is None:  # easier, and usually enough
         return False

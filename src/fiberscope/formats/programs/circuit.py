@@ -14,19 +14,19 @@ MAX_GATES = 1_000_000
 TRUE, FALSE = 1, -1
 
 
-class Gate(NamedTuple):
+class CircuitGate(NamedTuple):
     kind: Literal["takes", "all", "any", "at_least"]
     inputs: tuple[int, ...] = ()
     numbers: tuple[int, ...] = ()  # for `takes`, a variable and a value; for `at_least`, the bound and the weights
 
 
-class Circuit:
+class GroundCircuit:
     def __init__(self) -> None:
-        self.gates = [Gate("any"), Gate("all")]  # number 0 has no negative, so it is never used
-        self._numbers: dict[Gate, int] = {}
+        self.gates = [CircuitGate("any"), CircuitGate("all")]  # number 0 has no negative, so it is never used
+        self._numbers: dict[CircuitGate, int] = {}
 
     def takes(self, variable: int, value: int) -> int:
-        return self._add(Gate("takes", numbers=(variable, value)))
+        return self._add(CircuitGate("takes", numbers=(variable, value)))
 
     def every(self, literals: Iterable[int]) -> int:
         return self._join("all", set(literals), TRUE)
@@ -45,7 +45,7 @@ class Circuit:
             return FALSE
         if min(weights) >= bound:
             return self.some(literals)
-        return self._add(Gate("at_least", literals, (bound, *weights)))
+        return self._add(CircuitGate("at_least", literals, (bound, *weights)))
 
     def any_body(self, bodies: Iterable[Collection[int]]) -> int:
         """Whether all the literals of some body hold.
@@ -82,9 +82,9 @@ class Circuit:
             return -neutral
         if len(literals) <= 1:
             return literals.pop() if literals else neutral
-        return self._add(Gate(kind, tuple(sorted(literals))))
+        return self._add(CircuitGate(kind, tuple(sorted(literals))))
 
-    def _add(self, gate: Gate) -> int:
+    def _add(self, gate: CircuitGate) -> int:
         number = self._numbers.setdefault(gate, len(self.gates))
         if number == len(self.gates):
             if number > MAX_GATES:

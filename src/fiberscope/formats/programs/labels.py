@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from fiberscope.formats.programs.cases import MOST_CASES_AS_TEXT, label_of_cases, written
-from fiberscope.formats.programs.circuit import FALSE, TRUE, Circuit, Gate
+from fiberscope.formats.programs.circuit import FALSE, TRUE, CircuitGate, GroundCircuit
 from fiberscope.formats.programs.masks import outcomes_by_masks
 from fiberscope.formats.programs.outcomes import Question, certain, has_chance, tabulated_label, unanswered
-from fiberscope.formats.programs.variables import Space
+from fiberscope.formats.programs.variables import StateSpace
 from fiberscope.logic.diagrams.compiler import GENEROUS, combine_all, compile_diagram, variable_order
 from fiberscope.logic.diagrams.diagram import Diagram, EntryBudget
 from fiberscope.logic.expressions.operators import Operator, Value
@@ -21,13 +21,13 @@ from fiberscope.util.errors import TaskError, TooLarge
 CONSTRAINT = "stable_model"
 
 # Tabulating is the fastest way up to this many states. Beyond, it pays only for a circuit that makes a poor expression.
-FEW_STATES = 1 << 14
+_FEW_STATES = 1 << 14
 _MANY_GATES = 5_000
 _MOST_MASK_BITS = 2 * 10**11  # states times gates: some seconds of work
 _UNION = Operator("union", frozenset.union)
 
 Answers = Mapping[Value, int]  # each with the literal under which it holds
-Source = str | dict[str, Any]
+LabelSource = str | dict[str, Any]
 
 
 def yes_or_no(literal: int) -> Answers:
@@ -35,7 +35,7 @@ def yes_or_no(literal: int) -> Answers:
 
 
 def circuit_knowledge(
-    circuit: Circuit, answers: Mapping[Question, Answers], space: Space, allowed: int = TRUE
+    circuit: GroundCircuit, answers: Mapping[Question, Answers], space: StateSpace, allowed: int = TRUE
 ) -> dict[str, Any]:
     """The arguments of `Task` that hold its rules. Where `allowed` is false, the program has no model."""
     if space.choices:  # a draw without a model gives no answer, but the state has other draws
@@ -44,12 +44,10 @@ def circuit_knowledge(
             for question, own in answers.items()
         }
         allowed = TRUE
-    writer = _Writer(
-        circuit, space, [allowed, *(literal for own in answers.values() for literal in own.values())], allowed
-    )
-    knowledge: dict[str, Any] = {
-        "labels": {question.name: writer.label(question, own) for question, own in answers.items()}
-    }
+    literals = [literal for own in answers.values() for literal in own.values()]
+    writer = _Writer(circuit, space, literals, allowed)
+    labels = {question.name: writer.label(question, own) for question, own in answers.items()}
+    knowledge: dict[str, Any] = {"labels": labels}
     if allowed != TRUE:
         knowledge["constraints"] = {CONSTRAINT: writer.label(Question(CONSTRAINT, "", True), yes_or_no(allowed))}
     sources = [source for table in knowledge.values() for source in table.values()]
@@ -59,7 +57,7 @@ def circuit_knowledge(
 
 
 def task_arguments(
-    space: Space, knowledge: Mapping[str, Any], questions: Iterable[Question], examples: str | None
+    space: StateSpace, knowledge: Mapping[str, Any], questions: Iterable[Question], examples: str | None
 ) -> dict[str, Any]:
     """All the arguments of `Task`. A yes-or-no query does not tell whether training sees false examples."""
     arguments = space.arguments | dict(knowledge)
@@ -77,11 +75,11 @@ def task_arguments(
 
 
 class _Writer:
-    def __init__(self, circuit: Circuit, space: Space, roots: Iterable[int], allowed: int) -> None:
+    def __init__(self, circuit: GroundCircuit, space: StateSpace, roots: Iterable[int], allowed: int) -> None:
         self._circuit, self._space, self._allowed = circuit, space, allowed
-        self._gates = circuit.below(roots)
+        self._gates = circuit.below([allowed, *roots])
 
-    def label(self, question: Question, answers: Answers) -> Source:
+    def label(self, question: Question, answers: Answers) -> LabelSource:
         answers = {answer: literal for answer, literal in answers.items() if literal != FALSE}
         if not answers:
             raise unanswered(question)
@@ -105,18 +103,14 @@ class _Writer:
         states = math.prod(self._space.concepts.sizes)
         if states > MAX_CALLS or states * len(self._gates) > _MOST_MASK_BITS:
             return False
-        return states <= FEW_STATES or answers > MOST_CASES_AS_TEXT or len(self._gates) > _MANY_GATES
+        return states <= _FEW_STATES or answers > MOST_CASES_AS_TEXT or len(self._gates) > _MANY_GATES
 
     def _by_masks(self, question: Question, answers: Answers) -> Diagram:
-        return outcomes_by_masks(self._circuit, self._where_allowed(question, answers), self._space)
+        if not question.is_yes_or_no:  # what a state without a model would answer must not make the label a set
+            answers = {answer: self._circuit.every([literal, self._allowed]) for answer, literal in answers.items()}
+        return outcomes_by_masks(self._circuit, answers, self._space)
 
-    def _where_allowed(self, question: Question, answers: Answers) -> Answers:
-        """What a state without a model would answer must not make the label a set."""
-        if question.is_yes_or_no:
-            return answers
-        return {answer: self._circuit.every([literal, self._allowed]) for answer, literal in answers.items()}
-
-    def _expression(self, question: Question, answers: Answers) -> Source | None:
+    def _expression(self, question: Question, answers: Answers) -> LabelSource | None:
         if question.is_yes_or_no:
             return self._text(answers.get(1, FALSE))
         cases = [(self._text(literal), written(answer)) for answer, literal in answers.items()]
@@ -150,7 +144,7 @@ class _Writer:
         name = f"{self._space.prefix}gate{abs(literal)}"
         return name if literal > 0 else f"not {name}"
 
-    def _formula(self, gate: Gate) -> str:
+    def _formula(self, gate: CircuitGate) -> str:
         inputs = map(self._text, gate.inputs)
         if gate.kind != "at_least":
             return (" and " if gate.kind == "all" else " or ").join(inputs)

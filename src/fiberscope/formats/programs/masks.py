@@ -7,16 +7,16 @@ from functools import reduce
 
 import numpy as np
 
-from fiberscope.formats.programs.circuit import Circuit, Gate
+from fiberscope.formats.programs.circuit import CircuitGate, GroundCircuit
 from fiberscope.formats.programs.outcomes import certain
-from fiberscope.formats.programs.variables import Space
+from fiberscope.formats.programs.variables import StateSpace
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.operators import Value
 from fiberscope.logic.expressions.tabulate import diagram_over
 from fiberscope.util.arrays import Array, mask_of
 
 
-def outcomes_by_masks(circuit: Circuit, answers: Mapping[Value, int], space: Space) -> Diagram:
+def outcomes_by_masks(circuit: GroundCircuit, answers: Mapping[Value, int], space: StateSpace) -> Diagram:
     """The answers whose literals hold, on each state."""
     masks = _Masks(circuit, space)
     codes = np.zeros(masks.states, dtype=np.intp)
@@ -31,7 +31,7 @@ def outcomes_by_masks(circuit: Circuit, answers: Mapping[Value, int], space: Spa
 
 
 class _Masks:
-    def __init__(self, circuit: Circuit, space: Space) -> None:
+    def __init__(self, circuit: GroundCircuit, space: StateSpace) -> None:
         self._circuit, self._space = circuit, space
         self.states = math.prod(space.concepts.sizes)
         self._everywhere = (1 << self.states) - 1
@@ -59,7 +59,7 @@ class _Masks:
     def _mask(self, literal: int) -> int:
         return self._masks[literal] if literal > 0 else self._everywhere ^ self._masks[-literal]
 
-    def _evaluate(self, gate: Gate) -> int:
+    def _evaluate(self, gate: CircuitGate) -> int:
         inputs = map(self._mask, gate.inputs)
         if gate.kind == "all":
             return reduce(operator.and_, inputs, self._everywhere)

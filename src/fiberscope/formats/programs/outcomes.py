@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from fiberscope.formats.programs.variables import Space
+from fiberscope.formats.programs.variables import StateSpace
 from fiberscope.logic.diagrams.diagram import Diagram, reduced
 from fiberscope.logic.expressions.operators import UNDEFINED, LabelSet, Value, number_values
 from fiberscope.task.tabulated import write_tabulated
 from fiberscope.task.values import shown
 from fiberscope.util.errors import TaskError
 
-Outcome = frozenset[tuple[Value, Fraction | int]]  # each possible answer with its probability
+AnswerChances = frozenset[tuple[Value, Fraction | int]]  # each possible answer with its probability
 
 
 class Question(NamedTuple):
@@ -21,11 +21,11 @@ class Question(NamedTuple):
     is_yes_or_no: bool  # its answers are 1 and 0
 
 
-def certain(answers: Iterable[Value]) -> Outcome:
+def certain(answers: Iterable[Value]) -> AnswerChances:
     return frozenset((answer, 1) for answer in answers)
 
 
-def tabulated_label(question: Question, outcomes: Diagram, space: Space) -> dict[str, Any]:
+def tabulated_label(question: Question, outcomes: Diagram, space: StateSpace) -> dict[str, Any]:
     """The values of `outcomes` are outcomes, and it reads the random choices last."""
     outcomes = _averaged_over_choices(outcomes, space)
     if not any(outcomes.values):
@@ -52,7 +52,7 @@ def unanswered(question: Question) -> TaskError:
     )
 
 
-def _averaged_over_choices(diagram: Diagram, space: Space) -> Diagram:
+def _averaged_over_choices(diagram: Diagram, space: StateSpace) -> Diagram:
     outcomes, depth = diagram.values, len(diagram.layers)
     while depth and diagram.variables[depth - 1] >= space.first_choice:
         depth -= 1
@@ -62,7 +62,7 @@ def _averaged_over_choices(diagram: Diagram, space: Space) -> Diagram:
     return reduced(diagram.variables[:depth], diagram.layers[:depth], codes, distinct)
 
 
-def _mixture(weights: Sequence[Fraction], outcomes: Sequence[Outcome]) -> Outcome:
+def _mixture(weights: Sequence[Fraction], outcomes: Sequence[AnswerChances]) -> AnswerChances:
     total: dict[Value, Fraction] = defaultdict(Fraction)
     for weight, outcome in zip(weights, outcomes, strict=True):
         for answer, chance in outcome:
@@ -70,12 +70,12 @@ def _mixture(weights: Sequence[Fraction], outcomes: Sequence[Outcome]) -> Outcom
     return frozenset(pair for pair in total.items() if pair[1])
 
 
-def _answer_set(outcome: Outcome) -> Value:
+def _answer_set(outcome: AnswerChances) -> Value:
     # An example shows one of its answers, and nothing says which.
     return LabelSet(frozenset(_member(answer) for answer, _ in outcome), "some") if outcome else UNDEFINED
 
 
-def _distribution(outcome: Outcome) -> Value:
+def _distribution(outcome: AnswerChances) -> Value:
     return LabelSet.of_chances((_member(answer), chance) for answer, chance in outcome)
 
 

@@ -18,7 +18,7 @@ class KnownInput:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class RandomChoice:
     """A random choice of one outcome, independent of everything else."""
 
     text: str
@@ -26,17 +26,17 @@ class Choice:
     is_learned: bool
 
 
-Variable = Call | KnownInput | Choice
+Variable = Call | KnownInput | RandomChoice
 
 
 @dataclass(frozen=True)
-class Space:
+class StateSpace:
     """The variables as concepts. The random choices come last, and are no concepts of the task."""
 
     arguments: dict[str, Any]  # of `Task`
     concepts: Concepts
     positions: Sequence[int]  # of each variable, by its number
-    choices: Sequence[Choice]
+    choices: Sequence[RandomChoice]
     prefix: str  # no name of the user's starts with it
 
     @property
@@ -59,10 +59,10 @@ class Variables:
             raise TaskError(f"a task may have at most {MAX_CONCEPTS:,} concepts")
         return number
 
-    def declare(self) -> Space:
+    def declare(self) -> StateSpace:
         calls = [variable for variable in self._numbers if isinstance(variable, Call)]
         known = [variable for variable in self._numbers if isinstance(variable, KnownInput)]
-        choices = [variable for variable in self._numbers if isinstance(variable, Choice)]
+        choices = [variable for variable in self._numbers if isinstance(variable, RandomChoice)]
         if not calls:
             raise TaskError("the query reaches no network")
         counts, names = name_calls(calls, taken=[given.name for given in known])
@@ -79,7 +79,7 @@ class Variables:
             "doubts": _doubts(choices),
         }
         positions = concepts.select([every_name[variable] for variable in self._numbers])
-        return Space(arguments, concepts, positions, choices, prefix)
+        return StateSpace(arguments, concepts, positions, choices, prefix)
 
 
 def _declaration(values: Sequence[Value], count: int | None = None) -> Any:
@@ -87,7 +87,7 @@ def _declaration(values: Sequence[Value], count: int | None = None) -> Any:
     return written if count is None else {"values": written, "count": count}
 
 
-def _doubts(choices: Sequence[Choice]) -> list[str]:
+def _doubts(choices: Sequence[RandomChoice]) -> list[str]:
     learned = dict.fromkeys(choice.text for choice in choices if choice.is_learned)
     if not learned:
         return []

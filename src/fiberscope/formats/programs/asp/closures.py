@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from clingo.ast import AST, ASTType
 
-from fiberscope.formats.programs.asp.source import Source
+from fiberscope.formats.programs.asp.source import ProgramText
 from fiberscope.formats.programs.asp.statements import parse
 
 _VARIABLE = r"[A-Z]\w*"
@@ -22,9 +22,11 @@ _TRANSITIVE = [
 _SYMMETRIC = re.compile(rf"{_HEAD}(?P=p)\((?P=z),(?P=x)\)\.")
 
 
-def with_linear_closures(source: Source, rules: Sequence[AST]) -> list[AST]:
+def with_linear_closures(source: ProgramText, rules: Sequence[AST]) -> list[AST]:
     rules = list(rules)
     for name in {name for rule in rules if (name := _transitive_predicate(rule))}:
+        if any(atom.startswith(f"{name}(") for rule in source.random_rules for atom in rule.atoms):
+            continue
         step = f"_fiberscope_step_{name}"
         rewritten = [_with_step(source, rule, name, step) for rule in rules if _transitive_predicate(rule) != name]
         if all(rule is not None for rule in rewritten):
@@ -39,7 +41,7 @@ def _transitive_predicate(rule: AST) -> str | None:
     return next((found["p"] for pattern in _TRANSITIVE if (found := pattern.fullmatch(str(rule)))), None)
 
 
-def _with_step(source: Source, rule: AST, name: str, step: str) -> AST | None:
+def _with_step(source: ProgramText, rule: AST, name: str, step: str) -> AST | None:
     """None if the rule derives the predicate in some other way than by a plain head."""
     derived = rule.head if rule.ast_type == ASTType.Rule else rule
     if not re.search(rf"\b{name}\(", str(derived)):

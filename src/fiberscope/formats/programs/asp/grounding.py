@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from clingo import Control, Function, Number, Observer, String, Symbol, SymbolType, TruthValue, ast, parse_term
 
-from fiberscope.formats.programs.asp.source import RandomRule, Source
+from fiberscope.formats.programs.asp.source import ProgramText, RandomRule
 from fiberscope.formats.programs.asp.statements import ANSWER, KNOWN, clingo_errors, parse
 from fiberscope.formats.programs.calls import Call
-from fiberscope.formats.programs.variables import Choice, KnownInput, Variable, Variables
+from fiberscope.formats.programs.variables import KnownInput, RandomChoice, Variable, Variables
 from fiberscope.logic.expressions.operators import Value
 from fiberscope.task.concepts import MAX_CONCEPTS
 from fiberscope.util.errors import TaskError, located
@@ -20,7 +20,7 @@ _EXAMPLE = "nn(digit(1, X), [0, 1, 2]) :- image(X)"
 _SLACK = 1e-6  # by which probabilities that were rounded for print may exceed 1
 
 
-class Rule(NamedTuple):
+class GroundRule(NamedTuple):
     """Atoms are clingo's numbers, and `not` is a minus. With weights, the body holds once they reach the bound."""
 
     is_choice: bool
@@ -32,14 +32,14 @@ class Rule(NamedTuple):
 
 class GroundProgram(NamedTuple):
     control: Control
-    rules: Sequence[Rule]
+    rules: Sequence[GroundRule]
     inputs: Sequence[Sequence[int]]  # for each variable, by its number, the atom of each value
     answers: Mapping[int, tuple[int, Value]]  # for each atom that is an answer, its query's number and its value
     undefined: Sequence[str]  # predicates that are used and never derived
 
 
 def ground(
-    source: Source, rules: Sequence[ast.AST], known: Mapping[str, tuple[Value, ...]], variables: Variables
+    source: ProgramText, rules: Sequence[ast.AST], known: Mapping[str, tuple[Value, ...]], variables: Variables
 ) -> GroundProgram:
     """The first pass finds the networks' atoms, as NeurASP does, and the second lets them be true or false."""
     others = dict(_random_atoms(source))
@@ -91,26 +91,28 @@ def value_of(symbol: Symbol) -> Value:
 
 
 class _Recorder(Observer):
-    def __init__(self, source: Source) -> None:
-        self.rules: list[Rule] = []
+    def __init__(self, source: ProgramText) -> None:
+        self.rules: list[GroundRule] = []
         self.undefined: dict[str, None] = {}
         self.control: Control
         self._source = source
 
     def rule(self, choice: bool, head: Sequence[int], body: Sequence[int]) -> None:
-        self._add(Rule(choice, head, body))
+        self._add(GroundRule(choice, head, body))
 
     def weight_rule(self, choice: bool, head: Sequence[int], lower_bound: int, body: Sequence[tuple[int, int]]) -> None:
-        self._add(Rule(choice, head, [literal for literal, _ in body], [weight for _, weight in body], lower_bound))
+        self._add(
+            GroundRule(choice, head, [literal for literal, _ in body], [weight for _, weight in body], lower_bound)
+        )
 
     def external(self, atom: int, value: TruthValue) -> None:
         if value in (TruthValue.True_, TruthValue.Free):
-            self._add(Rule(value == TruthValue.Free, [atom], []))
+            self._add(GroundRule(value == TruthValue.Free, [atom], []))
 
     def note_undefined(self, message: str) -> None:
         self.undefined[message.split()[-1]] = None
 
-    def _add(self, rule: Rule) -> None:
+    def _add(self, rule: GroundRule) -> None:
         self.rules.append(rule)
         if len(self.rules) > MAX_RULES:
             raise TaskError(
@@ -119,7 +121,7 @@ class _Recorder(Observer):
             )
 
 
-def _ground(source: Source, rules: Sequence[ast.AST], atoms: Mapping[Variable, Sequence[Symbol]]) -> _Recorder:
+def _ground(source: ProgramText, rules: Sequence[ast.AST], atoms: Mapping[Variable, Sequence[Symbol]]) -> _Recorder:
     recorder = _Recorder(source)
     choices = "".join(f"{{{symbol}}}." for symbols in atoms.values() for symbol in symbols)
     statements = [*rules, *parse(source, f"{choices} #show {ANSWER}/2. #defined {ANSWER}/2.")]
@@ -173,17 +175,17 @@ def _calls(declaration: Symbol, earlier: Mapping[Variable, Any]) -> dict[Variabl
     return calls
 
 
-def _random_atoms(source: Source) -> Iterator[tuple[Variable, list[Symbol]]]:
+def _random_atoms(source: ProgramText) -> Iterator[tuple[Variable, list[Symbol]]]:
     for rule in source.random_rules:
         with located(source.place(rule.line)):
             yield _choice(rule), list(map(_atom, rule.atoms))
 
 
-def _choice(rule: RandomRule) -> Choice:
+def _choice(rule: RandomRule) -> RandomChoice:
     total = sum(rule.chances)
     if not 0 < total <= 1 + _SLACK:
         raise TaskError("the probabilities must add up to more than 0, and to at most 1")
-    return Choice(rule.atoms[0], tuple(chance / max(total, 1) for chance in rule.chances), rule.is_learned)
+    return RandomChoice(rule.atoms[0], tuple(chance / max(total, 1) for chance in rule.chances), rule.is_learned)
 
 
 def _atom(text: str) -> Symbol:
@@ -205,7 +207,7 @@ def _signatures(atoms: Mapping[Variable, Sequence[Symbol]]) -> set[tuple[str, in
     return {(symbol.name, len(symbol.arguments), symbol.positive) for own in atoms.values() for symbol in own}
 
 
-def _without_inputs(rules: Sequence[Rule], symbols: Mapping[int, Symbol]) -> list[Rule]:
+def _without_inputs(rules: Sequence[GroundRule], symbols: Mapping[int, Symbol]) -> list[GroundRule]:
     """The rules, less the choices that leave these atoms open."""
     rest = []
     for rule in rules:

@@ -12,8 +12,8 @@ from typing import Any
 
 from fiberscope.formats.programs.asp.grounding import GroundProgram, answer_of
 from fiberscope.formats.programs.labels import CONSTRAINT
-from fiberscope.formats.programs.outcomes import Outcome, Question, certain, tabulated_label
-from fiberscope.formats.programs.variables import Space
+from fiberscope.formats.programs.outcomes import AnswerChances, Question, certain, tabulated_label
+from fiberscope.formats.programs.variables import StateSpace
 from fiberscope.logic.expressions.operators import Value, number_values
 from fiberscope.logic.expressions.tabulate import diagram_over
 from fiberscope.util.errors import TaskError
@@ -23,16 +23,16 @@ MAX_MODELS = 500_000
 
 _WHY = "the program has a choice, a disjunction or recursion through negation, so its stable models must be listed"
 
-Tally = tuple[int, Counter[tuple[int, Value]]]  # the models of a state, and how many give each query each answer
+ModelTally = tuple[int, Counter[tuple[int, Value]]]  # the models of a state, and how many give each query each answer
 
 
-def listed_knowledge(program: GroundProgram, questions: Sequence[Question], space: Space) -> dict[str, Any]:
+def listed_knowledge(program: GroundProgram, questions: Sequence[Question], space: StateSpace) -> dict[str, Any]:
     """The arguments of `Task` that hold its rules."""
     if math.prod(space.concepts.sizes) > MAX_STATES:
         raise TaskError(f"{_WHY}, and it has more than the limit of {MAX_STATES:,} states")
     tallies = list(_tallies(program, space))
 
-    def label(question: Question, outcomes: Iterator[Outcome]) -> dict[str, Any]:
+    def label(question: Question, outcomes: Iterator[AnswerChances]) -> dict[str, Any]:
         return tabulated_label(question, diagram_over(space.concepts.leaves(), *number_values(outcomes)), space)
 
     knowledge: dict[str, Any] = {"labels": {}}
@@ -44,7 +44,7 @@ def listed_knowledge(program: GroundProgram, questions: Sequence[Question], spac
     return knowledge
 
 
-def _tallies(program: GroundProgram, space: Space) -> Iterator[Tally]:
+def _tallies(program: GroundProgram, space: StateSpace) -> Iterator[ModelTally]:
     by_position = [atoms for _, atoms in sorted(zip(space.positions, program.inputs, strict=True))]
     assumptions = [[[atom if atom == true else -atom for atom in atoms] for true in atoms] for atoms in by_position]
     listed = 0
@@ -60,7 +60,7 @@ def _tallies(program: GroundProgram, space: Space) -> Iterator[Tally]:
         yield models, answers
 
 
-def _outcome(tally: Tally, number: int, question: Question) -> Outcome:
+def _outcome(tally: ModelTally, number: int, question: Question) -> AnswerChances:
     models, answers = tally
     counts = {answer: count for (query, answer), count in answers.items() if query == number}
     if question.is_yes_or_no:

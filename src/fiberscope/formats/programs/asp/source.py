@@ -34,7 +34,7 @@ class Part(NamedTuple):
     code: str  # the same, with blanks for comments and for the insides of strings
 
 
-class Source:
+class ProgramText:
     """The files and the queries. Their lines are numbered through, so that one number tells any place."""
 
     def __init__(self, path: Path) -> None:

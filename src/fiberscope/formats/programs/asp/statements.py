@@ -8,7 +8,7 @@ from typing import Any
 from clingo import Function, MessageCode
 from clingo.ast import AST, ASTType, Sign, Transformer, Variable, parse_string
 
-from fiberscope.formats.programs.asp.source import Source
+from fiberscope.formats.programs.asp.source import ProgramText
 from fiberscope.formats.programs.outcomes import Question
 from fiberscope.task.tables.spelling import identifier
 from fiberscope.util.errors import TaskError
@@ -30,7 +30,7 @@ Logger = Callable[[MessageCode, str], None]
 
 
 @contextmanager
-def clingo_errors(source: Source, on_undefined: Callable[[str], None] | None = None) -> Iterator[Logger]:
+def clingo_errors(source: ProgramText, on_undefined: Callable[[str], None] | None = None) -> Iterator[Logger]:
     """Gives a logger for clingo, whose exceptions say only that something failed."""
     errors = []
 
@@ -49,19 +49,21 @@ def clingo_errors(source: Source, on_undefined: Callable[[str], None] | None = N
         raise TaskError(message if errors else f"{source.path}: {message}") from None
 
 
-def parse(source: Source, text: str, first_line: int = 1) -> list[AST]:
+def parse(source: ProgramText, text: str, first_line: int = 1) -> list[AST]:
     statements: list[AST] = []
     with clingo_errors(source) as logger:
         parse_string("\n" * (first_line - 1) + text, statements.append, logger=logger)
     return statements
 
 
-def rules_of(source: Source) -> list[AST]:
+def rules_of(source: ProgramText) -> list[AST]:
     rules = []
     for part in source.parts:
         for statement in parse(source, part.text, part.first_line):
             if statement.ast_type in _REFUSED:
                 raise TaskError(f"{source.place(statement.location.begin.line)}: {_REFUSED[statement.ast_type]}")
+            if statement.ast_type == ASTType.Program and statement.name != "base":
+                raise TaskError(f"{source.place(statement.location.begin.line)}: NeurASP grounds only #program base")
             if statement.ast_type not in _IGNORED:
                 rules.append(statement)
         if (offset := part.code.find("@")) >= 0:
@@ -69,7 +71,7 @@ def rules_of(source: Source) -> list[AST]:
     return rules
 
 
-def query_rules(source: Source, queries: Sequence[str]) -> tuple[list[Question], list[AST]]:
+def query_rules(source: ProgramText, queries: Sequence[str]) -> tuple[list[Question], list[AST]]:
     """For each query, a rule that derives ANSWER(its number, the tuple of its variables)."""
     questions: list[Question] = []
     rules = parse(source, "")  # opens the base part of the program
@@ -92,7 +94,7 @@ def query_rules(source: Source, queries: Sequence[str]) -> tuple[list[Question],
     return questions, rules
 
 
-def with_known_inputs(source: Source, rules: Sequence[AST], known: Collection[str]) -> list[AST]:
+def with_known_inputs(source: ProgramText, rules: Sequence[AST], known: Collection[str]) -> list[AST]:
     """A known input is a constant that stands for its value, or else a predicate that holds of its value."""
     rules = list(rules)
     for name in known:

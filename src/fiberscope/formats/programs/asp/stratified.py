@@ -7,8 +7,8 @@ after another, each as the least fixed point of its rules.
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from fiberscope.formats.programs.asp.grounding import GroundProgram, Rule
-from fiberscope.formats.programs.circuit import FALSE, Circuit
+from fiberscope.formats.programs.asp.grounding import GroundProgram, GroundRule
+from fiberscope.formats.programs.circuit import FALSE, GroundCircuit
 
 _CONSTRAINTS = 0  # no atom has this number; here it is derived where a constraint is broken
 
@@ -17,9 +17,9 @@ class NotStratified(Exception):
     """A state may have several stable models."""
 
 
-def circuit_of(program: GroundProgram) -> tuple[Circuit, Mapping[int, int], int]:
+def circuit_of(program: GroundProgram) -> tuple[GroundCircuit, Mapping[int, int], int]:
     """The circuit, the literal of each answer's atom, and the literal that says that no constraint is broken."""
-    rules_for: dict[int, list[Rule]] = defaultdict(list)
+    rules_for: dict[int, list[GroundRule]] = defaultdict(list)
     for rule in program.rules:
         if rule.is_choice and not rule.heads:
             continue
@@ -37,8 +37,8 @@ def circuit_of(program: GroundProgram) -> tuple[Circuit, Mapping[int, int], int]
 
 
 class _Builder:
-    def __init__(self, rules_for: Mapping[int, Sequence[Rule]]) -> None:
-        self.circuit = Circuit()
+    def __init__(self, rules_for: Mapping[int, Sequence[GroundRule]]) -> None:
+        self.circuit = GroundCircuit()
         self.literals: dict[int, int] = {}
         self._rules_for = rules_for
 
@@ -64,7 +64,7 @@ class _Builder:
         """Whether a rule derives the atom from the literals so far."""
         return self.circuit.any_body(map(self._body, self._rules_for[atom]))
 
-    def _body(self, rule: Rule) -> list[int]:
+    def _body(self, rule: GroundRule) -> list[int]:
         literals = list(map(self.literal, rule.body))
         if rule.weights is None:
             return literals

@@ -6,20 +6,20 @@ from typing import Any
 from fiberscope.formats.programs.asp.closures import with_linear_closures
 from fiberscope.formats.programs.asp.grounding import GroundProgram, ground
 from fiberscope.formats.programs.asp.models import listed_knowledge
-from fiberscope.formats.programs.asp.source import Source
+from fiberscope.formats.programs.asp.source import ProgramText
 from fiberscope.formats.programs.asp.statements import query_rules, rules_of, with_known_inputs
 from fiberscope.formats.programs.asp.stratified import NotStratified, circuit_of
 from fiberscope.formats.programs.circuit import FALSE
 from fiberscope.formats.programs.labels import circuit_knowledge, task_arguments, yes_or_no
 from fiberscope.formats.programs.outcomes import Question, unanswered
 from fiberscope.formats.programs.request import Request
-from fiberscope.formats.programs.variables import Space, Variables
+from fiberscope.formats.programs.variables import StateSpace, Variables
 from fiberscope.logic.expressions.operators import Value
 from fiberscope.util.errors import TaskError, listing, located
 
 
 def translate(request: Request) -> dict[str, Any]:
-    source, variables = Source(request.path), Variables()
+    source, variables = ProgramText(request.path), Variables()
     rules = with_linear_closures(source, rules_of(source))
     questions, asking = query_rules(source, request.queries)
     program = ground(source, with_known_inputs(source, [*rules, *asking], request.known), request.known, variables)
@@ -44,7 +44,7 @@ def translate(request: Request) -> dict[str, Any]:
     return arguments
 
 
-def _circuit_knowledge(program: GroundProgram, questions: Sequence[Question], space: Space) -> dict[str, Any]:
+def _circuit_knowledge(program: GroundProgram, questions: Sequence[Question], space: StateSpace) -> dict[str, Any]:
     circuit, literals, allowed = circuit_of(program)
     if allowed == FALSE:
         raise TaskError("the program has no stable model, whatever its networks answer")

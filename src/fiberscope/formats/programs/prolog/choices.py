@@ -9,14 +9,14 @@ from problog.logic import Constant, Term, unquote
 
 from fiberscope.formats.programs.prolog.program import UNWRITTEN
 from fiberscope.formats.programs.prolog.terms import is_number, merged_floats, problog_errors, value_of
-from fiberscope.formats.programs.variables import Choice
+from fiberscope.formats.programs.variables import RandomChoice
 from fiberscope.util.errors import TaskError, located
 
 _EXACT = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _SLACK = Fraction(1, 10**6)  # by which probabilities that were rounded for print may exceed 1
 
 
-def choice_of(atoms: Sequence[Any]) -> Choice:
+def choice_of(atoms: Sequence[Any]) -> RandomChoice:
     """Of the atoms of one disjunction. The last outcome is that none of them holds, if that can happen."""
     text = str(_fact(atoms[0]))
     with located(text), problog_errors():
@@ -25,7 +25,7 @@ def choice_of(atoms: Sequence[Any]) -> Choice:
             raise TaskError("probabilities must be at least 0, and add up to at most 1")
     total = sum(chances, Fraction())
     outcomes = [*chances, 1 - total] if total < 1 else [chance / total for chance in chances]
-    return Choice(text, tuple(outcomes), any(_is_learned(atom.probability) for atom in atoms))
+    return RandomChoice(text, tuple(outcomes), any(_is_learned(atom.probability) for atom in atoms))
 
 
 def _fact(atom: Any) -> Any:

@@ -29,7 +29,7 @@ _STEPS_BETWEEN_CYCLES = 1_000
 _SAMPLING = ("sample_uniform1", "subquery", "subquery_in_scope", "possible", "cmd_args")
 
 
-class Engine(DefaultEngine):  # type: ignore[misc]
+class BoundedEngine(DefaultEngine):  # type: ignore[misc]
     """Making one changes the problog package for good, so it is for a process of its own."""
 
     def __init__(self, **options: Any) -> None:

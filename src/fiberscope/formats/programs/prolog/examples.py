@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from problog.logic import Constant, Not, Term, Var, is_ground
 
 from fiberscope.formats.programs.prolog.queries import Query, parse_goal
-from fiberscope.formats.programs.prolog.readings import Readings, sources_of
+from fiberscope.formats.programs.prolog.readings import ReadingNumbers, sources_of
 from fiberscope.formats.programs.prolog.terms import merged_floats, replaced, value_of, variables_in
-from fiberscope.formats.programs.variables import Space
+from fiberscope.formats.programs.variables import StateSpace
 from fiberscope.task.tables.text_files import read_text
 from fiberscope.task.values import shown
 from fiberscope.util.errors import TaskError, located
@@ -22,12 +22,12 @@ HOW_TO_GIVE_CONCEPTS = (
 )
 
 
-class Example(NamedTuple):
+class QueryLine(NamedTuple):
     place: str
     atom: Any
 
 
-def read_examples(path: Path) -> list[Example]:
+def read_examples(path: Path) -> list[QueryLine]:
     parse, examples = cache(parse_goal), []
     for number, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
         if line and not line.startswith("%"):
@@ -36,11 +36,13 @@ def read_examples(path: Path) -> list[Example]:
                 atom = parse(line)
                 if not is_ground(atom):
                     raise TaskError(f"{atom} has a variable, but an example gives its inputs and its answer")
-            examples.append(Example(place, atom))
+            examples.append(QueryLine(place, atom))
     return examples
 
 
-def columns_of(examples: Sequence[Example], query: Query, readings: Readings, space: Space) -> dict[str, list[Any]]:
+def columns_of(
+    examples: Sequence[QueryLine], query: Query, readings: ReadingNumbers, space: StateSpace
+) -> dict[str, list[Any]]:
     """The data as a table. An input is its concept's value, or a fact such as `digit(image7, 3).` gives that."""
     reader = _Reader(query, readings, space)
     instances = []
@@ -60,7 +62,7 @@ def columns_of(examples: Sequence[Example], query: Query, readings: Readings, sp
 
 
 class _Reader:
-    def __init__(self, query: Query, readings: Readings, space: Space) -> None:
+    def __init__(self, query: Query, readings: ReadingNumbers, space: StateSpace) -> None:
         self._query, self._readings, self._space = query, readings, space
         self._facts: dict[tuple[str, Any], Any] = {}
         self._readers = Counter(source for _, inputs in readings.numbers for source in sources_of(inputs))

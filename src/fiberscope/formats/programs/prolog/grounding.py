@@ -12,14 +12,14 @@ from problog.logic import ArithmeticError as ProbLogArithmeticError
 from problog.logic import Clause, Term, is_ground, unquote
 from problog.program import SimpleProgram
 
-from fiberscope.formats.programs.circuit import FALSE, TRUE, Circuit
+from fiberscope.formats.programs.circuit import FALSE, TRUE, GroundCircuit
 from fiberscope.formats.programs.labels import Answers, yes_or_no
 from fiberscope.formats.programs.outcomes import Question
 from fiberscope.formats.programs.prolog.choices import choice_of
-from fiberscope.formats.programs.prolog.engine import Engine
+from fiberscope.formats.programs.prolog.engine import BoundedEngine
 from fiberscope.formats.programs.prolog.program import KNOWN, NETWORK, Program
 from fiberscope.formats.programs.prolog.queries import Query
-from fiberscope.formats.programs.prolog.readings import Readings
+from fiberscope.formats.programs.prolog.readings import ReadingNumbers
 from fiberscope.formats.programs.prolog.terms import (
     decimals_for,
     merged_floats,
@@ -41,7 +41,9 @@ class _Takes(NamedTuple):
     value: int
 
 
-def ground(program: Program, queries: Sequence[Query], readings: Readings) -> tuple[Circuit, dict[Question, Answers]]:
+def ground(
+    program: Program, queries: Sequence[Query], readings: ReadingNumbers
+) -> tuple[GroundCircuit, dict[Question, Answers]]:
     clauses = [*program.clauses, *((query.head, query.body) for query in queries)]
     decimals = decimals_for([*(list(clause) for clause in clauses), *readings.known_terms.values()])
     with problog_errors(), rounding_to(decimals):
@@ -54,7 +56,7 @@ def ground(program: Program, queries: Sequence[Query], readings: Readings) -> tu
                 f"{str(error).removesuffix('.')}. Define it, or load the library of ProbLog that has it. SWI-Prolog's "
                 "own predicates and lambdas, which DeepProbLog's approximate engine can run, are not supported"
             ) from None
-    circuit = Circuit()
+    circuit = GroundCircuit()
     literals = _literals(formula, circuit, readings)
     found = defaultdict(list)
     for term, node in formula.queries():
@@ -73,7 +75,7 @@ def ground(program: Program, queries: Sequence[Query], readings: Readings) -> tu
     return circuit, answers
 
 
-def _formula(program: Program, queries: Sequence[Query], readings: Readings) -> Any:
+def _formula(program: Program, queries: Sequence[Query], readings: ReadingNumbers) -> Any:
     def network(name: Any, inputs: Any, output: Any, target: Any, **_: Any) -> list[tuple[Any, int]]:
         variable = readings.number(unquote(str(name)), inputs)
         domain = program.networks[unquote(str(name))].domain
@@ -83,7 +85,7 @@ def _formula(program: Program, queries: Sequence[Query], readings: Readings) -> 
         variable, domain = readings.known[str(name)], readings.known_terms[str(name)]
         return [((name, value), atom) for value, atom in _atoms(variable, domain, output, target)]
 
-    engine = Engine()
+    engine = BoundedEngine()
     engine.add_builtin(NETWORK, 3, SimpleProbabilisticBuiltIn(network))
     engine.add_builtin(KNOWN, 2, SimpleProbabilisticBuiltIn(known))
     clauses = SimpleProgram()
@@ -119,7 +121,7 @@ def _with_hint_on_known(error: Exception, queries: Sequence[Query]) -> TaskError
     return TaskError(message)
 
 
-def _literals(formula: Any, circuit: Circuit, readings: Readings) -> Mapping[int, int]:
+def _literals(formula: Any, circuit: GroundCircuit, readings: ReadingNumbers) -> Mapping[int, int]:
     """The literal of the circuit for each of ProbLog's, in which 0 is true."""
     literals = {0: TRUE}
     disjunctions = defaultdict(list)
@@ -140,7 +142,7 @@ def _literals(formula: Any, circuit: Circuit, readings: Readings) -> Mapping[int
     return literals
 
 
-def _answers(found: Sequence[tuple[Sequence[Any], int]], circuit: Circuit, decimals: int) -> Answers:
+def _answers(found: Sequence[tuple[Sequence[Any], int]], circuit: GroundCircuit, decimals: int) -> Answers:
     floats = merged_floats((list(terms) for terms, _ in found), decimals)
     literals: dict[Value, list[int]] = defaultdict(list)
     for terms, literal in found:

@@ -39,7 +39,7 @@ class Unknown:
     values: tuple[Any, ...] = ()  # of a variable itself
 
 
-class Variable(NamedTuple):
+class LogicVariable(NamedTuple):
     name: str
     use: int
 
@@ -51,7 +51,7 @@ class Proof(NamedTuple):
     conditions: tuple[str, ...]
 
     def resolve(self, term: Any) -> Any:
-        while isinstance(term, Variable | Unknown) and term in self.bindings:
+        while isinstance(term, LogicVariable | Unknown) and term in self.bindings:
             term = self.bindings[term]
         return term
 
@@ -60,12 +60,12 @@ class Proof(NamedTuple):
 
     def is_ground(self, term: Any) -> bool:
         term = self.resolve(term)
-        return all(map(self.is_ground, term[1:])) if type(term) is tuple else not isinstance(term, Variable)
+        return all(map(self.is_ground, term[1:])) if type(term) is tuple else not isinstance(term, LogicVariable)
 
 
 def unify(left: Any, right: Any, proof: Proof) -> Proof | None:
     left, right = sorted(map(proof.resolve, (left, right)), key=_most_open_first)
-    if isinstance(left, Variable):
+    if isinstance(left, LogicVariable):
         return proof if left == right else Proof(proof.bindings | {left: right}, proof.conditions)
     if isinstance(left, Unknown):
         return _unify_unknown(left, right, proof)
@@ -78,7 +78,7 @@ def unify(left: Any, right: Any, proof: Proof) -> Proof | None:
 
 
 def _most_open_first(term: Any) -> tuple[bool, bool]:
-    return type(term) is not Variable, type(term) is not Unknown
+    return type(term) is not LogicVariable, type(term) is not Unknown
 
 
 def _unify_unknown(unknown: Unknown, other: Any, proof: Proof) -> Proof | None:

@@ -19,7 +19,7 @@ class ReadsSymbols(TaskError):
     """A network is a function of the program's own symbols, so its calls are no free concepts."""
 
 
-class Readings:
+class ReadingNumbers:
     """A reading is a network on its inputs."""
 
     def __init__(self, program: Program, queries: Sequence[Query], known: Mapping[str, tuple[Value, ...]]) -> None:

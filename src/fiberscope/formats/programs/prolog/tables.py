@@ -13,21 +13,19 @@ from typing import Any
 from problog.logic import Term
 
 from fiberscope.formats.programs.calls import Call
+from fiberscope.formats.programs.cases import state_where
 from fiberscope.formats.programs.circuit import FALSE
 from fiberscope.formats.programs.labels import circuit_knowledge, yes_or_no
 from fiberscope.formats.programs.outcomes import Question
 from fiberscope.formats.programs.prolog.dataflow import inputs_in
-from fiberscope.formats.programs.prolog.examples import HOW_TO_GIVE_CONCEPTS, Example
+from fiberscope.formats.programs.prolog.examples import HOW_TO_GIVE_CONCEPTS, QueryLine
 from fiberscope.formats.programs.prolog.grounding import ground
 from fiberscope.formats.programs.prolog.program import Program
 from fiberscope.formats.programs.prolog.queries import queries_of
-from fiberscope.formats.programs.prolog.readings import Readings
+from fiberscope.formats.programs.prolog.readings import ReadingNumbers
 from fiberscope.formats.programs.prolog.terms import is_number, value_of
-from fiberscope.formats.programs.variables import Space
-from fiberscope.logic.expressions.algebra import takes
+from fiberscope.formats.programs.variables import StateSpace
 from fiberscope.logic.expressions.operators import in_order
-from fiberscope.logic.expressions.sequences import scalar
-from fiberscope.logic.region import Region
 from fiberscope.task.concepts import MAX_CONCEPTS
 from fiberscope.task.rules import Rules
 from fiberscope.util.errors import TaskError
@@ -35,7 +33,7 @@ from fiberscope.util.errors import TaskError
 _FITS = Question("fits", "of every example", is_yes_or_no=True)
 
 
-def table_task(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
+def table_task(program: Program, examples: Sequence[QueryLine]) -> dict[str, Any]:
     """The arguments of `Task`."""
     places = {example.atom: example.place for example in reversed(examples)}
     queries = queries_of(list(places)[::-1], {})
@@ -58,7 +56,7 @@ def table_task(program: Program, examples: Sequence[Example]) -> dict[str, Any]:
     return space.arguments | knowledge | {"data": [row], "closed": True, "heads": "joint", "notes": [note]}
 
 
-class _Entries(Readings):
+class _Entries(ReadingNumbers):
     def check(self, network: str, inputs: Sequence[Any]) -> None:
         for term in inputs:
             if not is_number(term) and (type(term) is not Term or term.args):
@@ -92,9 +90,9 @@ class _Entries(Readings):
                 self.variables.number(self.call(network, entry))
 
 
-def _fitting_table(knowledge: Mapping[str, Any], space: Space) -> dict[str, Any]:
+def _fitting_table(knowledge: Mapping[str, Any], space: StateSpace) -> dict[str, Any]:
     rules = Rules(space.concepts, knowledge.get("define", {}), None, {})
-    state = Region(takes(scalar(rules.read(knowledge["labels"][_FITS.name])), 1), space.concepts.sizes).find()
+    state = state_where(knowledge["labels"][_FITS.name], rules, space)
     if state is None:
         raise TaskError("no table of the networks answers all the queries of the data; one of them must be wrong")
     return space.concepts.describe(state)

@@ -5,16 +5,16 @@ from contextlib import suppress
 from typing import Any
 
 from fiberscope.formats.programs.labels import circuit_knowledge, task_arguments
-from fiberscope.formats.programs.prolog.examples import Example, columns_of, read_examples
+from fiberscope.formats.programs.prolog.examples import QueryLine, columns_of, read_examples
 from fiberscope.formats.programs.prolog.grounding import ground
 from fiberscope.formats.programs.prolog.program import Program
 from fiberscope.formats.programs.prolog.proofs import Unsupported
 from fiberscope.formats.programs.prolog.queries import Query, parse_goal, queries_of
-from fiberscope.formats.programs.prolog.readings import Readings, ReadsSymbols
+from fiberscope.formats.programs.prolog.readings import ReadingNumbers, ReadsSymbols
 from fiberscope.formats.programs.prolog.tables import table_task
 from fiberscope.formats.programs.prolog.unfolding import unfold
 from fiberscope.formats.programs.request import Request
-from fiberscope.formats.programs.variables import Space
+from fiberscope.formats.programs.variables import StateSpace
 from fiberscope.util.errors import TaskError, located
 
 
@@ -43,7 +43,7 @@ def _goal(text: str) -> Any:
 
 
 def _task_of_queries(
-    program: Program, queries: Sequence[Query], examples: Sequence[Example], request: Request
+    program: Program, queries: Sequence[Query], examples: Sequence[QueryLine], request: Request
 ) -> dict[str, Any]:
     readings, space, knowledge = _knowledge(program, queries, request)
     arguments = task_arguments(space, knowledge, [query.question for query in queries], request.examples)
@@ -54,12 +54,14 @@ def _task_of_queries(
     return arguments
 
 
-def _knowledge(program: Program, queries: Sequence[Query], request: Request) -> tuple[Readings, Space, dict[str, Any]]:
+def _knowledge(
+    program: Program, queries: Sequence[Query], request: Request
+) -> tuple[ReadingNumbers, StateSpace, dict[str, Any]]:
     with suppress(Unsupported, RecursionError):
-        readings = Readings(program, queries, request.known)
+        readings = ReadingNumbers(program, queries, request.known)
         space, labels = unfold(program, queries, readings)
         return readings, space, {"labels": labels}
-    readings = Readings(program, queries, request.known)
+    readings = ReadingNumbers(program, queries, request.known)
     circuit, answers = ground(program, queries, readings)
     space = readings.variables.declare()
     return readings, space, circuit_knowledge(circuit, answers, space)

@@ -14,31 +14,33 @@ from typing import Any
 from problog.logic import Constant, Not, Term, Var, unquote
 
 from fiberscope.formats.programs.cases import label_of_cases
-from fiberscope.formats.programs.labels import Source
+from fiberscope.formats.programs.labels import LabelSource
 from fiberscope.formats.programs.outcomes import unanswered
 from fiberscope.formats.programs.prolog.program import KNOWN, NETWORK, Program, parts_of
 from fiberscope.formats.programs.prolog.proofs import (
     TESTS,
+    LogicVariable,
     Proof,
     Unknown,
     Unsupported,
-    Variable,
     compare,
     evaluate,
     text_of,
     unify,
 )
 from fiberscope.formats.programs.prolog.queries import Query
-from fiberscope.formats.programs.prolog.readings import Readings
+from fiberscope.formats.programs.prolog.readings import ReadingNumbers
 from fiberscope.formats.programs.prolog.terms import value_of
-from fiberscope.formats.programs.variables import Space
+from fiberscope.formats.programs.variables import StateSpace
 from fiberscope.task.rules import Rules
 
 _MOST_STEPS = 20_000
 _MOST_PROOFS = 300
 
 
-def unfold(program: Program, queries: Sequence[Query], readings: Readings) -> tuple[Space, dict[str, Source]]:
+def unfold(
+    program: Program, queries: Sequence[Query], readings: ReadingNumbers
+) -> tuple[StateSpace, dict[str, LabelSource]]:
     """The labels. Raises Unsupported."""
     unfolding = _Unfolding(program, queries, readings)
     found = [unfolding.proofs(query) for query in queries]
@@ -49,12 +51,11 @@ def unfold(program: Program, queries: Sequence[Query], readings: Readings) -> tu
     }
 
 
-def _label(query: Query, proofs: Sequence[tuple[Proof, str]], rules: Rules, space: Space) -> Source:
+def _label(query: Query, proofs: Sequence[tuple[Proof, str]], rules: Rules, space: StateSpace) -> LabelSource:
     def named(text: str) -> str:
+        with_names = re.sub("\0(\\d+)\0", lambda found: space.name_of(int(found[1])), text)
         try:
-            return ast.unparse(
-                ast.parse(re.sub("\0(\\d+)\0", lambda found: space.name_of(int(found[1])), text), mode="eval")
-            )
+            return ast.unparse(ast.parse(with_names, mode="eval"))  # drops the needless brackets
         except (SyntaxError, MemoryError):  # too many brackets
             raise Unsupported from None
 
@@ -79,7 +80,7 @@ def _are_exclusive(proofs: Sequence[Proof]) -> bool:
 
 
 class _Unfolding:
-    def __init__(self, program: Program, queries: Sequence[Query], readings: Readings) -> None:
+    def __init__(self, program: Program, queries: Sequence[Query], readings: ReadingNumbers) -> None:
         self._readings = readings
         self._uses, self._steps = count(), count()
         self._random = {_predicate(head) for clause in program.random_clauses for head in parts_of(clause)[0]}
@@ -101,7 +102,7 @@ class _Unfolding:
 
     def _copy(self, term: Any, use: int) -> Any:
         if isinstance(term, Var):
-            return Variable(term.name, next(self._uses) if term.name == "_" else use)
+            return LogicVariable(term.name, next(self._uses) if term.name == "_" else use)
         if isinstance(term, Constant) and isinstance(term.value, int | float):
             if isinstance(value := value_of(term), str):  # infinity
                 raise Unsupported
@@ -129,8 +130,10 @@ class _Unfolding:
                     raise Unsupported
                 if after := unify(goal, self._copy(head, use := next(self._uses)), proof):
                     yield (self._copy(body, use),), after
-        elif goal[0] in (",", ";") and len(goal) == 3:
-            yield from [(goal[1:], proof)] if goal[0] == "," else [((part,), proof) for part in goal[1:]]
+        elif goal[0] == "," and len(goal) == 3:
+            yield goal[1:], proof
+        elif goal[0] == ";" and len(goal) == 3:
+            yield from (((part,), proof) for part in goal[1:])
         else:
             yield (), self._built_in(goal, proof)
 
@@ -148,7 +151,7 @@ class _Unfolding:
                 ways = [" and ".join(found.conditions) for found in self._prove(inner, Proof(proof.bindings, ()))]
                 return proof.assuming(*(f"not ({way})" for way in dict.fromkeys(ways))) if all(ways) else None
             case ("var" | "nonvar", term):
-                return proof if isinstance(proof.resolve(term), Variable) == (goal[0] == "var") else None
+                return proof if isinstance(proof.resolve(term), LogicVariable) == (goal[0] == "var") else None
             case ("ground", term):
                 return proof if proof.is_ground(term) else None
             case ("is", result, formula):
@@ -160,9 +163,8 @@ class _Unfolding:
                 variable = self._readings.number(network, _problog_term(inputs, proof))
                 return unify(output, self._unknown(variable, self._readings.networks[network].domain), proof)
             case (name, (given,), output) if name == KNOWN:
-                return unify(
-                    output, self._unknown(self._readings.known[given], self._readings.known_terms[given]), proof
-                )
+                variable, domain = self._readings.known[given], self._readings.known_terms[given]
+                return unify(output, self._unknown(variable, domain), proof)
         raise Unsupported
 
     def _unknown(self, variable: int, domain: Sequence[Any]) -> Unknown:
@@ -178,8 +180,8 @@ def _predicate(head: Any) -> tuple[str, int]:
 
 def _problog_term(term: Any, proof: Proof) -> Any:
     term = proof.resolve(term)
-    if isinstance(term, Variable | Unknown):
+    if isinstance(term, LogicVariable | Unknown):
         raise Unsupported
-    return (
-        Constant(term) if isinstance(term, int) else Term(term[0], *(_problog_term(part, proof) for part in term[1:]))
-    )
+    if isinstance(term, int):
+        return Constant(term)
+    return Term(term[0], *(_problog_term(part, proof) for part in term[1:]))
