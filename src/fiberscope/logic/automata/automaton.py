@@ -22,7 +22,7 @@ State = TypeVar("State", bound=Hashable)
 
 @dataclass(frozen=True, eq=False)
 class Automaton:
-    """It starts in state 0, and every state is reachable."""
+    """It starts in state 0, and every state is reachable. Nearer states have lower numbers."""
 
     following: Array  # for each state and symbol, the next state
     outputs: tuple[Value, ...]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from fiberscope.logic.expressions.operators import SKIPPED, UNDEFINED, LabelSet, Operator, Value
@@ -93,7 +93,7 @@ def _combine(op: Operator, left: Range, right: Range) -> Range:
         case "clamped_sum":
             return Range(op.parameters[0], op.parameters[1], integer)
         case "lookup":
-            return range_of_values(op.parameters)
+            return _range_of_entries(op)
         case "when":
             return right._replace(partial=partial)
         case "divide" | "floor_divide" | "modulo":
@@ -111,6 +111,12 @@ def _combine(op: Operator, left: Range, right: Range) -> Range:
     _refuse_text(characters)
     is_number, is_text = left.number or right.number, left.text or right.text
     return Range(low, high, integer, is_number, is_text, partial, fraction_bits, characters, left.sets or right.sets)
+
+
+@lru_cache(maxsize=64)
+def _range_of_entries(lookup: Operator) -> Range:
+    """An automaton uses one table at each of its steps."""
+    return range_of_values(lookup.parameters)
 
 
 def _fraction_bits(name: str, left: Range, right: Range) -> int:

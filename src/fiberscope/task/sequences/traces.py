@@ -14,7 +14,7 @@ import numpy as np
 from fiberscope.logic.automata.automaton import Automaton, explore, product
 from fiberscope.logic.expressions.evaluate import evaluate, holds
 from fiberscope.logic.expressions.expression import TRUE
-from fiberscope.logic.expressions.operators import UNDEFINED, keeps
+from fiberscope.logic.expressions.operators import UNDEFINED, Value, keeps
 from fiberscope.task.sequences.lengths import Lengths
 from fiberscope.task.sequences.temporal import TemporalRule
 from fiberscope.util.arrays import Array, all_states
@@ -38,19 +38,12 @@ class Traces:
         shortest, symbols = self.lengths.shortest, len(self.values)
         counter = explore(0, lambda steps: [min(steps + 1, shortest)] * symbols, lambda steps: steps)
         whole = product([counter, *(rule.over(self.lengths.arrays, task.concepts) for rule in rules)])
-        traces = whole.shortest_traces()
-        if self.lengths.is_unlimited and max(map(len, traces)) > self.lengths.longest:
-            task = task.with_longest(max(map(len, traces)))
-        # A state that only traces over the limit reach is given the output of a shorter one, which no search reads.
-        (own,) = task.concepts.lengths
-        rows = _rows([trace[: own.longest] for trace in traces], own, self.values)
-        columns, is_inside = evaluate(task.label_parts, rows), holds(TRUE if task.where is None else task.where, rows)
-        labels = [tuple(column.at(state) for column in columns) for state in range(len(whole))]
-        outputs = [
-            None if UNDEFINED in label else (label, observed)
-            for label, observed in zip(labels, is_inside.tolist(), strict=True)
-        ]
-        self.automaton = Automaton(whole.following, tuple(outputs)).minimal()
+        # The rules see only the outputs of the automata, so one trace for each combination of those tells the labels.
+        shortest_with: dict[Value, tuple[int, ...]] = {}
+        for trace, output in zip(whole.shortest_traces(), whole.outputs, strict=True):
+            shortest_with.setdefault(output, trace)
+        output_for = dict(zip(shortest_with, self._outputs(task, list(shortest_with.values())), strict=True))
+        self.automaton = Automaton(whole.following, tuple(map(output_for.get, whole.outputs))).minimal()
         self.most_steps = math.inf if self.lengths.is_unlimited else self.lengths.longest
         self._serves: dict[tuple[int, int], bool] = {}
 
@@ -71,6 +64,18 @@ class Traces:
             return Traces(task, rules)
         except TaskError:  # the product is past the limit; the unrolled rules serve instead
             return None
+
+    def _outputs(self, task: "Task", traces: Sequence[Sequence[int]]) -> list[Value]:
+        """A trace over the longest length is cut. No search goes that far, so its output does not matter."""
+        task = task.with_longest(max(map(len, traces)))
+        (lengths,) = task.concepts.lengths
+        rows = _rows([trace[: lengths.longest] for trace in traces], lengths, self.values)
+        columns, is_inside = evaluate(task.label_parts, rows), holds(TRUE if task.where is None else task.where, rows)
+        labels = (tuple(column.at(row) for column in columns) for row in range(len(rows)))
+        return [
+            None if UNDEFINED in label else (label, seen)
+            for label, seen in zip(labels, is_inside.tolist(), strict=True)
+        ]
 
     def row(self, trace: Sequence[int] | None) -> Array | None:
         """The trace as a state of the task, if there is one and it has places enough."""
@@ -128,9 +133,9 @@ class Traces:
         return None
 
     def examples(self) -> Array:
-        """A shortest observed trace for each way of ending, and one for each symbol."""
+        """Short observed traces that end in different states, or show different symbols."""
         pairs = zip(self.automaton.shortest_traces(), self.automaton.outputs, strict=True)
-        traces = [trace for trace, output in pairs if output and output[1]]
+        traces = [trace for trace, output in pairs if output and output[1]][:_MOST_SHOWN]
         traces += filter(None, map(self.showing, range(min(len(self.values), _MOST_SHOWN))))
         fitting = [trace for trace in dict.fromkeys(traces) if len(trace) <= self.lengths.longest]
         return _rows(fitting, self.lengths, self.values)
