@@ -20,6 +20,7 @@ from .models.diagnosis.confidence import uncertainty as uncertainty
 from .models.diagnosis.diagnose import diagnose as diagnose
 from .models.diagnosis.realigning import realign as realign
 from .models.diagnosis.runs import compare_runs as compare_runs
+from .models.grounding.ground import ground as ground
 from .models.likelihood.likelihood import Likelihood as Likelihood
 from .models.likelihood.twins import twins as twins
 from .report.json_report import to_json as to_json
@@ -33,6 +34,7 @@ from .results.count_table import CountTable as CountTable
 from .results.diagnoses import Diagnosis as Diagnosis
 from .results.findings import CountResult as CountResult
 from .results.findings import Shortcut as Shortcut
+from .results.groundings import Grounding as Grounding
 from .results.numbers import Count as Count
 from .task.adapters.annotations import concepts_from_annotations as concepts_from_annotations
 from .task.adapters.matrices import MatrixRule as MatrixRule
