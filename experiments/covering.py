@@ -7,7 +7,7 @@ import fiberscope
 from fiberscope.training import sweep
 
 TASK = "addition_even_odd"
-TIMES = (1, 3, 5)
+TIMES = (3, 5)
 RIGHT = 0.9  # of the digits; a run that has one of the ten wrong stays below
 
 
@@ -27,7 +27,7 @@ def main() -> None:
     chosen = options(__doc__, steps=1000)
     training, test = digit_pairs(TASK)
     conditions = {f"`--cover {times}`": planned(cover=times) for times in TIMES}
-    pairs = len(conditions["`--cover 3`"])
+    pairs = len(conditions[f"`--cover {max(TIMES)}`"])
     conditions["the cheapest plan, repeated"] = (planned() * pairs)[:pairs]
     conditions["at random"] = None
     rows = []

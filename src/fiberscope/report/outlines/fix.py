@@ -11,7 +11,7 @@ from fiberscope.results.instructions import counted_text, grouped, instruction, 
 from fiberscope.task.heads import BETS
 from fiberscope.util import allowances
 
-USUAL_COVER = 3  # times for each value at risk, as measured in docs/experiments/covering.md
+USUAL_COVER = 5  # times for each value at risk, as measured in docs/experiments/covering.md
 
 FLOOR = (
     "This is a floor, for an ideal learner that reads all examples with the same concepts alike. A network that is "
