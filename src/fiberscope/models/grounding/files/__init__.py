@@ -1,0 +1,1 @@
+"""Grounding in rounds, on files: the examples, the sheet of questions and the store. Start at `rounds.py`."""

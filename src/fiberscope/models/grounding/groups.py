@@ -1,0 +1,70 @@
+"""Groups of like inputs: spectral clustering of the graph of nearest neighbours."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
+
+from fiberscope.util.arrays import Array
+
+NEIGHBOURS = 10
+
+_ROUNDS = 6  # of subspace iteration
+_STEPS = 6  # of a lazy walk in each round
+_DIFFUSION = 8  # steps of the walk whose distances the groups follow
+_LEAST_WEIGHT = 0.01  # keeps an input with a wrong label attached to the graph
+
+
+def nearest_neighbours(points: Array) -> Array:
+    if len(points) == 1:
+        return np.zeros((1, 1), dtype=np.int32)
+    search = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(points) - 1), algorithm="brute").fit(points)
+    return np.asarray(search.kneighbors(return_distance=False), dtype=np.int32)
+
+
+def neighbour_graph(neighbours: Array, profiles: Array | None = None) -> sparse.csr_array:
+    """With `profiles`, of unit length, an edge counts as far as the profiles at its ends are alike."""
+    count, each = neighbours.shape
+    weights = np.ones(neighbours.shape, dtype=np.float32)
+    if profiles is not None:
+        weights = np.maximum(np.einsum("iv,ikv->ik", profiles, profiles[neighbours]) ** 2, _LEAST_WEIGHT)
+    graph = sparse.csr_array((weights.ravel(), neighbours.ravel(), each * np.arange(count + 1)), (count, count))
+    return graph + graph.T
+
+
+class Groups(NamedTuple):
+    group_of: Array
+    off_centre: Array  # for each input, the distance to the centre of its group
+    ties: Array  # the weight of the edges between each two groups
+
+
+def find_groups(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> Groups:
+    inputs = graph.shape[0]
+    if inputs <= count:
+        return Groups(np.arange(inputs), np.zeros(inputs), graph.toarray())
+    coordinates = _diffusion_coordinates(graph, count, rng)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer distinct points than groups
+        means = KMeans(count, n_init=1, random_state=int(rng.integers(2**31))).fit(coordinates)
+    off_centre = np.linalg.norm(coordinates - means.cluster_centers_[means.labels_], axis=1)
+    group_of = np.unique(means.labels_, return_inverse=True)[1]
+    members = sparse.csr_array((np.ones(inputs), (np.arange(inputs), group_of)))
+    return Groups(group_of, off_centre, (members.T @ graph @ members).toarray())
+
+
+def _diffusion_coordinates(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> Array:
+    """Subspace iteration, since Lanczos methods miss the repeated eigenvalues of a graph that falls into parts."""
+    scale = sparse.diags_array(graph.sum(1) ** -0.5)
+    walk = (0.7 * scale @ graph @ scale + 0.3 * sparse.eye_array(graph.shape[0])).astype(np.float32).tocsr()
+    basis = rng.standard_normal((graph.shape[0], min(count + 10, graph.shape[0])), dtype=np.float32)
+    for _ in range(_ROUNDS):
+        for _ in range(_STEPS):
+            basis = walk @ basis
+        lengths, turn = np.linalg.eigh((basis.T @ basis).astype(float))
+        basis = basis @ (turn / np.sqrt(np.maximum(lengths, 1e-6 * lengths[-1]))).astype(np.float32)
+    rates, turn = np.linalg.eigh(basis.T @ (walk @ basis))
+    return np.asarray(normalize(basis @ (turn[:, -count:] * np.maximum(rates[-count:], 0) ** _DIFFUSION)))
