@@ -3,7 +3,7 @@
 import argparse
 
 import fiberscope
-from fiberscope.cli.commands import auditing, compare, diagnose, files, group, plan, shortcuts, tasks
+from fiberscope.cli.commands import auditing, compare, diagnose, files, ground, group, plan, shortcuts, tasks
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -14,6 +14,6 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"fiberscope {fiberscope.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (auditing, plan, compare, group, shortcuts, diagnose, tasks, files):
+    for module in (auditing, plan, ground, compare, group, shortcuts, diagnose, tasks, files):
         module.register(commands)
     return parser
