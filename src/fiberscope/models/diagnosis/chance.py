@@ -57,6 +57,8 @@ def binomial_tail(hits: ArrayLike, trials: ArrayLike, rate: ArrayLike) -> Array:
     """So many hits or more. Above the mean, the terms fall faster than a geometric series."""
     hits, trials, rate = np.broadcast_arrays(hits, trials, np.clip(rate, 1e-300, 1 - 1e-15))
     tail, is_above = np.zeros(hits.shape), hits > rate * trials
+    if not is_above.any():
+        return tail
     hits, trials, rate = hits[is_above], trials[is_above], rate[is_above]
     first = _log_choose(trials, hits) + hits * np.log(rate) + (trials - hits) * np.log1p(-rate)
     ratio = (trials - hits) * rate / ((hits + 1) * (1 - rate))
@@ -79,10 +81,11 @@ def chi_square_tail(statistic: Array, mean: Array) -> Array:
 
 
 def _log_choose(total: Array, chosen: Array) -> Array:
-    return np.asarray(_log_factorial(total) - _log_factorial(chosen) - _log_factorial(total - chosen))
+    logs = _log_factorial(np.stack(np.broadcast_arrays(total, chosen, total - chosen)))
+    return np.asarray(logs[0] - logs[1] - logs[2])
 
 
 def _log_factorial(number: Array) -> Array:
     """Stirling's series, which is within 0.001 from 1 up. NumPy has no log-gamma."""
     n = np.maximum(number, 1.0)
-    return np.asarray(n * np.log(n) - n + np.log(2 * math.pi * n) / 2 + 1 / (12 * n) - 1 / (360 * n**3))
+    return np.asarray(n * np.log(n) - n + np.log(2 * math.pi * n) / 2 + 1 / (12 * n) - 1 / (360 * n * n * n))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fiberscope.task.concepts import BLANK
-from fiberscope.util.arrays import INT64_SAFE, Array, renumber, words_of
+from fiberscope.util.arrays import INT64_SAFE, Array, renumber
 
 _MOST_PAIRS_BY_BITS = 256  # of values; a pass over the bits of one pair costs about 1/256 of a pass over the rows
 _MOST_VALUES_AS_BITS = 32
@@ -84,4 +84,7 @@ class CrossTables:
 
 
 def _bits(column: Array, size: int) -> Array:
-    return words_of(column == np.arange(size, dtype=column.dtype)[:, None])
+    """For each value, the rows that have it, as 64-bit words."""
+    flags = np.zeros((size, -(-len(column) // 64) * 64), dtype=bool)
+    np.equal(column, np.arange(size, dtype=column.dtype)[:, None], out=flags[:, : len(column)])
+    return np.packbits(flags, axis=1).view(np.uint64)

@@ -11,9 +11,11 @@ from fiberscope.engines.answers import Ambiguity
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.models.diagnosis.admissible import engine_of
 from fiberscope.models.diagnosis.reading.outputs import Holds, Outputs
-from fiberscope.models.diagnosis.reading.sources import PredictionSource, read_runs
+from fiberscope.models.diagnosis.reading.predicted import PredictionSource
+from fiberscope.models.diagnosis.reading.sources import read_runs, with_room_for
 from fiberscope.models.diagnosis.sample import Sample
 from fiberscope.results.diagnoses import StateAmbiguity, Uncertainty, ValueConfidence
+from fiberscope.task.concepts import BLANK
 from fiberscope.task.support import observe
 from fiberscope.task.tables.table import TableLike
 from fiberscope.task.task import Heads, Task
@@ -44,6 +46,7 @@ def uncertainty(
     for name, number in (("limit", limit), ("seed", seed)):
         if not isinstance(number, int) or not 0 <= number < 2**62:
             raise TaskError(f"{name}: expected a whole number of at least 0, got {number!r}")
+    task = with_room_for(task, *runs, states)
     outputs = read_runs(task, runs, states, holds)
     if outputs and not len(outputs[0].whole_rows):
         raise TaskError("comparing confidence needs at least one row with the true value of every concept")
@@ -69,13 +72,16 @@ def uncertainty(
 
 def _describe(task: Task, ambiguity: Ambiguity, state: Array) -> StateAmbiguity:
     concepts, whole = task.concepts, ambiguity.whole(state)
+    is_predicted = concepts.is_predicted(state)
     marginals = {
         concept.name: tuple((shown(v), p) for v, p in zip(concept.values, table[0].tolist(), strict=True) if p)
-        for concept, (table, _) in zip(concepts, ambiguity.marginals(state[None]), strict=True)
+        for concept, (table, _), is_read in zip(concepts, ambiguity.marginals(state[None]), is_predicted, strict=True)
+        if is_read
     }
     readings = None
     if whole.readings is not None:
-        readings = tuple((concepts.values_of(image), share) for image, share in sorted(whole.readings.items()))
+        shares = sorted(whole.readings.items())
+        readings = tuple((tuple(concepts.describe(image).values()), share) for image, share in shares)
     labels = {label.name: label.on(state.tolist()) for label in task.labels}
     return StateAmbiguity(concepts.describe(state.tolist()), marginals, readings, whole.independent, labels)
 
@@ -84,36 +90,34 @@ def _compared(result: Uncertainty, sample: Sample, runs: Sequence[Outputs], ambi
     """A row is overconfident on a concept when it is nearer to certainty than to what the labels justify."""
     if not sample.is_observed.any():
         raise TaskError("no row has an observed state, and the labels say nothing about the others")
-    rows = sample.rows[sample.is_observed]
+    concepts, observed = sample.task.concepts, sample.rows[sample.is_observed]
     state_of = (sample.state_is_observed.cumsum() - 1)[sample.state_of[sample.is_observed]]
     ideals = ambiguity.marginals(sample.states[sample.state_is_observed].astype(np.int32))
-    values, entropies, are_ambiguous, is_flagged, overconfident = [], [], [], np.zeros(len(rows), dtype=bool), False
-    for number, (concept, (ideal, which)) in enumerate(zip(sample.task.concepts, ideals, strict=True)):
+    values, entropies, are_ambiguous, overconfident = [], [], [], False
+    is_flagged = np.zeros(len(runs[0].true), dtype=bool)
+    for number, (concept, (ideal, which)) in enumerate(zip(concepts, ideals, strict=True)):
         check_time()
+        is_present = runs[0].real[0][observed, number] != BLANK
+        if concept.known or not is_present.any():
+            continue
+        rows, ideal_of = observed[is_present], which[state_of[is_present]]
         model = reduce(np.add, (run.marginal(number, rows) for run in runs)) / len(runs)
-        justified, confidence = ideal.max(axis=1)[which][state_of], model.max(axis=1)
+        justified, confidence = ideal.max(axis=1)[ideal_of], model.max(axis=1)
         are_ambiguous.append(justified < _CERTAIN)
         entropies.append(_entropy(model))
         flagged = are_ambiguous[-1] & (2 * confidence > 1 + justified)
-        is_flagged |= flagged
-        columns = (
-            None,
-            justified,
-            confidence,
-            _entropy(ideal)[which][state_of],
-            entropies[-1],
-            flagged,
-            are_ambiguous[-1],
-        )
+        is_flagged[rows[flagged]] = True
+        measures = (justified, confidence, _entropy(ideal)[ideal_of], entropies[-1])
+        columns = (None, flagged, are_ambiguous[-1], *measures)
         totals = np.column_stack([np.bincount(runs[0].true[rows, number], column) for column in columns])
-        for value, (size, *sums, too_sure, ambiguous) in zip(concept.values, totals.tolist(), strict=False):
+        for value, (size, too_sure, ambiguous, *sums) in zip(concept.values, totals.tolist(), strict=False):
             if size:
                 means = (total / size for total in sums)
                 values.append(ValueConfidence(concept.name, shown(value), int(size), int(too_sure), *means))
                 overconfident |= 2 * too_sure > ambiguous
     return replace(
         result,
-        rows=len(rows),
+        rows=len(observed),
         overconfident=overconfident,
         overconfident_rows=int(is_flagged.sum()),
         entropy_auroc=_area_under_curve(np.concatenate(entropies), np.concatenate(are_ambiguous)),

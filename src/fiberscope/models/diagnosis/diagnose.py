@@ -12,7 +12,8 @@ from fiberscope.models.diagnosis.measures.leakage import leakage, output_matrix
 from fiberscope.models.diagnosis.measures.metrics import concept_scores, label_scores
 from fiberscope.models.diagnosis.reading.labels import RowLabels
 from fiberscope.models.diagnosis.reading.outputs import Holds, Outputs
-from fiberscope.models.diagnosis.reading.sources import PredictionSource, read_outputs
+from fiberscope.models.diagnosis.reading.predicted import PredictionSource
+from fiberscope.models.diagnosis.reading.sources import read_outputs, with_room_for
 from fiberscope.models.diagnosis.sample import Sample
 from fiberscope.results.diagnoses import Diagnosis
 from fiberscope.results.numbers import Count, Product
@@ -50,6 +51,7 @@ def diagnose(
         noise: the largest share of the rows with one true value that an output may get wrong by accident.
     """
     end, task, noise = deadline(time_limit), as_task(task, heads), checked_noise(noise)
+    task = with_room_for(task, predictions, states)
     outputs = read_outputs(task, predictions, states, holds, labels, own_labels)
     if predictor is None:
         return diagnose_outputs(task, outputs, noise, end)

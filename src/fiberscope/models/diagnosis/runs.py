@@ -11,7 +11,8 @@ from fiberscope.logic.solvers.hitting import Core, cheapest_cover
 from fiberscope.models.diagnosis.chance import DEFAULT_NOISE, RISK, binomial_tail, checked_noise, is_unlikely
 from fiberscope.models.diagnosis.diagnose import diagnose_outputs
 from fiberscope.models.diagnosis.reading.outputs import Holds
-from fiberscope.models.diagnosis.reading.sources import PredictionSource, read_runs
+from fiberscope.models.diagnosis.reading.predicted import PredictionSource
+from fiberscope.models.diagnosis.reading.sources import read_runs, with_room_for
 from fiberscope.models.diagnosis.sample import same_labels
 from fiberscope.results.diagnoses import Comparison, Diagnosis, RowToAnnotate, RunPair, Verdict
 from fiberscope.task.tables.table import TableLike
@@ -42,6 +43,7 @@ def compare_runs(
     end, task, noise = deadline(time_limit), as_task(task, heads), checked_noise(noise)
     if len(runs) < 2:
         raise TaskError(f"a comparison needs the predictions of at least two runs, one argument each; got {len(runs)}")
+    task = with_room_for(task, *runs, states)
     outputs = read_runs(task, runs, states, holds)
     predicted = [run.predicted for run in outputs]
     pairs: list[RunPair] = []
@@ -125,8 +127,9 @@ def _each_pair(task: Task, predicted: Sequence[Array], noise: float) -> Iterator
             states = np.split(group_rows(np.concatenate([left, right]))[1], 2)
             for one, other in (states, *zip(left.T, right.T, strict=True)):
                 disputed[_disputed_rows(one, other, agree, noise, tests)] = True
+        is_predicted = task.concepts.is_predicted(left)
         on_labels = float(agree.mean()) if task.label_layer == "fixed" else None
-        yield RunPair((a, b), on_labels, float((left == right).mean()), int(disputed.sum())), disputed
+        yield RunPair((a, b), on_labels, float((left == right)[is_predicted].mean()), int(disputed.sum())), disputed
 
 
 def _disputed_rows(left: Array, right: Array, agree: Array, noise: float, tests: int) -> Array:

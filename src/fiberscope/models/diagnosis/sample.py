@@ -10,7 +10,7 @@ from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.region import Region
 from fiberscope.models.diagnosis.columns import cross_table, positions_among
 from fiberscope.models.diagnosis.reading.outputs import Outputs
-from fiberscope.task.heads import Architecture
+from fiberscope.task.heads import Architecture, Head
 from fiberscope.task.slots import Slots
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
@@ -69,6 +69,11 @@ class Sample:
         return np.asarray(readings)
 
 
+def has_joint_heads(task: Task) -> bool:
+    """Also beside known inputs, which have heads of their own."""
+    return task.architecture.is_joint or task.architecture.name == "joint"
+
+
 def same_labels(labels: Sequence[Expr], left: Array, right: Array) -> Array:
     same = np.ones(len(left), dtype=bool)
     if labels:
@@ -90,7 +95,7 @@ def observed_states(support: Support, most: int) -> Array | None:
 
 
 def needed_cells(architecture: Architecture, support: Support) -> list[Array]:
-    """For each head of an architecture that is not joint, the cells that observed states touch."""
+    """For each head of an architecture that is not joint, the cells to read that observed states touch."""
     slots = Slots(architecture)
     (condition,) = slots.over_slots([support.condition])
     taken, listed = Region(condition, slots.value_counts).values_taken(), slots.slot_values(support.rows)
@@ -98,4 +103,11 @@ def needed_cells(architecture: Architecture, support: Support) -> list[Array]:
     for slot, head in enumerate(slots.head_of_slot):
         touched[head] |= taken[slot]
         touched[head][listed[:, slot]] = True
-    return [head.cells()[mask] for head, mask in zip(slots.heads, touched, strict=True)]
+    cells = [head.cells()[mask] for head, mask in zip(slots.heads, touched, strict=True)]
+    return [own[are_read(head, own)] for head, own in zip(slots.heads, cells, strict=True)]
+
+
+def are_read(head: Head, cells: Array) -> Array:
+    """Whether a model has anything to read in each cell: not in a known input, nor after the end of a sequence."""
+    is_padding = (cells == np.array(head.shape) - 1).all(axis=1) & bool(head.can_be_absent) & all(head.can_be_absent)
+    return np.asarray(~is_padding & (not head.known))

@@ -7,6 +7,7 @@ from fiberscope.logic.expressions.evaluate import evaluate
 from fiberscope.logic.expressions.expression import TRUE
 from fiberscope.models.diagnosis.explaining.recovery import Recovery
 from fiberscope.models.likelihood.backends import Outputs, backend_of
+from fiberscope.models.likelihood.completion import needs_context
 from fiberscope.models.likelihood.likelihood import Likelihood
 from fiberscope.models.likelihood.passing import passed_through
 from fiberscope.models.likelihood.predictions import Predictions, scale_of
@@ -38,6 +39,8 @@ def twins(
     then they are a joint distribution.
     """
     task, scale = as_task(task, heads), scale_of(log)
+    if needs_context(task.concepts):
+        raise TaskError("twins need a task without known inputs or sequences of varying length")
     given, symmetry = Predictions(predictions, task.concepts, scale), Map(task, symmetry)
     _require_symmetry(task, symmetry)
     with located("states"):

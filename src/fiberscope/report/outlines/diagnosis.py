@@ -1,12 +1,14 @@
 """The report of `diagnose`."""
 
+from collections.abc import Sequence
+
 from fiberscope.report import figures
 from fiberscope.report.outline import Block, Folded, Headline, OnPage, Outline, Paragraph, Section, Table, Tone
 from fiberscope.report.outlines.assumed import model_text
 from fiberscope.report.outlines.diagnosis_findings import (
     evidence_line,
     example_lines,
-    fault_line,
+    fault_lines,
     faults_of,
     first_lines,
     misread_line,
@@ -29,13 +31,12 @@ _LONGEST_MAP = 200
 
 
 def diagnosis_outline(result: Diagnosis) -> Outline:
-    knows_labels = result.label_layer == "fixed" or (result.label_source == "model" and result.example_row is not None)
     return Outline(
         kind="Diagnosis",
         title=": ".join(filter(None, [result.task, result.file])),
         verdict=_verdict(result),
         warnings=_warnings(result),
-        example=example_lines(result.example, result.example_row, knows_labels) if result.example else [],
+        example=example_lines(result),
         next_step=_next_steps(result),
         assumptions=_assumptions(result),
         sections=[
@@ -57,7 +58,7 @@ def headline(verdict: Verdict, reason: str, details: list[Block]) -> Headline:
 
 
 def _verdict(result: Diagnosis) -> Headline:
-    faults = [fault_line(name, scores) for name, scores in faults_of(result.concepts)]
+    faults = fault_lines(result.concepts)
     details: list[Block] = [*first_lines(faults, _MOST_LINES)]
     if len(faults) > _MOST_LINES:
         details.append(Folded("The other concepts at fault", faults[_MOST_LINES:]))
@@ -166,12 +167,12 @@ def _scores(result: Diagnosis) -> list[Block]:
     has_scores = result.calibration_error is not None
     header = ["", "accuracy", "macro F1", "collapse", "calibration", "weakest value", "precision", "recall"]
     means = ["all concepts", result.concept_accuracy, result.macro_f1, result.collapse, result.calibration_error]
-    rows = [
+    rows: list[Sequence[object]] = [
         header,
         [*means, "", "", ""],
         *(_score_row(name, result.concepts[name]) for name, _ in worst_first(result.concepts)),
     ]
-    rows = [row if has_scores else row[:4] + row[5:] for row in rows]
+    rows = [row if has_scores else [*row[:4], *row[5:]] for row in rows]
     blocks.append(Table(rows[: 2 + _MOST_LINES]))
     if len(result.concepts) > _MOST_LINES:
         blocks.append(f"These are the {_MOST_LINES} of {len(result.concepts):,} concepts with the lowest macro F1.")
@@ -202,8 +203,9 @@ def _leakage(result: Diagnosis) -> list[Block]:
     if leakage.found:
         shares = (f"{name} {leakage.by_concept[name]:.1%}" for name in leakage.leaking)
         blocks = [f"Information on the label beyond the true value, as a share of its entropy: {listing(shares, 6)}."]
-    if leakage.pairs:
-        pairs = (f"{pair.output} on {pair.concept} {pair.share:.1%}" for pair in leakage.pairs[:_MOST_MISREAD])
+    leaks = [pair for pair in leakage.pairs if not result.concepts[pair.output].follows]
+    if leaks:
+        pairs = (f"{pair.output} on {pair.concept} {pair.share:.1%}" for pair in leaks[:_MOST_MISREAD])
         blocks.append(f"The most that outputs give away on other concepts: {listing(pairs)}.")
     return [*blocks, f"Estimated from {plural(leakage.rows, 'row')}."]
 

@@ -1,10 +1,10 @@
 """What each output of a model does, and how a combination is misread, in words."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
-from fiberscope.results.diagnoses import Cell, CellEvidence, ConceptScores, MisreadStates, Scores
-from fiberscope.results.findings import Example
+from fiberscope.results.diagnoses import Cell, CellEvidence, ConceptScores, Diagnosis, MisreadStates, Scores
 from fiberscope.task.maps.map import Shown
 from fiberscope.task.maps.notation import pair_up
 from fiberscope.util.errors import listing
@@ -53,11 +53,21 @@ def finding_text(name: str, scores: ConceptScores) -> str:
     return _weak_text(name, scores)
 
 
-def fault_line(name: str, scores: ConceptScores) -> str:
-    if scores.explained is None:
-        return f"{finding_text(name, scores)}."
-    shares = f"on {scores.explained:.1%} of the rows; it is right on {scores.accuracy:.1%}"
-    return f"{finding_text(name, scores)} ({shares})."
+def fault_lines(concepts: Mapping[str, ConceptScores]) -> list[str]:
+    """A line for each concept at fault. Members of an array that do the same share one."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name, scores in faults_of(concepts):
+        alike.setdefault((name.partition("[")[0], finding_text("", scores)), []).append(name)
+    lines = []
+    for (_, text), members in alike.items():
+        names = [name for name in concepts if name in members]
+        rows = [concepts[name].rows for name in names]
+        if concepts[names[0]].explained is not None:
+            explained = fmean([concepts[name].explained or 0 for name in names], rows)
+            right = fmean([concepts[name].accuracy for name in names], rows)
+            text += f" (on {explained:.1%} of the rows; it is right on {right:.1%})"
+        lines.append(f"{'each of ' if len(names) > 1 else ''}{names_text(names)}{text}.")
+    return lines
 
 
 def _relabelled_text(name: str, moves: Mapping[Shown, Shown]) -> str:
@@ -103,10 +113,15 @@ def combination_text(state: Mapping[str, Shown], labels: Mapping[str, Any]) -> s
     return f"a combination with {label_text(labels)}" if len(labels) > 1 else label_text(labels)
 
 
-def example_lines(example: Example, row: int | None, knows_labels: bool) -> list[str]:
-    """`knows_labels` says that `labels_read` are the model's."""
+def example_lines(result: Diagnosis) -> list[str]:
+    example, row = result.example, result.example_row
+    if example is None:
+        return []
+    # What a learned layer makes of the concepts is known only from the model's own labels.
+    knows_labels = result.label_layer == "fixed" or (result.label_source == "model" and row is not None)
     where = "" if row is None else f"Row {row:,}: "
     changed = [name for name, value in example.state.items() if example.read_as[name] != value]
+    changed.sort(key=lambda name: not result.concepts[name].is_at_fault)
     if not changed:
         reading = f"{where}every concept is read correctly."
     elif len(state_text(example.state)) <= _SHORT_TEXT:

@@ -54,7 +54,7 @@ class Behaviour:
         return self.is_at_fault and self.finding != "weak"
 
     def on(self, true: Array, labels: Array) -> Array:
-        """What it gives on rows with these true values and kinds of label; BLANK where those are."""
+        """What it gives on rows with these true values and kinds of label; BLANK where those are, and on padding."""
         return np.asarray(
             np.append(self.table, BLANK).astype(true.dtype)[labels if self.source is None else true[:, self.source]]
         )
@@ -82,7 +82,7 @@ def behaviours_of(sample: Sample, outputs: Outputs, labels: RowLabels, noise: fl
 class _Search:
     def __init__(self, sample: Sample, outputs: Outputs, labels: RowLabels, noise: float) -> None:
         self._sample, self._labels, self._noise = sample, labels, noise
-        self._true, self._predicted, self._sizes = outputs.true, outputs.predicted, sample.sizes
+        (self._true, self._predicted), self._sizes = outputs.real, outputs.real_sizes
         self._tests = sum(self._sizes) + len(self._sizes)
         self._confusions = outputs.confusions
         self._own = [self._by_own_value(concept, counts) for concept, counts in enumerate(self._pooled_counts())]
@@ -91,6 +91,8 @@ class _Search:
     def behaviour(self, concept: int) -> Behaviour:
         check_time()
         best, count = self._own[concept], len(self._sizes)
+        if self._sample.task.concepts[concept].known:
+            return Behaviour("intended", concept, best.table)
         if (contest := self._against_another_concept(concept, best)) is not None and contest.is_clear:
             if is_unlikely(contest.log_chance, count**2):
                 best = contest.challenger
@@ -122,11 +124,7 @@ class _Search:
         identity, totals = np.arange(len(counts)), counts.sum(axis=1)
         if not self._errs_beyond(counts, identity, self._noise):
             unsure = self._unsure_values(concept, counts)
-            is_sure = (
-                totals.any()
-                and not unsure
-                and not raises_doubt(totals.sum() - counts.trace(), totals.sum(), self._noise)
-            )
+            is_sure = not unsure and not raises_doubt(totals.sum() - counts.trace(), totals.sum(), self._noise)
             return Behaviour("intended" if is_sure else "unknown", concept, identity, unsure)
         misread = tuple(np.flatnonzero(raises_doubt(totals - counts.diagonal(), totals, self._noise)).tolist())
         table, constant = _table_of(counts), np.full(len(counts), counts.sum(axis=0).argmax())
@@ -141,7 +139,7 @@ class _Search:
     def _unsure_values(self, concept: int, counts: Array) -> tuple[int, ...]:
         """The values that are not shown to be read as themselves, but for those that neither training nor rows miss."""
         totals, right = counts.sum(axis=1), counts.diagonal()
-        trained = self._sample.training_values[concept]
+        trained = self._sample.training_values[concept][: len(counts)]
         is_mostly_right = 2 * right > totals
         is_all_there_is = (totals >= trained) & (trained < self._noise * trained.sum()) & is_mostly_right
         is_beside_the_point = (trained == 0) & (is_mostly_right | (totals == 0))
@@ -177,7 +175,7 @@ class _Search:
         if np.isinf(lengths[source]) or errors[source] >= own_errors:
             return None
         counts = sources.part(stacked, source)
-        table, is_shown = _table_of(counts), counts.any(axis=1)
+        table, is_shown = _table_of(counts), counts.sum(axis=1) > 0
         if len(set(table[is_shown].tolist())) == 1 or not self._is_steady(counts, table, is_shown):
             return None
         contest = self._contest(concept, Behaviour("other_concept", source, table, holder.values), holder)
@@ -207,7 +205,7 @@ class _Search:
         rows, won = int(np.count_nonzero(differs)), int(np.count_nonzero(differs & (predicted == new)))
         # An output that is noisy everywhere is noisy on these rows too.
         agreed = is_compared & ~differs
-        elsewhere = np.count_nonzero(agreed & (predicted != old)) / max(np.count_nonzero(agreed), 1)
+        elsewhere = int(np.count_nonzero(agreed & (predicted != old))) / max(int(np.count_nonzero(agreed)), 1)
         return _Contest(challenger, rows, won, float(binomial_tail(won, rows, max(self._noise, elsewhere))))
 
 

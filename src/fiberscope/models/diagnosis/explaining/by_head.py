@@ -10,7 +10,7 @@ from fiberscope.models.diagnosis.chance import exceeds, is_settled, lead_needed,
 from fiberscope.models.diagnosis.explaining.explanation import MOST_LISTED_VALUES, Explanation
 from fiberscope.models.diagnosis.explaining.misreadings import Misreading, Misreadings, Pools
 from fiberscope.models.diagnosis.explaining.recovery import Recovery, by_vote, numbered
-from fiberscope.models.diagnosis.sample import needed_cells
+from fiberscope.models.diagnosis.sample import are_read, needed_cells
 from fiberscope.results.diagnoses import CellEvidence, CellStatus
 from fiberscope.task.concepts import Concepts
 from fiberscope.task.heads import Architecture, Head
@@ -35,7 +35,7 @@ class HeadFit(Explanation):
             is_misread = exceeds(votes.errors, votes.totals, noise, self.tests)
             has_a_lead = is_settled(votes.totals - votes.dissent, votes.totals, noise)
             # Any one of the cells could seem to move by chance, so a move needs the stronger proof.
-            self.settled.append(has_a_lead & (is_misread | ~votes.moves))
+            self.settled.append((has_a_lead & (is_misread | ~votes.moves)) | ~are_read(votes.head, votes.cells))
             self.split.append(exceeds(votes.dissent, votes.totals, noise, self.tests))
             self.is_misread.append(is_misread)
         self.known = [settled | split for settled, split in zip(self.settled, self.split, strict=True)]
@@ -148,7 +148,9 @@ class HeadFit(Explanation):
             most = MOST_LISTED_VALUES // len(slot)
             listed = np.sort(np.lexsort((-votes.totals, ~(votes.moves & self.known[number])))[:most])
             left_out += len(votes.cells) - len(listed)
-            found += [self._cell(number, cell, names) for cell in listed.tolist()]
+            found += [
+                self._cell(number, cell, names) for cell in listed[are_read(votes.head, votes.cells[listed])].tolist()
+            ]
             needed = self.needed[number]
             for values in needed[positions_in(votes.cells, needed) < 0][:most].tolist():
                 found.append(CellEvidence(names, concepts.values_of(values, slot), "no_rows", observed=True))

@@ -1,7 +1,7 @@
 """A model with joint heads, explained by what each output does, with exceptions for the states that prove to be one."""
 
-import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -13,13 +13,15 @@ from fiberscope.models.diagnosis.explaining.by_concept import Behaviour
 from fiberscope.models.diagnosis.explaining.by_head import status_of
 from fiberscope.models.diagnosis.explaining.explanation import MOST_LISTED_VALUES, Explanation
 from fiberscope.models.diagnosis.explaining.misreadings import Misreadings, Pools
-from fiberscope.models.diagnosis.sample import observed_states, same_labels
+from fiberscope.models.diagnosis.sample import has_joint_heads, observed_states, same_labels
 from fiberscope.results.diagnoses import CellEvidence
 from fiberscope.task.concepts import BLANK, Concepts
-from fiberscope.task.heads import declare_heads
-from fiberscope.task.maps.map import MOST_TABULATED, Map
-from fiberscope.task.relabeling import Relabeling
+from fiberscope.task.heads import Architecture, declare_heads, whole_states
+from fiberscope.task.maps.map import Map, Shown
+from fiberscope.task.relabeling import Relabeling, Values
+from fiberscope.task.values import shown
 from fiberscope.util.arrays import Array, clashing_pairs
+from fiberscope.util.errors import TaskError
 
 # What holds on so many states without an exception is taken to hold on the others. A pattern that fails on a tenth
 # of all states gets this far about once in 1,000 tries.
@@ -32,7 +34,7 @@ class StateFit(Explanation):
     def __init__(self, pools: Pools, behaviours: Sequence[Behaviour], kinds: Array, plain: Misreadings, noise: float):
         """`kinds` numbers the label of each row of the sample, and `plain` tests the identity."""
         self.sample = sample = pools.sample
-        self.architecture = declare_heads("joint", sample.task.concepts)
+        self.architecture = whole_states(sample.task.concepts)
         self._noise, self._behaviours = noise, behaviours
         self._named = {k: behaviour for k, behaviour in enumerate(behaviours) if behaviour.is_named_fault}
         self._expected, self._misreadings = sample.true, plain
@@ -49,8 +51,8 @@ class StateFit(Explanation):
     def _by_concept(self, true: Array, kinds: Array) -> Array:
         images = true.copy(order="F")
         for concept, behaviour in self._named.items():
-            values = behaviour.on(true, kinds)
-            images[:, concept] = np.where(values == BLANK, true[:, concept], values)
+            values, padding = behaviour.on(true, kinds), len(self.sample.task.concepts[concept].real_values)
+            images[:, concept] = np.where((values == BLANK) | (true[:, concept] == padding), true[:, concept], values)
         return images
 
     def _make_exceptions(self) -> Array:
@@ -78,26 +80,26 @@ class StateFit(Explanation):
         return self._misreadings
 
     def explains(self, behaviours: Sequence[Behaviour]) -> bool:
-        """The named faults are part of the map, whichever rows showed them."""
-        weak = [k for k, behaviour in enumerate(behaviours) if behaviour.finding == "weak"]
-        is_changed = (self.images[self.exceptions] != self.sample.states[self.exceptions]).any(axis=0)
-        return bool(is_changed[weak].all()) and not self.misreadings
+        """Without exceptions, the named faults are the map, whichever rows showed them."""
+        if len(self.exceptions):
+            return super().explains(behaviours)
+        return all(behaviour.finding != "weak" for behaviour in behaviours) and not self.misreadings
 
     @cached_property
     def by_concept(self) -> Relabeling | None:
         """The map with a table for each concept, unless it has exceptions, or reports some concept twice."""
         if len(self.exceptions):
             return None
-        return wired_tables(self.sample.task.concepts, self._behaviours)
+        return _by_concept_map(self.sample.task.concepts, self._behaviours)
 
     @cached_property
     def _observed(self) -> tuple[Array, Array]:
         """The observed states, or examples if they are too many, and their images. The rows' states come first."""
         sample, listed = self.sample, self.sample.training.support
         others = listed.examples[positions_among(sample.states, listed.examples, sample.sizes) < 0]
-        others, shown = others.astype(sample.states.dtype), np.flatnonzero(sample.state_is_observed)
+        others, observed = others.astype(sample.states.dtype), np.flatnonzero(sample.state_is_observed)
         images = self._by_concept(others, np.full(len(others), BLANK))
-        return np.concatenate([sample.states[shown], others]), np.concatenate([self.images[shown], images])
+        return np.concatenate([sample.states[observed], others]), np.concatenate([self.images[observed], images])
 
     @cached_property
     def relabeling(self) -> Relabeling | None:
@@ -105,9 +107,9 @@ class StateFit(Explanation):
         if not self._named and not self.is_known.any():
             return None
         if self.by_concept is not None and self._named:
-            if math.prod(sample.sizes) > MOST_TABULATED:
-                return self.by_concept
-            return Map(sample.task.with_heads("joint"), Map.of(sample.task.concepts, self.by_concept)).relabeling
+            with suppress(TaskError):  # in the form of the declared heads, if they have one
+                return Map(sample.task, Map.of(sample.task.concepts, self.by_concept)).relabeling
+            return self.by_concept
         if not self._named and not len(self.exceptions):
             return Relabeling.identity(self.architecture)
         unobserved = ~sample.state_is_observed
@@ -129,7 +131,7 @@ class StateFit(Explanation):
         if len(self.exceptions):
             return False
         is_all_known = all(behaviour.finding != "unknown" for behaviour in self._behaviours)
-        return len(self.sample.states) >= ENOUGH_STATES or (is_all_known and not self.sample.task.architecture.is_joint)
+        return len(self.sample.states) >= ENOUGH_STATES or (is_all_known and not has_joint_heads(self.sample.task))
 
     def _refuted(self, states: Array, images: Array) -> Array:
         """Which of these observed states are read against a label or a concept label, or as a state that differs."""
@@ -160,9 +162,9 @@ class StateFit(Explanation):
         sample = self.sample
         if self._refuted_anywhere is None or self._is_general:
             return self._refuted_anywhere
-        shown = np.flatnonzero(sample.state_is_observed)
-        suspects = shown[self._refuted(sample.states[shown], self.images[shown])]
-        borne_out = shown[2 * self._misreadings.dissent[shown] < sample.state_sizes[shown]]
+        observed = np.flatnonzero(sample.state_is_observed)
+        suspects = observed[self._refuted(sample.states[observed], self.images[observed])]
+        borne_out = observed[2 * self._misreadings.dissent[observed] < sample.state_sizes[observed]]
         refuting = borne_out[self._refuted(sample.states[borne_out], self.images[borne_out])]
         if exceeds(sample.state_sizes[refuting].sum(), sample.state_sizes[suspects].sum(), self._noise):
             state = refuting[sample.state_sizes[refuting].argmax()]
@@ -182,22 +184,27 @@ class StateFit(Explanation):
         is_notable = misreadings.is_misread | (self.is_known & (self.images != sample.states).any(axis=1))
         listed = np.sort(np.lexsort((-sizes, ~is_notable))[:most])
         readings, agreeing = self._readings(listed)
+        spelt = [list(map(shown, concept.values)) for concept in concepts]
+
+        def values_of(state: Array) -> tuple[Shown, ...]:
+            return tuple(map(list.__getitem__, spelt, state.tolist()))
+
         found = [
             CellEvidence(
                 concepts=concepts.names,
-                values=concepts.values_of(sample.states[state].tolist()),
+                values=values_of(sample.states[state]),
                 status=status_of(self.is_settled[state], misreadings.is_misread[state]),
                 observed=bool(sample.state_is_observed[state]),
                 votes=int(sizes[state]),
-                read_as=concepts.values_of(reading.tolist()),
+                read_as=values_of(reading),
                 agreeing=int(count),
                 also_read_as=self._rival(state, reading) if misreadings.is_misread[state] else None,
             )
             for state, reading, count in zip(listed.tolist(), readings, agreeing, strict=True)
         ]
         if (needed := observed_states(sample.support, most)) is not None:
-            for values in needed[positions_among(sample.states, needed, sample.sizes) < 0][:most].tolist():
-                found.append(CellEvidence(concepts.names, concepts.values_of(values), "no_rows", observed=True))
+            for values in needed[positions_among(sample.states, needed, sample.sizes) < 0][:most]:
+                found.append(CellEvidence(concepts.names, values_of(values), "no_rows", observed=True))
         return found, len(sample.states) - len(listed)
 
     def _readings(self, states: Array) -> tuple[Array, Array]:
@@ -213,7 +220,7 @@ class StateFit(Explanation):
             agreeing[against] = np.bincount(place[is_read_so], minlength=len(states))[against]
         return readings, agreeing
 
-    def _rival(self, state: int, reading: Array) -> tuple[int | str, ...] | None:
+    def _rival(self, state: int, reading: Array) -> tuple[Shown, ...] | None:
         rows = self.sample.predicted[np.flatnonzero(self.sample.state_of == state)[:_ROWS_FOR_A_RIVAL]]
         rows = rows[(rows != reading).any(axis=1)]
         if not len(rows):
@@ -222,14 +229,28 @@ class StateFit(Explanation):
         return self.sample.task.concepts.values_of(rows[first[np.bincount(group).argmax()]].tolist())
 
 
-def wired_tables(concepts: Concepts, behaviours: Sequence[Behaviour]) -> Relabeling | None:
-    """The behaviours as a map of `permuted` heads, if each concept goes to one output of its own size."""
+def _by_concept_map(concepts: Concepts, behaviours: Sequence[Behaviour]) -> Relabeling | None:
     sources = [behaviour.source for behaviour in behaviours]
     if None in sources or len(set(sources)) < len(sources):
         return None
-    wiring = [sources.index(concept) for concept in range(len(concepts))]
-    if any(concepts.sizes[concept] != concepts.sizes[place] for concept, place in enumerate(wiring)):
+    places = [sources.index(concept) for concept in range(len(concepts))]
+    if not all(can_trade_places(concepts, concept, place) for concept, place in enumerate(places)):
         return None
-    return Relabeling.from_tables(
-        declare_heads("permuted", concepts), wiring, [behaviours[place].table for place in wiring]
-    )
+    architecture, members = one_head_each(concepts)
+    moves: list[dict[Values, Values]] = []
+    for member in members:
+        table = behaviours[places[member]].table.tolist()
+        moves.append({(value,): (image,) for value, image in enumerate(table) if value != image})
+    return Relabeling(architecture, tuple(moves), tuple(members.index(places[member]) for member in members))
+
+
+def can_trade_places(concepts: Concepts, one: int, other: int) -> bool:
+    """Whether `one_head_each` can report one concept in the place of the other."""
+    are_free = not (concepts.lengths or concepts[one].known or concepts[other].known)
+    return one == other or (are_free and concepts.sizes[one] == concepts.sizes[other])
+
+
+def one_head_each(concepts: Concepts) -> tuple[Architecture, list[int]]:
+    """Heads that read one concept each and may trade places if the task allows that, and the concept of each."""
+    architecture = declare_heads("factorized" if concepts.lengths else "permuted", concepts)
+    return architecture, [head.slots[0][0] for head in architecture.heads]

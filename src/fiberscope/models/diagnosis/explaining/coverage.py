@@ -24,19 +24,21 @@ _STANDARD_DEVIATIONS = 3
 class Coverage:
     def __init__(self, sample: Sample, labels: RowLabels, noise: float) -> None:
         self._sample, self._noise = sample, noise
-        shown = int(sample.state_weights.sum()) + self._shown_by_class(labels)
+        by_class = self._shown_by_class(labels)
+        # Those of the rows' states that training sees, and that have no other rows to speak for them.
+        self._stand_alone = sample.state_is_observed & ~np.append(by_class, False)[sample.training_places]
+        shown = int(sample.state_weights[self._stand_alone].sum() + sample.training.weights[by_class].sum())
         self.unshown_share = 1 - shown / sample.training_size
 
-    def _shown_by_class(self, labels: RowLabels) -> int:
+    def _shown_by_class(self, labels: RowLabels) -> Array:
         """An image whose own attributes are in no row of a class table still shows the row of its class."""
         sample, data = self._sample, self._sample.task.data
         if data is None or not labels.is_off_the_table.any():
-            return 0
+            return np.zeros(len(sample.training.rows), dtype=bool)
         kinds = np.full(len(sample.training.rows), BLANK)
         kinds[positions_among(sample.training.rows, data.rows, sample.sizes)] = labels.training_kinds
-        is_shown = np.isin(kinds, labels.kinds[labels.is_off_the_table]) & (np.bincount(kinds + 1)[kinds + 1] == 1)
-        is_shown[sample.training_places[sample.training_places >= 0]] = False
-        return int(sample.training.weights[is_shown].sum())
+        is_whole_class = np.bincount(kinds - BLANK)[kinds - BLANK] == 1
+        return np.asarray(np.isin(kinds, labels.kinds[labels.is_off_the_table]) & is_whole_class)
 
     def what_is_missing(self, behaviours: Sequence[Behaviour], plain: Misreadings, fit: HeadFit | None) -> str | None:
         """`plain` tests the identity, and `fit` is that of the declared heads unless they are joint."""
@@ -70,13 +72,16 @@ class Coverage:
 
         In a fair sample, the states with one row are as large a share as those with none (Good and Turing).
         """
+        task = self._sample.task
+        if task.concepts.has_any_length and task.data is None:  # the states are endless, and none is said to be common
+            return True
         sizes = self._sample.state_sizes[self._sample.state_is_observed]
         once, twice = int((sizes == 1).sum()), int((sizes == 2).sum())
         estimate = once + _STANDARD_DEVIATIONS * math.sqrt(once + 2 * twice)
         return len(sizes) > 0 and self.unshown_share < self._noise + estimate / int(sizes.sum())
 
     def _common_states(self) -> Array:
-        weights = self._sample.state_weights
+        weights = self._sample.state_weights * self._stand_alone
         if weights.max(initial=0).item() / self._sample.training_size < _COMMON * self._noise:
             return np.empty(0, dtype=np.intp)
         return np.flatnonzero(weights >= _COMMON * self._noise * self._sample.training_size)

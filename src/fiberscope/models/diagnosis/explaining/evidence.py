@@ -19,6 +19,7 @@ from fiberscope.models.diagnosis.sample import Sample, are_observed
 from fiberscope.results.diagnoses import ConceptScores, MisreadStates, Pool, WrongLabels
 from fiberscope.results.findings import Example
 from fiberscope.task.concepts import BLANK
+from fiberscope.task.heads import whole_states
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.task import Task
 from fiberscope.util import allowances
@@ -45,8 +46,8 @@ def with_findings(
         values = tuple(task.concepts.values_of([value], [number])[0] for value in behaviour.values)
         found[concept.name] = replace(scores[concept.name], finding=behaviour.finding, affected_values=values)
         if behaviour.is_named_fault:
-            expected = behaviour.on(outputs.true, labels.kinds)
-            fit = float((outputs.predicted[:, number] == expected).sum() / (expected != BLANK).sum())
+            expected, predicted = behaviour.on(outputs.real[0], labels.kinds), outputs.real[1][:, number]
+            fit = float((predicted == expected)[(expected != BLANK) & (predicted != BLANK)].mean())
             follows = (
                 None
                 if behaviour.source is None or behaviour.source == number
@@ -58,10 +59,11 @@ def with_findings(
 
 
 def _reads(task: Task, output: int, behaviour: Behaviour, outputs: Outputs) -> tuple[tuple[int | str, int | str], ...]:
-    """The table of a named fault, on the values that the rows have."""
+    """The table of a named fault, on the values that it moves or that the rows have."""
     if behaviour.source is None:
         return ()
-    shown_values = np.flatnonzero(outputs.confusions[behaviour.source].any(axis=1)).tolist()
+    is_moved = (behaviour.table != np.arange(len(behaviour.table))) & (behaviour.source == output)
+    shown_values = np.flatnonzero(outputs.confusions[behaviour.source].any(axis=1) | is_moved).tolist()
     pairs = (
         task.concepts.values_of([value, behaviour.table[value]], [behaviour.source, output]) for value in shown_values
     )
@@ -75,19 +77,17 @@ def example(judgement: Judgement, outputs: Outputs, labels: RowLabels) -> Exampl
     if (row := judgement.row) is None or outputs.true[row].min() == BLANK:
         return None
     found = _example(task, outputs.true[row], outputs.predicted[row])
-    true = {label.name: at_row(labels.true[label.name], row, label.is_list) for label in task.labels}
-    own = {
-        label.name: at_row(labels.own[label.name], row, label.is_list)
-        for label in task.labels
-        if label.name in labels.own
-    }
+    true = {label.name: at_row(label, labels.true[label.name], row) for label in task.labels}
+    own = {label.name: at_row(label, labels.own[label.name], row) for label in task.labels if label.name in labels.own}
     if own:
         return replace(found, labels=true, labels_read={**found.labels_read, **own})
     return replace(found, labels=true) if labels.is_off_the_table[row] else found
 
 
 def _example(task: Task, state: Array, image: Array) -> Example:
-    found = example_of(task, Relabeling.of_states(task.with_heads("joint").architecture, [(state, image)]), state)
+    found = example_of(
+        task, Relabeling.of_states(whole_states(task.concepts), [(state.tolist(), image.tolist())]), state
+    )
     assert found is not None
     return found
 
@@ -104,10 +104,12 @@ def misread_states(inquiry: Inquiry, judgement: Judgement) -> tuple[MisreadState
             continue
         is_weak = found.concept is not None and behaviours[found.concept].is_at_fault
         if found.pool == "states" and found.concept is not None:
-            for state in np.unique(sample.state_of[found.rows]).tolist():
-                # A weak output errs on many states. Only those on which it nearly always does are news.
-                if not is_weak or inquiry.plain.dissent[state] > STEADY * sample.state_sizes[state]:
-                    by_state.setdefault(state, []).append(found.concept)
+            states = np.unique(sample.state_of[found.rows])
+            if is_weak:  # it errs on many states, and only those on which it nearly always does are news
+                is_wrong = sample.predicted[:, found.concept] != sample.true[:, found.concept]
+                states = states[np.bincount(sample.state_of, is_wrong)[states] > STEADY * sample.state_sizes[states]]
+            for state in states.tolist():
+                by_state.setdefault(state, []).append(found.concept)
         if found.pool == "states" or (is_weak and found.pool == "all"):
             continue
         names = () if found.concept is None else (sample.task.concepts.names[found.concept],)
@@ -134,7 +136,7 @@ def wrong_labels(explanation: Explanation, relabeling: Relabeling) -> WrongLabel
     """Only states whose cells are all known count: of the others the rows say nothing."""
     sample = explanation.sample
     task, support, sizes = sample.task, sample.support, sample.sizes
-    if support.is_full:
+    if support.is_full or (task.data is None and task.where is None and not task.extra_states):
         return WrongLabels((), 0, 0)
     is_small = math.prod(sizes) * len(sizes) <= _MOST_TRIED_VALUES
     states = all_states(sizes) if is_small else sample.states[~sample.state_is_observed]

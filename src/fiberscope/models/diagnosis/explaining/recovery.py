@@ -95,11 +95,14 @@ class Recovery:
         self.wiring = list(wiring or range(len(heads)))
         self.agreements: Array | None = None  # for each head and place, the rows that the best table gets right
         if architecture.wired and not wiring:
-            sizes = np.array([head.size for head in heads])
+            # A known input has a size of its own here, so that it keeps its place.
+            sizes = np.array([-number - 1 if head.known else head.size for number, head in enumerate(heads)])
             self.agreements = np.full((len(heads), len(heads)), -np.inf)
             for size in set(sizes.tolist()):
                 alike = np.flatnonzero(sizes == size)
-                scores = self.agreements[np.ix_(alike, alike)] = _agreements(true[:, alike], predicted[:, alike], size)
+                members = [heads[number].slots[0][0] for number in alike]
+                scores = _agreements(true[:, members], predicted[:, members], heads[alike[0]].size)
+                self.agreements[np.ix_(alike, alike)] = scores
                 places = best_assignment(scores + np.eye(len(alike)) / (len(alike) + 1))  # in a tie, nothing moves
                 for source, place in zip(alike.tolist(), alike[places].tolist(), strict=True):
                     self.wiring[source] = place

@@ -21,9 +21,9 @@ from fiberscope.models.diagnosis.explaining.explanation import Explanation
 from fiberscope.models.diagnosis.explaining.misreadings import Misreading, Misreadings, Pools
 from fiberscope.models.diagnosis.reading.labels import RowLabels
 from fiberscope.models.diagnosis.reading.outputs import Outputs
-from fiberscope.models.diagnosis.sample import Sample
+from fiberscope.models.diagnosis.sample import Sample, has_joint_heads
 from fiberscope.results.diagnoses import Verdict
-from fiberscope.task.heads import Architecture, Head, declare_heads
+from fiberscope.task.heads import Architecture, declare_heads
 from fiberscope.task.maps.map import Map
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.util.arrays import Array
@@ -53,6 +53,7 @@ class Inquiry:
     def __init__(self, sample: Sample, outputs: Outputs, labels: RowLabels, noise: float) -> None:
         self.sample, self._labels, self._noise = sample, labels, noise
         self._heads = sample.task.architecture
+        self._is_joint = has_joint_heads(sample.task)
         self.behaviours = behaviours_of(sample, outputs, labels, noise)
         self.coverage = Coverage(sample, labels, noise)
         self.pools = Pools(sample)
@@ -68,7 +69,7 @@ class Inquiry:
     @cached_property
     def _unwired(self) -> HeadFit | None:
         """The declared heads with every concept in its own place; None if they are joint, or no row is whole."""
-        if self._heads.is_joint or not len(self.sample.true):
+        if self._is_joint or not len(self.sample.true):
             return None
         return HeadFit(self.pools, self._heads, self._noise, range(len(self._heads.heads)))
 
@@ -142,7 +143,7 @@ class Inquiry:
         return f"it misreads concepts in a way that {' or '.join(causes) or 'breaks a constraint'}"
 
     def _is_within_the_heads(self, explanation: Explanation) -> bool:
-        if self._heads.is_joint or explanation is self._declared:
+        if self._is_joint or explanation is self._declared:
             return True
         if explanation is not self.by_state or self.by_state.by_concept is None:
             return False
@@ -169,11 +170,11 @@ class Inquiry:
         groups = self._error_groups()
         if not groups:
             return found
-        found = replace(found, row=self._among_all(groups[0].rows[0]))
+        found = replace(found, row=self._plainest(groups[0].rows))
         kept = self._keep_the_labels(groups)
         for group, is_kept in zip(groups, kept, strict=True):
             if is_kept.mean() < STEADY and exceeds((~is_kept).sum(), len(is_kept), _HARM_BY_NOISE):
-                row = self._among_all(group.rows[is_kept.argmin()])
+                row = self._plainest(group.rows[~is_kept])
                 return replace(found, reason=f"{_TOO_MANY_ERRORS}, and that breaks labels", row=row)
         if self.sample.task.label_layer == "learned" and self._are_in_training(groups):
             return (
@@ -181,14 +182,10 @@ class Inquiry:
             )
         if any(is_kept.mean() < STEADY for is_kept in kept):
             return replace(found, verdict="undetermined", reason=_FAULT_OF_UNKNOWN_KIND)
-        found = replace(found, row=self._among_all(groups[0].rows[kept[0].argmax()]))
+        found = replace(found, row=self._plainest(groups[0].rows[kept[0]]))
         if self._declared and (len(self._coordinated) or self._declared.misreadings.is_uneven):
             return replace(found, verdict="outside_architecture", reason=_BEYOND_THE_HEADS)
-        if (
-            self._heads.is_joint
-            and self.coverage.unshown_share >= self._noise
-            and len(self.sample.states) < ENOUGH_STATES
-        ):
+        if self._is_joint and self.coverage.unshown_share >= self._noise and len(self.sample.states) < ENOUGH_STATES:
             return replace(found, verdict="undetermined", reason=_FAULT_OF_UNKNOWN_KIND)
         reason = "it misreads concepts, not always alike, in ways that no label in training shows"
         return replace(found, verdict="shortcut", reason=reason)
@@ -245,15 +242,21 @@ class Inquiry:
             return replace(found, verdict="undetermined", reason=reason, row=int(wrong[0]))
         return found
 
+    def _plainest(self, rows: Array) -> int | None:
+        """The one with the fewest errors, among all the rows."""
+        return self._among_all(rows[(self.sample.predicted[rows] != self.sample.true[rows]).sum(axis=1).argmin()])
+
     def _among_all(self, row: int | None) -> int | None:
         return None if row is None else int(self.sample.rows[row])
 
 
 def _richer(declared: Architecture, sample: Sample) -> Iterator[Architecture]:
     concepts = sample.task.concepts
-    apart = tuple(Head((slot,), head.shape) for head in declared.heads for slot in head.slots)
-    is_by_concept = len(apart) == len(concepts)
-    if len(apart) > len(declared.heads):
-        yield declare_heads("factorized", concepts) if is_by_concept else Architecture("custom", apart)
-    if is_by_concept and not declared.wired and (permuted := declare_heads("permuted", concepts)).wired:
-        yield permuted
+    slots = [slot for head in declared.heads if not head.known for slot in head.slots]
+    is_by_concept = len(slots) == len(concepts.predicted)
+    if any(len(head.slots) > 1 for head in declared.heads):
+        apart = [[[concepts.names[member] for member in slot]] for slot in slots]
+        yield declare_heads("factorized" if is_by_concept else apart, concepts)
+    if is_by_concept and not declared.wired and not concepts.lengths:
+        permuted = declare_heads("permuted", concepts)
+        yield from [permuted] if permuted.wired else []

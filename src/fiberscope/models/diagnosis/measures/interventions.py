@@ -12,6 +12,7 @@ from fiberscope.models.diagnosis.measures.metrics import compared
 from fiberscope.models.diagnosis.reading.label_columns import label_table, read_labels
 from fiberscope.models.diagnosis.reading.labels import RowLabels
 from fiberscope.models.diagnosis.reading.outputs import PREDICTED, Holds, Outputs
+from fiberscope.models.likelihood.completion import needs_context
 from fiberscope.models.likelihood.predictions import Predictions
 from fiberscope.results.measures import Intervention
 from fiberscope.task.concepts import BLANK
@@ -37,7 +38,7 @@ def interventions(
     task: Task, outputs: Outputs, labels: RowLabels, predictor: Predictor, holds: Holds
 ) -> list[Intervention]:
     """Each row has its own random order of the concepts. Those without a true value stay as they are."""
-    rows = sampled_rows((labels.kinds != BLANK) & (outputs.true.max(axis=1) != BLANK))
+    rows = sampled_rows(outputs.annotated_rows[labels.kinds[outputs.annotated_rows] != BLANK])
     if not len(rows):
         return []
     layer, count = _Layer(task, outputs, predictor, holds), len(task.concepts)
@@ -59,6 +60,8 @@ class _Layer:
             raise TaskError(f"predictor: expected the label layer as a function, got {predictor!r}")
         if outputs.scores is not None and outputs.scores.joint is not None:
             raise TaskError("predictor: one concept of a joint distribution cannot be replaced; give scores by concept")
+        if needs_context(task.concepts):
+            raise TaskError("predictor: interventions need a task without known inputs or sequences of varying length")
         self._task, self._outputs, self._predictor, self._holds = task, outputs, predictor, holds
         self._certain: dict[int, Array] = {}
 

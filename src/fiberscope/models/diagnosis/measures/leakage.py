@@ -30,40 +30,47 @@ _MOST_SCORE_COLUMNS = 12  # of one concept; with more values, only the confidenc
 _MOST_PAIRS = 100
 
 
-def sampled_rows(is_usable: Array) -> Array:
-    rows = np.flatnonzero(is_usable)
+def sampled_rows(rows: Array) -> Array:
     if len(rows) > MOST_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False))
     return rows
 
 
+def _scored_members(outputs: Outputs) -> list[int]:
+    return [member for member in outputs.concepts.predicted if outputs.confusions[member].any()]
+
+
 def output_matrix(concepts: Concepts, outputs: Outputs) -> OutputMatrix | None:
     """How much of each concept's entropy the predicted value of each output accounts for."""
-    rows = sampled_rows(outputs.true.max(axis=1) != BLANK)
-    if not len(rows) or not 1 < len(concepts) <= _MOST_CONCEPTS or max(concepts.sizes) > _MOST_VALUES**2:
+    rows, members = sampled_rows(outputs.annotated_rows), _scored_members(outputs)
+    if not 1 < len(members) <= _MOST_CONCEPTS or max(concepts.sizes) > _MOST_VALUES**2:
         return None
-    targets = CrossTables([column[rows] for column in outputs.true.T], concepts.sizes)
+    (true, predicted), sizes = outputs.real, outputs.real_sizes
+    targets = CrossTables([true[:, member][rows] for member in members], [sizes[member] for member in members])
     shares = []
-    for column, size in zip(outputs.predicted.T, concepts.sizes, strict=True):
+    for member in members:
         check_time()
-        table = targets.against(column[rows], size)
+        table = targets.against(predicted[:, member][rows], sizes[member])
         shares.append(_share(_information(targets, table), _entropy(targets, table)).round(3))
-    return OutputMatrix(concepts.names, tuple(map(tuple, np.array(shares).tolist())))
+    return OutputMatrix(
+        tuple(concepts.names[member] for member in members), tuple(map(tuple, np.array(shares).tolist()))
+    )
 
 
 def leakage(concepts: Concepts, outputs: Outputs, kinds: Array) -> Leakage:
     """`kinds` numbers the label of each row."""
-    rows = sampled_rows((kinds != BLANK) & (outputs.true.max(axis=1) != BLANK))
+    rows = sampled_rows(outputs.annotated_rows[kinds[outputs.annotated_rows] != BLANK])
     if outputs.scores is None or not len(rows):
         return Leakage()
     labels, kind_of_row = renumber(kinds[rows], int(kinds.max()) + 1)
-    others = [k for k, size in enumerate(concepts.sizes) if size <= _MOST_VALUES and len(concepts) <= _MOST_CONCEPTS]
-    columns = [kind_of_row, *(outputs.true[:, other][rows] for other in others)]
+    members = _scored_members(outputs)
+    others = [member for member in members if concepts.sizes[member] <= _MOST_VALUES and len(members) <= _MOST_CONCEPTS]
+    columns = [kind_of_row, *(outputs.real[0][:, other][rows] for other in others)]
     targets = CrossTables(columns, [len(labels), *(concepts.sizes[other] for other in others)])
     tests = sum(min(size, _MOST_SCORE_COLUMNS) for size in concepts.sizes)
     by_concept, leaking, pairs, between = {}, [], [], []
-    for concept, name in enumerate(concepts.names):
-        true = outputs.true[:, concept][rows]
+    for concept in members:
+        name, true = concepts.names[concept], outputs.real[0][:, concept][rows]
         if true.max() == BLANK:
             continue
         views = [_excess(targets, true, codes) for codes in _binned(outputs.marginal(concept, rows))]
@@ -72,11 +79,12 @@ def leakage(concepts: Concepts, outputs: Outputs, kinds: Array) -> Leakage:
         by_concept[name] = float(excess[:, 0].max())
         if (is_real[:, 0] & is_unlikely(log_chance[:, 0], tests, RISK)).any():
             leaking.append(name)
-        is_real = (is_real & is_unlikely(log_chance, tests * len(concepts), RISK)).any(axis=0)
+        is_pair = np.asarray((is_real & is_unlikely(log_chance, tests * len(concepts), RISK)).any(axis=0))
         for place, other in enumerate(others, 1):
             if other != concept:
                 between.append(float(excess[:, place].max()))
-                pairs += [ConceptLeak(name, concepts.names[other], between[-1])] if is_real[place] else []
+                if is_pair[place]:
+                    pairs.append(ConceptLeak(name, concepts.names[other], between[-1]))
     return Leakage(
         found=bool(leaking),
         label=fmean(by_concept.values()),

@@ -30,15 +30,15 @@ def concept_scores(task: Task, outputs: Outputs) -> dict[str, ConceptScores]:
     """Of each concept that has a true value somewhere, on the rows where it has one."""
     found = {}
     for number, (concept, confusion) in enumerate(zip(task.concepts, outputs.confusions, strict=True)):
-        if not confusion.any():
+        if concept.known or not confusion.any():
             continue
         error = (
             None
             if outputs.scores is None
-            else _calibration_error(outputs.true[:, number], *outputs.scores.likeliest(number))
+            else _calibration_error(outputs.real[0][:, number], *outputs.scores.likeliest(number))
         )
         values, actual, claimed = (
-            [shown(value) for value in concept.values],
+            [shown(value) for value in concept.real_values],
             confusion.sum(axis=1),
             confusion.sum(axis=0),
         )

@@ -8,9 +8,11 @@ import numpy as np
 
 from fiberscope.logic.expressions.evaluate import Column, evaluate
 from fiberscope.logic.expressions.operators import SKIPPED, UNDEFINED, LabelSet, Value, number_values
+from fiberscope.logic.expressions.places import NO_ITEM
 from fiberscope.models.diagnosis.columns import cross_table, group_states
 from fiberscope.models.diagnosis.reading.outputs import PREDICTED, LabelColumns, Outputs
 from fiberscope.task.concepts import BLANK
+from fiberscope.task.rules import Label
 from fiberscope.task.task import Task
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import Array
@@ -108,7 +110,7 @@ class RowLabels:
         if self._has_new_labels:
             here = cross_table(self.kinds, count, self._outputs.true[:, concept], size)
             counts = np.where(counts.any(axis=1, keepdims=True), counts, here)
-        return np.asarray(counts.argmax(axis=1))
+        return np.asarray(counts[:, : self._outputs.real_sizes[concept]].argmax(axis=1))
 
     @cached_property
     def _has_new_labels(self) -> bool:
@@ -132,12 +134,14 @@ def are_right(true: Sequence[Column], given: Sequence[Column]) -> Array:
     return np.asarray(~np.logical_or.reduce(wrong))
 
 
-def at_row(columns: Sequence[Column], row: int, is_list: bool) -> object:
+def at_row(label: Label, columns: Sequence[Column], row: int) -> object:
     """As results show a label; None if it is not known."""
     values = [column.at(row) for column in columns]
     if any(value is SKIPPED or value is UNDEFINED for value in values):
         return None
-    return tuple(map(shown, values)) if is_list else shown(values[0])
+    if not label.is_list:
+        return shown(values[0])
+    return tuple(shown(value) for value in values if not (label.is_ragged and value == NO_ITEM))
 
 
 def _filled(first: Sequence[Column] | None, second: Sequence[Column]) -> list[Column]:

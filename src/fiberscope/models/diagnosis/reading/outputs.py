@@ -10,7 +10,7 @@ import numpy as np
 from fiberscope.logic.expressions.evaluate import Column
 from fiberscope.models.diagnosis.columns import cross_table, group_states, take_rows
 from fiberscope.models.likelihood.predictions import Predictions
-from fiberscope.task.concepts import BLANK
+from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.util.arrays import Array
 
 Holds: TypeAlias = Literal["values", "probabilities", "logits"]
@@ -27,13 +27,37 @@ class ByState(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Outputs:
-    sizes: tuple[int, ...]  # of the concepts
+    concepts: Concepts
     predicted: Array  # the likeliest state of each row
     true: Array  # BLANK where not annotated
     scores: Predictions | None = None  # None for plain values
     recorded: LabelColumns = field(default_factory=dict)  # the true labels
     own_labels: LabelColumns = field(default_factory=dict)  # the model's
     name: str | None = None  # of the file
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.concepts.sizes
+
+    @cached_property
+    def real_sizes(self) -> list[int]:
+        """Without the value that pads a sequence."""
+        return [len(concept.real_values) for concept in self.concepts]
+
+    @cached_property
+    def real(self) -> tuple[Array, Array]:
+        """The true and the predicted values, with BLANK after the end of a sequence."""
+        if not self.concepts.lengths:
+            return self.true, self.predicted
+        true, predicted = (
+            np.where(self.concepts.is_present(rows), rows, BLANK) for rows in (self.true, self.predicted)
+        )
+        return np.asfortranarray(true), np.asfortranarray(predicted)
+
+    @cached_property
+    def annotated_rows(self) -> Array:
+        """Those that have the true value of something that the model predicts."""
+        return np.flatnonzero(self.real[0][:, self.concepts.predicted].max(axis=1) != BLANK)
 
     @cached_property
     def whole_rows(self) -> Array:
@@ -57,7 +81,7 @@ class Outputs:
     @cached_property
     def confusions(self) -> list[Array]:
         """For each concept, the rows by true and predicted value."""
-        columns = zip(self.true.T, self.predicted.T, self.sizes, strict=True)
+        columns = zip(self.real[0].T, self.real[1].T, self.real_sizes, strict=True)
         return [cross_table(true, size, predicted, size) for true, predicted, size in columns]
 
     def marginal(self, concept: int, rows: Array) -> Array:

@@ -7,24 +7,25 @@ import numpy as np
 
 from fiberscope.engines.answers import Deduction
 from fiberscope.models.diagnosis.explaining.by_concept import Behaviour
+from fiberscope.models.diagnosis.explaining.by_state import can_trade_places, one_head_each
 from fiberscope.models.diagnosis.explaining.verdict import Inquiry
 from fiberscope.models.diagnosis.reading.outputs import Outputs
 from fiberscope.models.diagnosis.realigning.identification import MOST_OPEN_CELLS, Identification
 from fiberscope.results.diagnoses import Cell
-from fiberscope.task.heads import declare_heads
 from fiberscope.task.maps.fitting import match_places
 from fiberscope.task.relabeling import Values
 
 
 def identified_by_concept(inquiry: Inquiry, outputs: Outputs) -> Identification:
     concepts, behaviours = inquiry.sample.task.concepts, inquiry.behaviours
-    places = range(len(concepts))
-    wiring = match_places(
-        concepts.sizes, chain(_carriers(behaviours), zip(places, places, strict=True), product(places, places))
-    )
+    architecture, members = one_head_each(concepts)
+    heads = range(len(members))
+    wishes = chain(_carriers(behaviours), zip(heads, heads, strict=True), product(heads, heads))
+    places = match_places(concepts.sizes, (wish for wish in wishes if can_trade_places(concepts, *wish)))
     images: list[dict[Values, Values]] = []
     unread, weak, open_cells = [], [], []
-    for concept, (name, place) in enumerate(zip(concepts.names, wiring, strict=True)):
+    for concept in members:
+        name, place = concepts.names[concept], places[concept]
         behaviour, rows = behaviours[place], outputs.confusions[concept].sum(axis=1)
         images.append({})
         if behaviour.source != concept:
@@ -32,14 +33,17 @@ def identified_by_concept(inquiry: Inquiry, outputs: Outputs) -> Identification:
         elif behaviour.finding == "weak":
             weak.append(name)
         else:
-            images[-1] = {(value,): (int(behaviour.table[value]),) for value in np.flatnonzero(rows).tolist()}
-            is_open = (rows == 0) & (inquiry.sample.training_values[concept] > 0)
+            is_known = (rows > 0) | (behaviour.table != np.arange(len(rows))) | (behaviour.finding == "intended")
+            images[-1] = {(value,): (int(behaviour.table[value]),) for value in np.flatnonzero(is_known).tolist()}
+            is_open = ~is_known & (inquiry.sample.training_values[concept][: len(rows)] > 0)
             is_open[list(behaviour.values)] |= behaviour.finding == "unknown"
-            open_cells += [Cell((name,), concepts.values_of([value], [concept])) for value in np.flatnonzero(is_open)]
+            open_cells += [
+                Cell((name,), concepts.values_of([value], [concept])) for value in np.flatnonzero(is_open).tolist()
+            ]
     return Identification(
         concepts,
-        declare_heads("permuted", concepts),
-        Deduction(wiring, images),
+        architecture,
+        Deduction([members.index(places[member]) for member in members], images),
         open_cells=tuple(open_cells[:MOST_OPEN_CELLS]),
         is_one_map=not weak and not len(inquiry.by_state.exceptions) and not inquiry.by_state.misreadings,
         by_concept=True,

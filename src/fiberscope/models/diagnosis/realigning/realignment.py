@@ -12,11 +12,12 @@ from fiberscope.models.diagnosis.chance import DEFAULT_NOISE
 from fiberscope.models.diagnosis.explaining.verdict import Inquiry
 from fiberscope.models.diagnosis.reading.labels import RowLabels
 from fiberscope.models.diagnosis.reading.outputs import PREDICTED, Holds, Outputs
-from fiberscope.models.diagnosis.reading.sources import PredictionSource, read_outputs, read_predictions
+from fiberscope.models.diagnosis.reading.predicted import PredictionSource, read_predicted
+from fiberscope.models.diagnosis.reading.sources import ends_of, read_outputs, refuse_empty, with_room_for
 from fiberscope.models.diagnosis.realigning.by_cell import identified_by_cell
 from fiberscope.models.diagnosis.realigning.by_concept import identified_by_concept
 from fiberscope.models.diagnosis.realigning.identification import Identification
-from fiberscope.models.diagnosis.sample import Sample
+from fiberscope.models.diagnosis.sample import Sample, has_joint_heads
 from fiberscope.models.likelihood.passing import passed_through
 from fiberscope.results.diagnoses import Gain, RealignmentResult
 from fiberscope.task.concepts import BLANK, Concepts
@@ -51,18 +52,25 @@ class Realignment(RealignmentResult):
         """
         self._require_correction(partial)
         concepts = self._undo.concepts
-        outputs = read_predictions(concepts, predictions, holds)
-        if outputs.scores is not None:
-            return passed_through(outputs.scores, self._undo)
-        return _values(concepts, self._undo.relabeling.apply(outputs.predicted))
+        given = read_predicted(concepts, predictions, holds, [], truth_is_apart=True)
+        if given.scores is not None:
+            return passed_through(given.scores, self._undo, given.steps)
+        states = np.maximum(given.values, ends_of(concepts, given.values))
+        states[:, concepts.known] = 0  # no head sees them, so any value will do
+        refuse_empty(concepts, given, states)
+        states = self._undo.relabeling.apply(states)
+        return _values(concepts, states, _in_use(concepts, states))
 
     def save(self, path: FilePath, *, partial: bool = False, overwrite: bool = False) -> None:
         """Write the rows that it was made from as a table, with the predicted values corrected."""
         self._require_correction(partial)
         concepts = self._undo.concepts
-        sides = (_values(concepts, side) for side in (self._true, self._undo.relabeling.apply(self._predicted)))
-        rows = (true + read for true, read in zip(*(side.tolist() for side in sides), strict=True))
-        write_table(path, [*concepts.names, *(PREDICTED + name for name in concepts.names)], rows, overwrite)
+        corrected = self._undo.relabeling.apply(self._predicted)
+        read = _in_use(concepts, corrected)
+        given = sorted([*read, *concepts.known])
+        header = [*(concepts.names[m] for m in given), *(PREDICTED + concepts.names[m] for m in read)]
+        rows = np.hstack([_values(concepts, self._true, given), _values(concepts, corrected, read)], dtype=object)
+        write_table(path, header, rows.tolist(), overwrite)
 
     def _require_correction(self, partial: bool) -> None:
         if self.correction is not None or partial:
@@ -89,8 +97,9 @@ def realign(
     With few rows, where the model gets their labels right, the rules fill in cells that no row shows.
     """
     end, task = deadline(time_limit), as_task(task, heads)
+    task = with_room_for(task, predictions, states)
     outputs = replace(read_outputs(task, predictions, states, holds), scores=None)
-    if outputs.true.max() == BLANK:
+    if not len(outputs.annotated_rows):
         with located(outputs.name):
             raise TaskError("realignment needs at least one row with a true value")
     found = Identification(task.concepts, task.architecture, Deduction(None, [{} for _ in task.architecture.heads]))
@@ -105,9 +114,9 @@ def _identify(task: Task, outputs: Outputs) -> Identification:
     sample, by_cell = inquiry.sample, None
     # Among many concepts, a wrong value is noise unless the labels vouch for it.
     is_wide = math.prod(sample.sizes) > _FEW_STATES and (task.label_layer == "learned" or not sample.harmless.all())
-    if len(sample.true) and not (task.architecture.is_joint and (is_wide or len(sample.true) > _FEW_ROWS)):
+    if len(sample.true) and not (has_joint_heads(task) and (is_wide or len(sample.true) > _FEW_ROWS)):
         by_cell = identified_by_cell(inquiry.pools)
-        if by_cell.is_whole and len(sample.true) == np.count_nonzero(outputs.true.max(axis=1) != BLANK):
+        if by_cell.is_whole and len(sample.true) == len(outputs.annotated_rows):
             return by_cell
     by_concept, rest = identified_by_concept(inquiry, outputs), inquiry.by_state
     is_by_state = len(rest.exceptions) or (
@@ -119,13 +128,12 @@ def _identify(task: Task, outputs: Outputs) -> Identification:
         return by_concept
     if not by_concept.undo.size:
         return by_cell
-    return max(by_concept, by_cell, key=lambda own: int(_right(outputs, own.undo).sum()))
+    return max(by_concept, by_cell, key=lambda own: int(_matches(outputs, own.undo.apply(outputs.predicted)).sum()))
 
 
 def _result(task: Task, outputs: Outputs, found: Identification) -> Realignment:
-    annotated = np.array([confusion.sum() for confusion in outputs.confusions])
-    before, undo = np.array([confusion.trace() for confusion in outputs.confusions]), found.undo
-    after = _right(outputs, undo)
+    annotated, undo = _matches(outputs, outputs.true), found.undo
+    before, after = _matches(outputs, outputs.predicted), _matches(outputs, undo.apply(outputs.predicted))
     # The rules may show a change that no annotated row has. Any other correction must earn its place.
     helps = after.sum() > before.sum() or after.sum() == annotated.sum() or not undo.size
     if not helps:
@@ -162,17 +170,25 @@ def _result(task: Task, outputs: Outputs, found: Identification) -> Realignment:
     )
 
 
-def _right(outputs: Outputs, undo: Relabeling) -> Array:
-    """For each concept, the rows on which the corrected value is the true one."""
-    return np.asarray((undo.apply(outputs.predicted) == outputs.true).sum(axis=0))
+def _matches(outputs: Outputs, values: Array) -> Array:
+    """For each concept that the model predicts, the rows on which these are the true values."""
+    true = outputs.real[0]
+    matches = ((values == true) & (true != BLANK)).sum(axis=0)
+    matches[list(outputs.concepts.known)] = 0
+    return np.asarray(matches)
 
 
-def _values(concepts: Concepts, states: Array) -> Array:
-    """Whole numbers if all are. BLANK picks the empty text at the end of each list."""
-    values = [[shown(value) for value in concept.values] for concept in concepts]
+def _in_use(concepts: Concepts, states: Array) -> list[int]:
+    """The concepts that the model predicts in some row."""
+    return list(np.flatnonzero(concepts.is_predicted(states).any(axis=0)).tolist())
+
+
+def _values(concepts: Concepts, states: Array, members: list[int]) -> Array:
+    """Whole numbers if all are. Padding and BLANK pick None, at the end of each list."""
+    values = [[shown(value) for value in concepts[member].real_values] for member in members]
     are_numbers = all(isinstance(value, int) and abs(value) < INT64_SAFE for own in values for value in own)
-    if are_numbers and states.min() != BLANK:
+    if are_numbers and states.min() != BLANK and concepts.is_present(states)[:, members].all():
         tables = [np.array(own, dtype=np.int64) for own in values]
     else:
-        tables = [np.array([*own, ""], dtype=object) for own in values]
-    return np.column_stack([table[column] for table, column in zip(tables, states.T, strict=True)])
+        tables = [np.array([*own, None], dtype=object) for own in values]
+    return np.column_stack([table[states[:, member]] for table, member in zip(tables, members, strict=True)])
