@@ -19,13 +19,16 @@ from fiberscope.results.numbers import Count, Product
 from fiberscope.task.support import Support, observe
 from fiberscope.task.task import Task
 from fiberscope.task.weighting import MOST_LISTED, Weighting
-from fiberscope.util import allowances
+from fiberscope.util import allowances, log
 from fiberscope.util.arrays import bits_of
 from fiberscope.util.clock import best_effort, check_time, time_left
 from fiberscope.util.errors import OutOfReach, OutOfTime, Stop, TooLarge
 from fiberscope.util.turns import take_turns
 
+COUNTED_BY = "the count is exact, by "
+
 _MOST_STATES_AS_A_TABLE = 32
+_ONLY_BOUNDED = Stop("the count", "method", "only quick bounds were asked for", "count the task by itself")
 _NO_FORMULA = Stop("the count", "method", "only bounds are known for this kind of task")
 
 
@@ -83,11 +86,23 @@ class Analysis:
             raise self._stop.as_error() if self._stop else OutOfTime()
         return self.engine
 
+    def bound(self) -> None:
+        """After `decide`: the bounds that come quickly, for a caller who may not need the number."""
+        if self.engine is not None and not self.on_support.exact:
+            with best_effort(allowances.QUICK_BOUNDS):
+                self.engine.bound()
+            if not self.on_support.exact:
+                self._stop = _ONLY_BOUNDED
+
     def count(self) -> None:
-        """The count first. If it does not finish, what time is left goes to a witness, then to an estimate."""
         engine = self.engine
-        if engine is None or self.on_support.exact:
-            return
+        if engine is not None and not self.on_support.exact:
+            self._count(engine)
+        if engine is not None and self.on_support.exact:
+            log.note(f"{COUNTED_BY}{engine.method}")
+
+    def _count(self, engine: Engine) -> None:
+        """If the count does not finish, what time is left goes to a witness, then to an estimate."""
         will_estimate = engine.can_estimate and allowances.SHORTEST_WITH_ESTIMATE < time_left() < math.inf
         allowance = allowances.COUNT if self.witness else allowances.COUNT_BEFORE_SEARCH
         with best_effort(allowances.COUNT_BEFORE_ESTIMATE if will_estimate else allowance) as effort:
@@ -185,6 +200,11 @@ def _exact_engine(task: Task, support: Support) -> Engine:
 
         if for_traces := TraceEngine.of(task, support):
             return for_traces
+    if task.concepts.known:
+        from fiberscope.engines.joint.beside_known import BesideKnownEngine
+
+        if beside_known := BesideKnownEngine.of(task, support):
+            return beside_known
     if not task.architecture.is_joint:
         return TableEngine(task, support)
     if not task.distinguished:

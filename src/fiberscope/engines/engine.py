@@ -20,7 +20,6 @@ from fiberscope.util.errors import OutOfReach
 if TYPE_CHECKING:
     from fiberscope.engines.answers import Ambiguity, Claims, Deduction, Sampler
     from fiberscope.engines.by_state import ByState
-    from fiberscope.engines.joint.fibers import Fibers
     from fiberscope.task.weighting import Weighting
 
 
@@ -54,6 +53,7 @@ class Engine(ABC):
     know nothing, or raise OutOfReach with a reason, which the verbs report.
     """
 
+    method = "a closed form"  # what gave the count, for the log
     can_estimate = False  # whether `approximate` does anything
 
     def __init__(self, task: Task, support: Support) -> None:
@@ -77,6 +77,9 @@ class Engine(ABC):
     @abstractmethod
     def find_confusions(self) -> None:
         """Fill `confusions`."""
+
+    def bound(self) -> None:  # noqa: B027
+        """Narrow `on_support` by whatever comes much sooner than the count."""
 
     def approximate(self) -> None:  # noqa: B027
         """Where `count` did not finish: narrow the bounds by cheaper means, and set `estimate`."""
@@ -129,15 +132,6 @@ class Engine(ABC):
     def lone_moves(self) -> Iterator[tuple[int, int, list[int]]]:
         """A head, an observed value of it that no rule tells from some others, and all the values it may be read as."""
         return iter(())
-
-    @property
-    def independent_fibers(self) -> "list[Fibers] | None":
-        """The fibers, if each observed state takes its image in its own without regard to the others."""
-        return None
-
-    def needing_annotation(self, listed: Support, prices: Array) -> Array | None:
-        """A mask of the cheapest rows to annotate whole, where states compete for images and a formula gives it."""
-        return None
 
     def by_state(self) -> "ByState | None":
         """Closed forms for annotating, if each observed state needs annotations of its own."""

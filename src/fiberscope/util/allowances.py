@@ -10,13 +10,14 @@ from fiberscope.util.clock import Allowance
 
 # Engines
 SUPPORT_SIZE = Allowance("counting the observed states", 0.25)
-FIBERS = Allowance("splitting the states by label", 0.4)
+FIBERS = Allowance("splitting the states by label", 0.75)
 DECISION = Allowance("the search for a shortcut")
 FIRST_SEARCH = Allowance("the search for a shortcut", 0.5)
 COUNT = Allowance("the count")
 COUNT_BEFORE_SEARCH = Allowance("the count", 0.9)
 COUNT_BEFORE_ESTIMATE = Allowance("the count", 0.8)
 WORKER = Allowance("a worker's part", 0.9)
+QUICK_BOUNDS = Allowance("the quick bounds", 0.5)
 ESTIMATE = Allowance("the estimate")
 ESTIMATE_PLANS = Allowance("preparing the estimate", 0.3)
 RELAXED_COUNT = Allowance("the upper bound", 0.3)

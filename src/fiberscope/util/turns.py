@@ -32,11 +32,16 @@ class Entrant(Generic[T]):
     head_start: float = 0.0  # the seconds for which it then runs alone
     name: str = "a method"
     seconds: float = 0.0  # used so far
+    has_won: bool = False
 
 
 def take_turns(methods: Mapping[str, Callable[[], T]], first_turn: float = 2 * TURN) -> T:
     """The result of the first method to finish. Each is called again and again, with a time limit that grows."""
     return finish(by_turns([Entrant(patiently(method, first_turn), name=name) for name, method in methods.items()]))
+
+
+def winner(entrants: Sequence[Entrant[T]]) -> str:
+    return next(entrant.name for entrant in entrants if entrant.has_won)
 
 
 def race(entrants: Sequence[Entrant[int]], on_lower_bound: Callable[[int], None]) -> int:
@@ -79,6 +84,7 @@ def by_turns(entrants: Sequence[Entrant[T]]) -> Steps[T]:
                 continue
             if results:
                 log.outcome(entrant.name, entrant.seconds, "won")
+                entrant.has_won = True
                 del charged[entrant]
                 return results[0]
             charged[entrant] += max(TURN, entrant.seconds - before) / entrant.share

@@ -124,7 +124,7 @@ def check_map(
         if refuting is not None and relabeling.changes_label(task.label_parts, refuting[None]).all():
             wrong = refuting
         else:
-            wrong = relabeling.find_changed_label(task.label_parts, task.has_label)
+            wrong = relabeling.find_wrong_label(task)
         keeps_every_label = wrong is None
     stop = effort.cause if admissible is None or keeps_every_label is None else None
     refuted_by, wrong_label, merged_with = (example_of(task, relabeling, state) for state in (refuting, wrong, twin))

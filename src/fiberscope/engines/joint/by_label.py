@@ -24,6 +24,8 @@ _MOST_FIBERS_OF_A_CONDITION = 64
 
 
 class ByLabelEngine(WholeStateEngine):
+    method = "fibers, one at a time"
+
     def shortcuts(self) -> Iterator[Witness]:
         pairs = [rows[:2].tolist() for rows in self._groups if len(rows) > 1][:_MOST_SHORTCUTS] or self._neighbours()
         yield from (self._witness(*pair) for pair in pairs)

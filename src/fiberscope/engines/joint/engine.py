@@ -32,6 +32,8 @@ _HISTOGRAM_ENTRIES = 8_000_000
 class WholeStateEngine(Engine):
     """What does not depend on how the fibers are found."""
 
+    parts: list[Fibers] | None = None  # if diagrams hold them all
+
     @cached_property
     def _annotated(self) -> dict[tuple[int, ...], tuple[int, ...]]:
         return {entry.state: entry.concepts for entry in self.support.annotations}
@@ -122,6 +124,9 @@ class WholeStateEngine(Engine):
 
 
 class JointEngine(WholeStateEngine):
+    method = "fibers"
+    parts: list[Fibers]
+
     def __init__(self, task: Task, support: Support, parts: list[Fibers]) -> None:
         super().__init__(task, support)
         self.parts = parts
@@ -169,10 +174,6 @@ class JointEngine(WholeStateEngine):
                         self.confusions[concept].add(state[concept], as_bits(np.flatnonzero(mask)))
             for concept in part.concepts:
                 self.confusions[concept].complete = True
-
-    @property
-    def independent_fibers(self) -> list[Fibers]:
-        return self.parts
 
     def by_state(self) -> ByState:
         from fiberscope.engines.joint.annotating import IndependentStates

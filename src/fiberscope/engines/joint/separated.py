@@ -23,8 +23,7 @@ from fiberscope.logic.region import Region, State
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.maps.map import MOST_TABULATED
 from fiberscope.task.relabeling import Relabeling
-from fiberscope.task.support import Support
-from fiberscope.util.arrays import Array, as_bits, as_rows, distinct_rows, group_rows
+from fiberscope.util.arrays import Array, as_bits, as_rows, distinct_rows
 from fiberscope.util.clock import check_time
 from fiberscope.util.errors import GIVE_ROWS, TooLarge
 
@@ -142,26 +141,6 @@ class SeparatedEngine(WholeStateEngine):
 
         return TableEngine(self.task, self.support)
 
-    def needing_annotation(self, listed: Support, prices: Array) -> Array | None:
-        """The cheapest rows to annotate whole; None if some state is annotated in part.
-
-        Of the states of a fiber that cannot move alone, any two can change places, so all but one are needed.
-        """
-        if not all(map(self.is_held, self._annotated)):
-            return None
-        rows = listed.rows
-        fibers, kinds = group_by(self.task.targets, rows), group_by(self.task.distinguished, rows)
-        sizes = self._sizes_of(rows[np.unique(fibers, return_index=True)[1]])
-        has_room = np.array(
-            [size > observed for size, observed in zip(sizes, np.bincount(fibers).tolist(), strict=True)]
-        )
-        company = group_rows(np.column_stack([fibers, kinds]))[1]
-        needy = np.asarray(~self.pinned_on(rows).all(axis=1))
-        stuck = np.flatnonzero(needy & ~has_room[fibers] & (np.bincount(company)[company] == 1))
-        dearest_first = stuck[(-prices[stuck]).argsort(kind="stable")]
-        needy[dearest_first[np.unique(fibers[dearest_first], return_index=True)[1]]] = False
-        return needy
-
     def kind_of(self, state: State) -> object:
         """Observed states may share an image only if they are of one kind."""
         if self.task.one_to_one:
@@ -228,7 +207,7 @@ class SeparatedEngine(WholeStateEngine):
         return zip(fibers, insides, strict=True)
 
     def _sizes_of(self, rows: Array) -> list[int]:
-        if (parts := self._plain.independent_fibers) is None:
+        if (parts := self._plain.parts) is None:
             return [images.size() for images in self.fibers_of(rows)]
         return self._products(rows, [dict(enumerate(part.sizes)) for part in parts], parts)
 

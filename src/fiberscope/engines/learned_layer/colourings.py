@@ -48,6 +48,3 @@ def groupings(kind: Kind) -> np.ndarray:
         joining = ways * np.arange(kind.held, kind.held + placed + 1).astype(object)
         ways = np.append(joining, 0) + np.append(0, ways)
     return ways
-
-
-_groupings = groupings  # until its last user has moved

@@ -4,7 +4,7 @@ The count is a sum over partitions of each head's values, weighted by the ways t
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -84,8 +84,18 @@ class Merges:
                 done.add(head)
                 yield relabeling
 
-    def count(self, narrow: Callable[[Count], None]) -> None:
-        """Gives bounds first, since the sum can be out of reach."""
+    def bounds(self) -> Count:
+        """They come quickly, and the sum can be out of reach."""
+        count, steps, _ = self._by_head
+        return count * _bounds(steps)
+
+    def count(self) -> Count:
+        count, steps, pairs = self._by_head
+        return count * Count.exactly(Product.of(finish(sweep(*_in_order(steps, pairs)))))
+
+    @cached_property
+    def _by_head(self) -> tuple[Count, list[tuple[Array, Array]], int]:
+        """The count for the heads that have a closed form, the options of the others, and the number of close pairs."""
         held, pairs = self._held(), self._close_pairs()
         count, steps = Count.exactly(wirings(self._task.architecture)), []
         for head in range(len(self._heads)):
@@ -95,8 +105,7 @@ class Merges:
                 steps.append(self._options(head, held[head], columns))
             else:
                 count *= colourings(kinds, self._heads[head].size)
-        narrow(count * _bounds(steps))
-        narrow(count * Count.exactly(Product.of(finish(sweep(*_in_order(steps, len(pairs)))))))
+        return count, steps, len(pairs)
 
     def _held(self) -> list[Array]:
         """For each head, the values that concept labels hold in place."""

@@ -12,7 +12,7 @@ from fiberscope.logic.expressions.expression import TRUE
 from fiberscope.results.numbers import Product
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
-from fiberscope.util.arrays import Array, distinct_rows
+from fiberscope.util.arrays import Array, distinct_rows, group_rows
 from fiberscope.util.clock import check_time
 from fiberscope.util.errors import GIVE_ROWS, UNLISTED, TooLarge
 
@@ -67,7 +67,9 @@ def _with_wirings(task: Task, support: Support, concepts: list[int], taken: list
     places = [place for place in concepts if len(labelled_rows(task, support, place))]
     for place in places:
         rows, options = labelled_rows(task, support, place), {}
-        for source in concepts:
+        first, group = group_rows(rows[:, [place]])
+        follows = (rows[first[group]] == rows).all(axis=0)  # the concepts that this place's value decides
+        for source in (concept for concept in concepts if follows[concept]):
             check_time()
             pairs = distinct_rows(rows[:, [source, place]])
             if len(pairs) == len(set(pairs[:, 0].tolist())) == len(set(pairs[:, 1].tolist())):

@@ -33,7 +33,7 @@ from fiberscope.task.weighting import Weighting
 from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort, check_time, limited_to
 from fiberscope.util.errors import OutOfReach, TooLarge
-from fiberscope.util.turns import Entrant, Steps, by_turns, finish, patiently, race
+from fiberscope.util.turns import Entrant, Steps, by_turns, finish, patiently, race, winner
 from fiberscope.util.workers import job_count
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ _SHORTCUTS_OF_A_KIND = 6
 
 
 class TableEngine(Tables):
+    method = "symmetries"
     can_estimate = True
     _has_raced = False
     _surprises: Sequence[tuple[int, Solution]] = ()  # shortcuts that no symmetry explains, met with the confusions
@@ -78,7 +79,9 @@ class TableEngine(Tables):
         cells, has_raced, self._has_raced = self.cells, self._has_raced, True
         if self._merges:
             with suppress(TooLarge):
-                self._merges.count(self.narrow)
+                self.bound()
+                self.narrow(self._merges.count())
+                self.method = "merges"
                 return
         touched = ((h.size, sum(map(len, values))) for h, values in zip(cells.space.heads, cells.values, strict=True))
         self.at_most(Product.of_powers(touched) * wirings(self.task.architecture))
@@ -89,6 +92,11 @@ class TableEngine(Tables):
             self._count_symmetries()
         else:
             self._race(only)
+
+    def bound(self) -> None:
+        if self._merges:
+            with suppress(TooLarge):
+                self.narrow(self._merges.bounds())
 
     def _count_symmetries(self) -> None:
         with best_effort(allowances.WHOLE_GROUP):
@@ -102,6 +110,7 @@ class TableEngine(Tables):
         if job_count() > 1:
             entrants = with_workers(entrants, self.task, _count_with)
         self.exactly(Product.of(race(entrants, lambda bound: self.at_least(Product.of(bound)))))
+        self.method = winner(entrants)
 
     def find_confusions(self) -> None:
         own = [{point} for point in self.cells.identity.tolist()]
@@ -218,12 +227,13 @@ class TableEngine(Tables):
             searches.append(Entrant(self.propagation.find_shortcut(), allowances.TURN, 2.0, name="propagation"))
         try:
             with limited_to(math.inf if self._has_raced else allowances.SEARCH_BEFORE_COUNT):
-                return finish(by_turns(searches))
+                solution = finish(by_turns(searches))
+            self.method = winner(searches)
         except OutOfReach:
             is_plain = self.cells.is_listed and self.space.labels and not self.cells.can_collide
             if not is_plain or (solution := next(single_changes(self.cells, self.weights), None)) is None:
                 raise
-            return solution
+        return solution
 
     def _lead(self, search: Callable[["Propagation"], Steps[object]]) -> "Propagation | None":
         """Where the other methods are dear to set up, propagation first has a try alone. Gives it, if it did."""
@@ -232,6 +242,7 @@ class TableEngine(Tables):
         has_diagrams = None not in self.space.diagrams
         with best_effort(allowances.PROPAGATION_BEFORE_CLAUSES if has_diagrams else allowances.PROPAGATION_FIRST):
             finish(search(self.propagation))
+            self.method = "propagation"
         return self.propagation
 
 

@@ -118,13 +118,20 @@ class Tables(Engine):
     def oracle(self) -> Oracle:
         return Oracle(self.problem)
 
+    @property
+    def has_one_open_slot(self) -> bool:
+        """If all others are known or supervised, each cell is on its own, and trying its classes settles it."""
+        supervised = set(self.task.supervised_concepts)
+        open_slots = sum(not supervised.issuperset(slot) for slot in self.space.slots)
+        return self.cells.is_listed and not self.task.architecture.wired and open_slots == 1
+
     @cached_property
     def propagation(self) -> "Propagation | None":
         """The search on the rules' arithmetic, where it has a chance against the solver."""
         space = self.space
         if self.cells.are_classes or space.distinguished or not scope_of(space.labels):
             return None
-        if None not in space.diagrams and not _is_arithmetic(space.labels):
+        if not (None in space.diagrams or _is_arithmetic(space.labels) or self.has_one_open_slot):
             return None
         from fiberscope.engines.per_head.propagation.search import Propagation
 

@@ -140,6 +140,7 @@ class NearEngine(Engine):
 
 
 class NearTableEngine(NearEngine):
+    method = "branch and bound"
     found: list[Found] | None = None  # every solution, once they are all known, unless they are too many to keep
     _points: list[set[int]] | None = None
 

@@ -7,10 +7,11 @@ from itertools import product
 import numpy as np
 
 from fiberscope.logic.diagrams.diagram import Diagram
-from fiberscope.util.arrays import Array, exact_dtype
+from fiberscope.util.arrays import Array, exact_dtype, words_of
 from fiberscope.util.clock import check_time
 
 SATURATED = 2**40
+_WORDS_AT_ONCE = 1 << 21
 
 
 def allowed_values(diagram: Diagram, fixed: Mapping[int, int]) -> list[Array]:
@@ -40,6 +41,23 @@ def reaches(diagram: Diagram, goals: Array, fixed: Mapping[int, int] | None = No
         check_time()
         marks.append(np.bitwise_or.reduce(marks[-1][layer[:, values]], axis=1))
     return marks[::-1]
+
+
+def can_reach(diagram: Diagram, allowed: Mapping[int, Array], goals: Array) -> Array:
+    """For many rows at once, as bits: whether a path along the row's allowed values ends in one of its goals.
+
+    `allowed[variable]` and `goals` have a mask for each row.
+    """
+    found = [np.zeros(0, dtype=bool)]
+    at_once = 64 * max(1, _WORDS_AT_ONCE // max((layer.size for layer in diagram.layers), default=1))
+    for start in range(0, len(goals), at_once):
+        check_time()
+        rows = slice(start, start + at_once)
+        below = words_of(goals[rows].T)
+        for variable, layer in zip(diagram.variables[::-1], diagram.layers[::-1], strict=True):
+            below = np.bitwise_or.reduce(below[layer] & words_of(allowed[variable][rows].T), axis=1)
+        found.append(np.unpackbits(below[0].view(np.uint8), count=len(goals[rows])).view(bool))
+    return np.concatenate(found)
 
 
 def values_on_paths(diagram: Diagram, goals: Array, fixed: Mapping[int, int] | None = None) -> dict[int, Array]:

@@ -15,8 +15,10 @@ BLOCK = 48
 class Echelon:
     """Equations in reduced row echelon form. The last column is the right-hand side."""
 
-    def __init__(self, columns: int) -> None:
+    def __init__(self, columns: int, prime: int = PRIME) -> None:
         assert columns <= MOST_COLUMNS
+        assert prime <= PRIME
+        self._prime = prime
         self.is_consistent = True
         self._pivots = np.zeros(0, dtype=np.intp)
         self._free = np.arange(columns + 1)
@@ -24,8 +26,9 @@ class Echelon:
 
     def add(self, equations: Array) -> int:
         """Takes integer rows, and gives the number of those that say something new."""
-        block = (equations % PRIME).astype(float)
-        block = reduced(block[:, self._free] - block[:, self._pivots] @ self._body)
+        prime = self._prime
+        block = (equations % prime).astype(float)
+        block = reduced(block[:, self._free] - block[:, self._pivots] @ self._body, prime)
         rows, columns = [], []
         for row, equation in enumerate(block):
             nonzero = np.flatnonzero(equation)
@@ -35,16 +38,16 @@ class Echelon:
                 self.is_consistent = False
                 return 0
             column = int(nonzero[0])
-            unit = reduced(equation * pow(int(equation[column]), -1, PRIME))
+            unit = reduced(equation * pow(int(equation[column]), -1, prime), prime)
             touched = np.flatnonzero(block[:, column])
-            block[touched] = reduced(block[touched] - np.outer(block[touched, column], unit))
+            block[touched] = reduced(block[touched] - np.outer(block[touched, column], unit), prime)
             block[row] = unit
             rows.append(row)
             columns.append(column)
         if rows:
             kept = np.delete(np.arange(len(self._free)), columns)
             new = block[rows][:, kept]
-            self._body = np.vstack([reduced(self._body[:, kept] - self._body[:, columns] @ new), new])
+            self._body = np.vstack([reduced(self._body[:, kept] - self._body[:, columns] @ new, prime), new])
             self._pivots, self._free = np.append(self._pivots, self._free[columns]), self._free[kept]
         return len(rows)
 
@@ -55,6 +58,6 @@ class Echelon:
         return whole
 
 
-def reduced(numbers: Array) -> Array:
+def reduced(numbers: Array, prime: int = PRIME) -> Array:
     """The remainders nearest to 0. A quotient that is rounded the wrong way still leaves a right remainder."""
-    return np.asarray(numbers - PRIME * np.rint(numbers * (1 / PRIME)))
+    return np.asarray(numbers - prime * np.rint(numbers * (1 / prime)))

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from fiberscope.logic.solvers.formula import ALWAYS, Formula
+from fiberscope.util.arrays import Array
 from fiberscope.util.clock import check_time
 
 # The solver returns to Python after this much work, so that the clock and signals are seen.
@@ -21,6 +24,10 @@ class Model:
             if values[abs(literal) - 1] == literal:
                 return position
         raise AssertionError("a one-hot list has no true literal")
+
+    def are_true(self, literals: Array, last_variable: int) -> Array:
+        """For many literals at once, of variables up to `last_variable`."""
+        return np.asarray(np.array(self._literals[:last_variable])[np.abs(literals) - 1] == literals)
 
 
 class Solver:

@@ -1,7 +1,7 @@
 """A sweep over single cells, for sparse rows: a state is what each unfinished row still demands."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -10,26 +10,28 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fiberscope.engines.per_head.counting.cell_order import searched_order
+from fiberscope.engines.per_head.counting.demands import MOST_CONSTRAINTS, TOO_MANY_ROWS, constraints_of
 from fiberscope.engines.per_head.counting.orbits import sum_over_orbits
 from fiberscope.engines.per_head.counting.sweep import Extension, SweepPlan, sweep
 from fiberscope.engines.per_head.possible import Possibilities
 from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.engines.per_head.search.problem import Problem
+from fiberscope.engines.per_head.search.space import Space
 from fiberscope.engines.per_head.symmetry.group import Group
 from fiberscope.logic.diagrams.compiler import closing_order, compile_diagram
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.diagrams.paths import reaches
-from fiberscope.logic.expressions.algebra import accepts, conjuncts, substitute
-from fiberscope.logic.expressions.expression import Expr
+from fiberscope.logic.expressions import operators as ops
+from fiberscope.logic.expressions.algebra import conjuncts
+from fiberscope.logic.expressions.expression import Expr, postorder
 from fiberscope.util import allowances
-from fiberscope.util.arrays import Array, distinct_rows, exact_dtype
+from fiberscope.util.arrays import Array, connected_components, exact_dtype
 from fiberscope.util.clock import best_effort
 from fiberscope.util.errors import GIVE_ROWS, UNLISTED, TooLarge
 from fiberscope.util.turns import Attempt, Entrant, Steps, by_turns, patiently
 
-_MOST_CONSTRAINTS = 20_000
 _MOST_ENTRIES = 20_000_000
-_TOO_MANY_ROWS = f"the rows make over {_MOST_CONSTRAINTS:,} different demands"
+_MANY_CLASSES = 6
 
 
 class CellSweep(NamedTuple):
@@ -75,6 +77,14 @@ class Demands(NamedTuple):
         variables, groups = self._graph
         return self._arranged(lambda: searched_order(variables, list(map(len, self.domains)), groups))
 
+    def by_value(self) -> Steps[CellSweep]:
+        """Greatest values first, one connected part after another. Under comparisons, only near values interact."""
+        variables, groups = self._graph
+        links = np.array([(group[0], member) for group in groups for member in group], dtype=int).reshape(-1, 2)
+        part = connected_components(len(self.domains), links[:, 0], links[:, 1]).tolist()
+        middle = [-self.problem.space.class_of_point[points].mean() for points in self.domains]
+        return self._arranged(lambda: sorted(variables, key=lambda variable: (part[variable], middle[variable])))
+
     @property
     def _graph(self) -> tuple[range, list[list[int]]]:
         return range(self.problem.heads, len(self.domains)), [part.variables for part in self.constraints]
@@ -107,9 +117,16 @@ def count_by_cells(oracle: Oracle, group: Group, known: DemandCache) -> Attempt:
             Entrant(swept(demands.greedily()), name="cells in a greedy order"),
             Entrant(swept(demands.by_search()), allowances.BEFORE_BETTER_ORDER, 2, name="cells in a searched order"),
         ]
+        if _compares_values(oracle.problem.space):
+            entrants.insert(0, Entrant(swept(demands.by_value()), share=6, name="cells by value"))
         return (yield from by_turns(entrants))
 
     return sum_over_orbits(oracle, group, oracle.problem.heads, count_wired_so)
+
+
+def _compares_values(space: Space) -> bool:
+    ordering = (ops.LESS, ops.AT_MOST, ops.MAX, ops.MIN)
+    return max(space.slot_sizes) >= _MANY_CLASSES and any(node.op in ordering for node in postorder(space.labels))
 
 
 def gather_demands(
@@ -128,48 +145,17 @@ def gather_demands(
     if hasty:
         with best_effort(allowances.IMAGES_BEFORE_SWEEP):
             possible.complete()
-    else:
-        yield from patiently(possible.complete)
+    elif not all(system.suffice and system.rows is not None for system in equations):
+        yield from patiently(possible.complete)  # the solver cannot add up the long rows that equations leave
     domains = possible.at_most()
     constraints: dict[Expr, None] = {}
-    for constraint in _constraints(problem, wiring, domains):
+    for constraint in constraints_of(problem, wiring, domains):
         constraints |= dict.fromkeys(conjuncts(constraint))
-        if len(constraints) > _MOST_CONSTRAINTS:
-            raise TooLarge(_TOO_MANY_ROWS)
+        if len(constraints) > MOST_CONSTRAINTS:
+            raise TooLarge(TOO_MANY_ROWS)
         yield 1
     known.clear()
     return known.setdefault(tuple(wiring), Demands(problem, domains, list(constraints)))
-
-
-def _constraints(problem: Problem, wiring: Sequence[int], domains: list[list[int]]) -> Iterator[Expr]:
-    """What the rows demand of the cells that have more than one possible point."""
-    space = problem.space
-    classes = [space.class_of_point[points].tolist() for points in domains]
-    variables = problem.cells.row_variables(problem.cells.rows)
-    labels = space.evaluate(space.class_of_point[problem.identity][variables])
-    if space.architecture.wired:
-        variables = variables[:, np.argsort(wiring)]
-    # Cells that are forced to the same point are one cell to the rows.
-    forced: dict[int, int] = {}
-    stand_in = np.array(
-        [forced.setdefault(points[0], v) if len(points) == 1 else v for v, points in enumerate(domains)]
-    )
-    is_open = np.array([len(points) > 1 for points in domains])
-    is_in_place = list(wiring) == sorted(wiring)
-    for number, (label, column) in enumerate(zip(space.labels, labels, strict=True)):
-        if is_in_place and problem.equations[number].suffice:
-            yield from substitute(problem.equations[number].conditions, {v: (v, row) for v, row in enumerate(classes)})
-            continue
-        if not problem.cells.is_listed:
-            raise TooLarge(UNLISTED, GIVE_ROWS)
-        slots = label.variables
-        cells = stand_in[variables[:, slots]]
-        demands = distinct_rows(np.column_stack([column.codes, cells])[is_open[cells].any(axis=1)])
-        if len(demands) > _MOST_CONSTRAINTS:
-            raise TooLarge(_TOO_MANY_ROWS)
-        for code, *row in demands.tolist():
-            substitution = {slot: (cell, classes[cell]) for slot, cell in zip(slots, row, strict=True)}
-            yield substitute([accepts(column.values[code], label)], substitution)[0]
 
 
 @dataclass

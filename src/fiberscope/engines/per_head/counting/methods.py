@@ -59,8 +59,8 @@ def entrants(tables: Tables) -> list[Entrant[int]]:
         "orbits": Timing(),
         "verdict": Timing(share=0.5),
         "cosets": Timing(later, 2.0),
-        "tables": Timing(later, for_sweeps),
-        "cells": Timing(later, for_sweeps if is_wired else 1 + for_sweeps),
+        "tables": Timing(later, 1.5 if is_wired else for_sweeps),
+        "cells": Timing(later, for_sweeps if is_wired else 2.0),
         "models": Timing(3 * later + encoding, 1.0, min(2 * (encoding + later), allowances.MOST_ENCODING_ALONE)),
     }
     return [Entrant(attempt, *timings[name], name=name) for name, attempt in methods.items()]

@@ -12,9 +12,11 @@ from fiberscope.engines.per_head.propagation.samples import telling_rows
 from fiberscope.engines.per_head.propagation.tree import Tree
 from fiberscope.engines.per_head.search.cells import Cells, Solution
 from fiberscope.engines.per_head.search.checker import Checker
+from fiberscope.engines.per_head.search.constraints import without_guards
 from fiberscope.engines.per_head.search.problem import orders_of
 from fiberscope.engines.per_head.search.weights import Weights
-from fiberscope.logic.expressions.evaluate import Column
+from fiberscope.logic.expressions.evaluate import Column, evaluate, holds
+from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.intervals import Intervals
 from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.errors import OutOfReach, TooLarge
@@ -114,20 +116,21 @@ class Propagation:
         return sorted(wirings)
 
     @cached_property
-    def _demands(self) -> tuple[Array, list[Column], list[Intervals]]:
-        """The cells of each row, what each label gives it, and each label's arithmetic."""
-        cells, space = self._cells, self._space
+    def _demands(self) -> tuple[Array, list[tuple[Expr, Column, Intervals]]]:
+        """The cells of each row, and each label with its value on each row and its arithmetic."""
+        cells = self._cells
         read = cells.row_variables(cells.rows if cells.is_listed else telling_rows(cells)) - cells.heads
-        return read, space.evaluate(self._identity[read]), list(map(Intervals, space.labels))
+        true = self._identity[read]
+        labels = without_guards(self._space.labels, lambda guard: bool(holds(guard, true).all()), lambda guard: [guard])
+        labels = [label for label in labels if not label.is_constant]  # merging its values can make one so
+        return read, list(zip(labels, evaluate(labels, true), map(Intervals, labels), strict=True))
 
     def _rows(self, wiring: list[int]) -> list[Rows]:
-        read, columns, intervals = self._demands
+        read, demands = self._demands
         if self._space.architecture.wired:
             read = read[:, np.argsort(wiring)]
         labels = []
-        for label, (codes, values), own in zip(self._space.labels, columns, intervals, strict=True):
-            if label.is_constant:  # since its values were merged
-                continue
+        for label, (codes, values), own in demands:
             rows: Array | slice = slice(None)
             if len(label.variables) < read.shape[1]:
                 rows = np.sort(group_rows(np.column_stack([codes, read[:, label.variables]]))[0])

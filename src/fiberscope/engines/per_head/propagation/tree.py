@@ -88,6 +88,7 @@ class Tree:
         return None
 
     def _tally(self, domains: Domains, whole: _Part) -> _Recursion:
+        yield 1
         try:
             live = yield from self._narrow(domains, whole.live)
         except Conflict:

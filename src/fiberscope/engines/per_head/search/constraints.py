@@ -1,7 +1,8 @@
 """Two reductions for tasks whose constraints span many concepts. Neither changes which maps are admissible."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -23,22 +24,27 @@ _SAMPLED = 2048
 
 
 def without_large_guards(labels: Sequence[Expr], support: Support, is_wired: bool) -> list[Expr]:
+    """Where heads can change places, the constraints stay whole, since a symmetry may exchange their parts."""
+
+    def is_met(guard: Expr) -> bool:
+        return guard.scope.bit_count() > _LARGE_GUARD and _holds_throughout(guard, support)
+
+    return without_guards(labels, is_met, (lambda guard: [guard]) if is_wired else conjuncts)
+
+
+def without_guards(
+    labels: Sequence[Expr], is_met: Callable[[Expr], bool], parts_of: Callable[[Expr], Sequence[Expr]]
+) -> list[Expr]:
     """A label that is defined only where the constraints hold becomes the constraints, and the bare label.
 
-    An observed state has a label, so its image must meet the constraints in any case. Where heads can change places,
-    the constraints stay whole, since a symmetry may exchange their parts.
+    Where every observed state meets the constraints, its image must do so in any case.
     """
     found: list[Expr] = []
-    is_met: dict[Expr, bool] = {}
+    is_met = cache(is_met)
     for label in labels:
-        while (guarded := _guarded(label)) is not None:
-            guard, bare = guarded
-            if guard not in is_met:
-                is_met[guard] = guard.scope.bit_count() > _LARGE_GUARD and _holds_throughout(guard, support)
-            if not is_met[guard]:
-                break
-            found += [guard] if is_wired else conjuncts(guard)
-            label = bare
+        while (guarded := _guarded(label)) is not None and is_met(guarded[0]):
+            found += parts_of(guarded[0])
+            label = guarded[1]
         found.append(label)
     return list(dict.fromkeys(found))
 

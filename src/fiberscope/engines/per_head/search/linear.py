@@ -4,7 +4,7 @@ Clause learning cannot do this: it needs exponential time to add up parity rows.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -13,8 +13,9 @@ import numpy as np
 from fiberscope.engines.per_head.search.cells import Cells
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import apply, takes, total
-from fiberscope.logic.expressions.expression import TRUE, Expr, constant, leaf
-from fiberscope.util.arrays import Array, distinct_rows
+from fiberscope.logic.expressions.expression import TRUE, Expr, constant, leaf, scope_of
+from fiberscope.logic.solvers import elimination
+from fiberscope.util.arrays import Array, bits_of, distinct_rows, group_rows
 from fiberscope.util.clock import check_time
 
 _PRIME = 2**31 - 1  # plain sums are reduced modulo this, and equations too small to wrap around are kept
@@ -27,7 +28,8 @@ class Equations(NamedTuple):
     """Conditions that one label implies, over the classes that variables take."""
 
     conditions: list[Expr]
-    suffice: bool  # a map that meets them keeps this label on the whole support
+    suffice: bool  # a map that meets them keeps this label on the whole support, if it does on `rows`
+    rows: Array | None = None  # where some terms are not linear: a row for each way in which those read cells
 
 
 class _Term(NamedTuple):
@@ -52,40 +54,76 @@ def derive_equations(cells: Cells, label: Expr) -> Equations:
         return Equations([], False)
     field = modulus or _PRIME
 
-    def reduced_from(rows: Array) -> list[Array]:
+    def matrix_of(rows: Array) -> Array:
         matrix = np.zeros((len(rows), len(columns)), dtype=np.int64)
         for position, term in enumerate(terms):
             matrix[np.arange(len(rows)), column_of[position][rows[:, position]]] += term.coefficient % field
+        return matrix
+
+    def reduced_from(rows: Array) -> list[Array]:
+        matrix = matrix_of(rows)
+        matrix[1:] -= matrix[0]
+        matrix[0] *= not others  # the rest of the label may make up for a change in this row
         return _reduce(matrix % field, field)
 
-    rows = _spanning_rows(list(map(len, column_of)))
-    reduced, saw_all = reduced_from(rows), True
-    if cells.condition is not TRUE:
-        rank, rows = len(reduced), distinct_rows(cells.rows[:, [term.slot for term in terms]])
-        # A few of many rows usually say as much as the full support would. Modulo a prime, the rank shows it.
-        used = rows[:: max(1, len(rows) // (_ROWS_PER_COLUMN * len(columns)))]
-        reduced = reduced_from(used)
-        saw_all = len(reduced) == rank and all(modulus % factor for factor in range(2, math.isqrt(modulus) + 1))
-        if not saw_all and len(used) < len(rows):
-            reduced = reduced_from(used := rows[: max(_MOST_ENTRIES // len(columns), 2 * len(columns))])
-        saw_all |= len(used) == len(rows) and cells.is_listed
+    slots = [term.slot for term in terms]
+    others = bits_of(label.scope & ~sum(1 << slot for slot in slots))
+    one_of_each = None
+    if others and cells.is_listed:
+        # The other terms cancel between two rows that give them the same cells.
+        first, kind = group_rows(cells.rows[:, others])
+        pairs = distinct_rows(np.hstack([cells.rows[:, slots], cells.rows[first[kind]][:, slots]]))
+        used = pairs[: max(_MOST_ENTRIES // len(columns), 2 * len(columns))]
+        reduced = _reduce((matrix_of(used[:, : len(slots)]) - matrix_of(used[:, len(slots) :])) % field, field)
+        saw_all, one_of_each = len(used) == len(pairs), cells.rows[first]
+    elif others and cells.condition is not TRUE:
+        return Equations([], False)
+    else:
+        reduced, saw_all = _of_plain_sum(cells, slots, list(map(len, column_of)), len(columns), reduced_from, modulus)
+        saw_all &= not others
     unknowns = list(columns)
     short = [row for row in reduced if np.count_nonzero(row) <= max(len(terms), 3)]
     conditions = [_condition(cells, [(*unknowns[c], int(row[c])) for c in row.nonzero()[0]], modulus) for row in short]
     kept = [condition for condition in conditions if condition is not None]
     cannot_wrap = modulus or sum(abs(term.coefficient) * 2 * max(map(abs, term.shape)) for term in terms) < _PRIME
-    return Equations(kept, bool(saw_all and cannot_wrap and len(kept) == len(reduced)))
+    return Equations(kept, bool(saw_all and cannot_wrap and len(kept) == len(reduced)), one_of_each)
+
+
+def _of_plain_sum(
+    cells: Cells,
+    slots: list[int],
+    sizes: list[int],
+    unknowns: int,
+    reduced_from: Callable[[Array], list[Array]],
+    modulus: int,
+) -> tuple[list[Array], bool]:
+    """The reduced equations, and whether they say all that the support does."""
+    reduced = reduced_from(_spanning_rows(sizes))
+    if cells.condition is TRUE:
+        return reduced, True
+    rank, rows = len(reduced), distinct_rows(cells.rows[:, slots])
+    # A few of many rows usually say as much as the full support would. Modulo a prime, the rank shows it.
+    used = rows[:: max(1, len(rows) // (_ROWS_PER_COLUMN * unknowns))]
+    reduced = reduced_from(used)
+    spans = len(reduced) == rank and _is_prime(modulus)
+    if not spans and len(used) < len(rows):
+        reduced = reduced_from(used := rows[: max(_MOST_ENTRIES // unknowns, 2 * unknowns)])
+    return reduced, spans or (len(used) == len(rows) and cells.is_listed)
+
+
+def lone_terms(label: Expr) -> list[Expr]:
+    """Of a sum, with or without a modulus: the leaves whose slots no other term reads. None of any other label."""
+    if not label.op or label.op.name not in ("sum", "sum_modulo") or label.range.partial:
+        return []
+    elsewhere = scope_of(part for part in label.operands if part.op)
+    return [part for part in label.operands if not part.op and part.scope & ~elsewhere]
 
 
 def _terms(label: Expr) -> list[_Term]:
-    """The terms of a sum of leaves, with or without a modulus; none for any other label."""
-    if not label.op or label.op.name not in ("sum", "sum_modulo") or label.range.partial:
-        return []
-    if any(part.op for part in label.operands):
-        return []
-    scale = math.lcm(*(Fraction(value).denominator for part in label.operands for value in part.values))
+    leaves = lone_terms(label)
+    scale = math.lcm(*(Fraction(value).denominator for part in leaves for value in part.values))
     terms = []
-    for part in label.operands:
+    for part in leaves:
         if part.variable is not None:
             changes = [int((value - part.values[0]) * scale) for value in part.values]
             coefficient = math.gcd(*changes) * (1 if next(filter(None, changes)) > 0 else -1)
@@ -103,8 +141,28 @@ def _spanning_rows(sizes: Sequence[int]) -> Array:
 
 
 def _reduce(matrix: Array, modulus: int) -> list[Array]:
-    """Short rows with the same solutions. Every step can be undone, so the modulus need not be prime."""
-    matrix[1:] = (matrix[1:] - matrix[0]) % modulus
+    """Short rows with the same solutions."""
+    if modulus <= elimination.PRIME and _is_prime(modulus) and len(matrix.T) <= elimination.MOST_COLUMNS:
+        echelon = elimination.Echelon(len(matrix.T), modulus)
+        for end in range(len(matrix), 0, -elimination.BLOCK):  # the first row, which is the long one, comes last
+            check_time()
+            echelon.add(np.pad(matrix[max(0, end - elimination.BLOCK) : end][::-1], [(0, 0), (0, 1)]))
+        matrix = echelon.matrix()[:, :-1].astype(np.int64) % modulus
+    else:
+        matrix = _eliminated(matrix, modulus)
+    rows = sorted(matrix, key=np.count_nonzero)
+    for position in range(len(rows) - 1, 0, -1):  # long rows often differ from each other in two places only
+        difference = (rows[position] - rows[position - 1]) % modulus
+        rows[position] = min(rows[position], difference, key=np.count_nonzero)
+    return rows
+
+
+def _is_prime(number: int) -> bool:
+    return all(number % factor for factor in range(2, math.isqrt(number) + 1))
+
+
+def _eliminated(matrix: Array, modulus: int) -> Array:
+    """Every step can be undone, so the modulus need not be prime."""
     is_pivot = np.zeros(len(matrix), dtype=bool)
     for column in range(matrix.shape[1]):
         while len(open_rows := np.flatnonzero((matrix[:, column] != 0) & ~is_pivot)):
@@ -115,15 +173,11 @@ def _reduce(matrix: Array, modulus: int) -> list[Array]:
                 matrix[pivot] = matrix[pivot] * pow(int(matrix[pivot, column]), -1, modulus) % modulus
             else:  # Euclid's algorithm, on rows
                 pivot = open_rows[matrix[open_rows, column].argmin()]
-            others = np.setdiff1d(np.flatnonzero(matrix[:, column]), pivot)
+            others = np.flatnonzero((matrix[:, column] != 0) & (np.arange(len(matrix)) != pivot))
             times = matrix[others, column] // matrix[pivot, column]
             matrix[others] = (matrix[others] - times[:, None] * matrix[pivot]) % modulus
             is_pivot[pivot] = np.count_nonzero(matrix[open_rows, column]) == 1
-    rows = sorted(matrix[is_pivot], key=np.count_nonzero)
-    for position in range(len(rows) - 1, 0, -1):  # long rows often differ from each other in two places only
-        difference = (rows[position] - rows[position - 1]) % modulus
-        rows[position] = min(rows[position], difference, key=np.count_nonzero)
-    return rows
+    return matrix[is_pivot]
 
 
 def _condition(cells: Cells, terms: list[tuple[int, tuple[int, ...], int]], modulus: int) -> Expr | None:

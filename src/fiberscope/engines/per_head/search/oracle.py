@@ -27,14 +27,11 @@ class Oracle:
         self._separation = Separation(problem.cells) if problem.cells.can_collide else None
         self._encoding = encoding = Encoding(problem)
         self._solver = Solver(encoding.formula)
-        self._open = [
-            (variable, list(literals), list(literals.values()))
-            for variable, literals in enumerate(encoding.literals)
-            if len(literals) > 1
-        ]
+        self._points = np.array([point for literals in encoding.literals for point in literals])
+        self._literals = np.array([literal for literals in encoding.literals for literal in literals.values()])
+        self._last_variable = int(np.abs(self._literals).max())
         self._own_literals = [encoding.literal(*choice) for choice in enumerate(problem.identity.tolist())]
         self._is_shortcut = encoding.formula.any_of([-literal for literal in self._own_literals])
-        self._only_choices = np.array([next(iter(choices)) for choices in problem.choices])
         self._rounds = 0
 
     def find(
@@ -68,9 +65,7 @@ class Oracle:
 
     def _solve(self, assumptions: list[int]) -> Solution | None:
         while (model := self._solver.solve(assumptions)) is not None:
-            solution = self._only_choices.copy()
-            for variable, points, literals in self._open:
-                solution[variable] = points[model.first_true(literals)]
+            solution: Solution = self._points[model.are_true(self._literals, self._last_variable)]
             most = min(2 + self._rounds, _MOST_ROWS_PER_ROUND)
             broken = self._checker.broken(solution, most)
             merged = self._separation.broken(solution, _MOST_ROWS_PER_ROUND) if self._separation and not broken else []

@@ -13,8 +13,10 @@ from fiberscope.engines.per_head.search.checker import Checker
 from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.engines.per_head.search.problem import Problem, orders_of
 from fiberscope.engines.per_head.search.space import Space
+from fiberscope.engines.per_head.symmetry.invariants import added_to_sums
 from fiberscope.engines.per_head.symmetry.matching import Matcher
 from fiberscope.engines.per_head.symmetry.stabiliser import Permutation, Stabiliser
+from fiberscope.logic.expressions.operators import Value
 from fiberscope.util import allowances, log
 from fiberscope.util.clock import check_time
 from fiberscope.util.turns import take_turns
@@ -104,6 +106,9 @@ class Group:
         is_head = point < len(space.heads)
         like = self._alike[self.colours[point]] if is_head else space.points_of(space.head_of_point[point])
         candidates = [p for p in like if self.colours[p] == self.colours[point] and not self._chain.is_held(p)]
+        if not is_head and any(map(self._chain.is_held, like)):
+            # A symmetry shifts what a head adds to a sum by the same amount for all its points, so now by nothing.
+            candidates = [p for p in candidates if self._added[p] == self._added[point]]
         while True:
             check_time()
             orbit = self._chain.orbit(point)
@@ -179,6 +184,10 @@ class Group:
         solution[list(permutation)] = list(permutation.values())
         keeps_heads_whole = (self._head_of_point[solution] == solution[self._head_of_point]).all()
         return bool(keeps_heads_whole) and not self._checker.broken(solution)
+
+    @cached_property
+    def _added(self) -> list[list[Value]]:
+        return added_to_sums(self.space)
 
     @cached_property
     def _cells(self) -> Cells:
