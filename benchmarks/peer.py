@@ -1,44 +1,65 @@
-"""Counts the models of a stored formula with one solver: `peer.py NAME FILE`. The count is in base 16."""
+"""Runs one peer on a stored problem: `peer.py NAME FILE`.
+
+Each answer is a line: what it is, its value in base 16, and the processor time used since the process started.
+"""
 
 import marshal
 import sys
+import time
 
 
-def ganak(variables: int, clauses: list[list[int]], _: list[int]) -> int:
+def say(what: str, value: int) -> None:
+    print(f"\n{what} {value:x} {time.process_time()}", flush=True)
+
+
+def ganak(variables: int, clauses: list[list[int]], _: list[int]) -> None:
     import pyganak
 
     counter = pyganak.Counter()
     counter.new_vars(variables)
     counter.add_clauses(clauses)
-    return counter.count()
+    say("count", counter.count())
 
 
-def approxmc(_: int, clauses: list[list[int]], projection: list[int]) -> int:
+def approxmc(_: int, clauses: list[list[int]], projection: list[int]) -> None:
     import pyapproxmc
 
     counter = pyapproxmc.Counter(epsilon=0.8, delta=0.2)
     for clause in [*clauses, [1, max(projection)]]:
         counter.add_clause(clause)
     cells, hashes = counter.count(projection)
-    return cells << hashes
+    say("count", cells << hashes)
 
 
-def clingo(variables: int, clauses: list[list[int]], _: list[int]) -> int:
+def clingo(variables: int, clauses: list[list[int]], _: list[int]) -> None:
+    """Two models give the verdict. Then it lists them all."""
     from clingo import Control
 
-    control = Control(["0"])
+    control = Control(["2"])
     with control.backend() as backend:
         backend.add_rule([backend.add_atom() for _ in range(variables)], choice=True)
         for clause in clauses:
             backend.add_rule([], [-literal for literal in clause])
-    control.solve()
-    return int(control.statistics["summary"]["models"]["enumerated"])
+
+    def models() -> int:
+        control.solve()
+        return int(control.statistics["summary"]["models"]["enumerated"])
+
+    if (count := models()) > 1:
+        say("verdict", 0)
+        control.configuration.solve.models = "0"
+        count = models()
+    say("count", count)
 
 
-PEERS = {"clingo": clingo, "ganak": ganak, "approxmc": approxmc}
+def cp_sat(*problem: object) -> None:
+    from peer_cp_sat import solve
+
+    solve(say, *problem)
+
+
+PEERS = {"cp-sat": cp_sat, "clingo": clingo, "ganak": ganak, "approxmc": approxmc}
 
 if __name__ == "__main__":
-    sys.set_int_max_str_digits(0)
     with open(sys.argv[2], "rb") as file:
-        formula = marshal.loads(file.read())
-    print("\n", hex(PEERS[sys.argv[1]](*formula)))
+        PEERS[sys.argv[1]](*marshal.loads(file.read()))

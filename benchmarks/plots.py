@@ -1,54 +1,41 @@
-"""Draws the figures that `run.py --json` kept: against the fastest peer, and by size."""
+"""Draws the rows that `run.py --keep` kept, against the fastest peer."""
 
 import argparse
-import json
 from pathlib import Path
 
+from figures import GOALS, Row, read_rows
 from matplotlib.figure import Figure
-from run import Row
 
-_MARKERS = {"fiberscope": "o", "clingo": "s", "ganak": "^", "approxmc": "D"}
-
-
-def against_the_peers(axes, rows: list[Row]) -> None:
-    exact = [row for row in rows if row.count["exact"]]
-    limit = max(run["seconds"] for row in rows for run in row.peers.values())
-    both = [(row.fastest[1], row.seconds) for row in exact if row.fastest]
-    axes.scatter(*zip(*both, strict=True), marker="o", label="both finish")
-    alone = [row.seconds for row in exact if not row.fastest]
-    axes.scatter([1.5 * limit] * len(alone), alone, marker=">", label="no peer finishes")
-    lost = [(row.fastest[1], row.seconds) for row in rows if row.fastest and not row.count["exact"]]
-    if lost:
-        axes.scatter(*zip(*lost, strict=True), marker="x", label="only a peer finishes")
-    for ratio, style in ((1, "-"), (20, ":")):
-        axes.plot([0.03 * ratio, 1.5 * limit], [0.03, 1.5 * limit / ratio], style, color="grey", label=f"{ratio}x")
-    axes.set(xscale="log", yscale="log", xlabel="fastest peer, seconds", ylabel="fiberscope, seconds")
-    axes.set_title("Every task")
+_QUICKEST = 0.02
 
 
-def by_size(axes, rows: list[Row]) -> None:
-    by_bits = {int(row.name.split()[1]): row for row in rows if row.name.startswith("xor ")}
-    for name, marker in _MARKERS.items():
-        if name == "fiberscope":
-            points = [(bits, row.seconds) for bits, row in by_bits.items() if row.count["exact"]]
-        else:
-            runs = ((bits, row.peers.get(name)) for bits, row in by_bits.items())
-            points = [(bits, run["seconds"]) for bits, run in runs if run and run["log2"] is not None]
+def against_the_peers(axes, rows: list[Row], goal: str) -> None:
+    times = [(row.fastest(goal) and row.fastest(goal)[0], row.seconds[goal]) for row in rows]
+    beyond = 1.5 * max(seconds for pair in times for seconds in pair if seconds)
+    for label, marker, points in (
+        ("both finish", "o", [pair for pair in times if all(pair)]),
+        ("no peer finishes", ">", [(beyond, ours) for theirs, ours in times if ours and not theirs]),
+        ("only a peer finishes", "x", [(theirs, beyond) for theirs, ours in times if theirs and not ours]),
+    ):
         if points:
-            axes.plot(*zip(*points, strict=True), marker=marker, label=name)
-    axes.set(xscale="log", yscale="log", xlabel="bits", ylabel="seconds", title="XOR with permuted heads")
+            axes.scatter(*zip(*points, strict=True), marker=marker, label=label, alpha=0.7)
+    for ratio, style in ((1, "-"), (20, ":")):
+        axes.plot([_QUICKEST * ratio, beyond], [_QUICKEST, beyond / ratio], style, color="grey", label=f"{ratio}x")
+    axes.set(xscale="log", yscale="log", xlabel="fastest peer, seconds", ylabel="fiberscope, seconds")
+    axes.set_title(f"Time to the {goal}")
+    axes.legend(fontsize="small")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figures", type=Path, help="the JSON file")
+    parser.add_argument("rows", type=Path, help="the file of --keep")
     parser.add_argument("picture", type=Path, help="the file to write, such as scaling.png")
     options = parser.parse_args()
-    rows = [Row(**row) for row in json.loads(options.figures.read_text())]
-    figure = Figure(figsize=(9, 3.8), layout="constrained")
-    for axes, draw in zip(figure.subplots(1, 2), (against_the_peers, by_size), strict=True):
-        draw(axes, rows)
-        axes.legend(fontsize="small")
+    rows = read_rows(options.rows)
+    figure = Figure(figsize=(9, 4), layout="constrained")
+    figure.suptitle(f"{len(rows)} tasks, against CP-SAT, clingo, Ganak and ApproxMC")
+    for axes, goal in zip(figure.subplots(1, 2), GOALS, strict=True):
+        against_the_peers(axes, rows, goal)
     figure.savefig(options.picture, dpi=100)
 
 

@@ -21,13 +21,14 @@ class Measured(NamedTuple):
     seconds: float
     megabytes: float  # of the process and its children together
     output: str | None  # None if it failed or ran out of time
+    log: str = ""  # what it wrote on stderr
 
 
 def measure(command: Sequence[object], limit: float, folder: object = None) -> Measured:
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=subprocess.DEVNULL, cwd=folder, start_new_session=True
+            list(map(str, command)), stdout=output, stderr=log, cwd=folder, start_new_session=True
         )
         peaks, is_over = [0], threading.Event()
 
@@ -46,7 +47,8 @@ def measure(command: Sequence[object], limit: float, folder: object = None) -> M
         is_over.set()
         watcher.join()
         output.seek(0)
-        return Measured(seconds, max(peaks) / 1e6, output.read() if status == 0 else None)
+        log.seek(0)
+        return Measured(seconds, max(peaks) / 1e6, output.read() if status == 0 else None, log.read())
 
 
 def fiberscope_command(*arguments: object) -> list[object]:
