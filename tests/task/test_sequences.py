@@ -138,3 +138,10 @@ def test_formulas_of_1_to_7_symbols_are_one_task():
     rows = task.concepts.encode_rows([[7], [7, 11, 2, 12, 3], [1, 13, 0], [1, 10]])
     assert list(map(task.labels[0].on, rows)) == [7, 1, None, None]
     assert maps(task) == 1
+
+
+def test_recorded_labels_of_ragged_rows_are_saved(tmp_path):
+    data = {"s": [[2, 0], [1]], "k": [0, 1], "y": [[0, 2], [2]]}
+    task = Task(STEPS | {"k": {"values": bool, "known": True}}, {"y": "sorted(s)"}, data=data, heads="shared")
+    fiberscope.save(task, tmp_path / "task.toml")
+    assert fiberscope.audit(tmp_path / "task.toml").label_check.by_label == {"y": 1}

@@ -18,7 +18,8 @@ from fiberscope.logic.expressions.rounding import exact_value
 from fiberscope.logic.expressions.sequences import Items, Term, list_of
 from fiberscope.task.adapters.objects import comes_from
 from fiberscope.task.adapters.symbols import Categorical
-from fiberscope.task.sequences.ends import UNRECORDED, close_ends
+from fiberscope.task.encoding import BLANK as BLANK
+from fiberscope.task.encoding import encode
 from fiberscope.task.sequences.lengths import ABSENT, Lengths, read_count
 from fiberscope.task.tables.sources import as_table
 from fiberscope.task.tables.spelling import MARKED, declaring_missing, may_mark_missing
@@ -30,7 +31,6 @@ from fiberscope.util.errors import TaskError, listing, located, suggestion
 MAX_CONCEPTS = 5_000
 MAX_VALUES = 5_000
 
-BLANK = -1
 
 
 @dataclass(frozen=True)
@@ -171,17 +171,7 @@ class Concepts:
 
         The empty cells after the last value of a sequence are ABSENT; with `open_ends`, they are BLANK too.
         """
-        columns = np.full((len(self), table.length), BLANK, dtype=np.int16)
-        spellings = {values: Spellings(values) for values in {concept.values for concept in self.members}}
-        for position, concept in enumerate(self.members):
-            if concept.name in table.columns:
-                columns[position] = _encode_column(table, concept, spellings[concept.values], blanks)
-        for lengths in self.lengths:
-            close_ends(columns, lengths, table, blanks, open_ends)
-        columns[columns < BLANK] = BLANK
-        rows = columns.T.astype(np.int32, order="C")
-        rows.flags.writeable = False
-        return rows
+        return encode(self, table, blanks, open_ends)
 
     def encode_rows(self, source: Any) -> Array:
         return self.encode(self.table(source))
@@ -199,40 +189,6 @@ class Concepts:
     @cached_property
     def _positions(self) -> dict[str, tuple[int, ...]]:
         return {**self.arrays, **{name: (position,) for position, name in enumerate(self.names)}}
-
-
-def _encode_column(table: Table, concept: Concept, spellings: Spellings, blanks: bool) -> Array:
-    def code_of(cell: Any) -> int:
-        if is_blank(cell) and not (isinstance(cell, str) and cell in concept.values):
-            if cell is MARKED and marks_in_use:
-                raise TaskError(f"{marks_in_use[0]!r} is declared as missing, but is also a value of {concept.name}")
-            if concept.values[-1] is ABSENT:
-                return UNRECORDED if cell is MARKED else BLANK
-            if blanks:
-                return BLANK
-            hint = "" if table.missing else f". To leave such rows out, pass {declaring_missing('')}"
-            if concept.values == (0, 1):
-                hint += '. If it means false, pass --recode "=0"'
-            raise TaskError(f"the cell is empty, but a row of data needs a value for every concept{hint}")
-        position = spellings.position(cell)
-        if position is None:
-            values = listing((repr(shown(value)) for value in concept.real_values), 12)
-            raise TaskError(f"{cell!r} is not a value of {concept.name}, which takes {values}{_hint(cell, concept)}")
-        return position
-
-    marks_in_use = [mark for mark in table.missing if not is_blank(mark) and spellings.position(mark) is not None]
-    return table.decode(concept.name, code_of)
-
-
-def _hint(cell: Any, concept: Concept) -> str:
-    if not may_mark_missing(cell):
-        return ""
-    hint = f". If it means that there is none, pass {declaring_missing(cell)}"
-    if concept.values[-1] is ABSENT:
-        return f'{hint}. If it pads a shorter example, pass --recode="{str(cell).strip()}="'
-    return (
-        f"{hint}. If it means false, pass --recode=-1=0" if concept.values == (0, 1) and meaning(cell) == -1 else hint
-    )
 
 
 def declare_concepts(declarations: Any, places: Mapping[str, int] | None = None) -> Concepts:

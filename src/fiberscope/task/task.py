@@ -9,8 +9,12 @@ from typing import Any, Literal, TypeAlias
 from fiberscope.logic.expressions.algebra import every, is_defined, takes
 from fiberscope.logic.expressions.expression import TRUE, Expr, leaf
 from fiberscope.logic.expressions.sequences import only_if, scalar
+from fiberscope.task.arguments import Declarations, check_settings
+from fiberscope.task.arguments import Examples as Examples
+from fiberscope.task.arguments import Heads as Heads
+from fiberscope.task.arguments import Rule as Rule
 from fiberscope.task.concepts import Concepts, declare_concepts
-from fiberscope.task.data import DATA_ROW, Annotation, Data, read_annotated_cells, read_annotated_rows, read_data
+from fiberscope.task.data import Annotation, Data, read_annotated_cells, read_annotated_rows, read_data
 from fiberscope.task.heads import NAMED, Architecture, declare_heads
 from fiberscope.task.rules import Label, Readers, Rules
 from fiberscope.task.sequences.any_length import ONE_HEAD_FOR_ALL_STEPS, lengthened, settled, with_places_for
@@ -20,9 +24,6 @@ from fiberscope.util.errors import TaskError, listing, located, suggestion
 LABEL_LAYERS = ("fixed", "learned")
 EXAMPLES = ("all", "true", "unstated")
 
-Examples: TypeAlias = Literal["all", "true", "unstated"]
-Rule: TypeAlias = Any  # an expression, a function, or an object that `adapters` knows
-Heads: TypeAlias = str | Sequence[Sequence[Sequence[str]]]
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -80,7 +81,7 @@ class Task:
 
     def __init__(
         self,
-        concepts: Mapping[str, Any],
+        concepts: Declarations,
         labels: Mapping[str, Rule] | Rule | None = None,
         *,
         define: Mapping[str, Rule] | None = None,
@@ -92,7 +93,7 @@ class Task:
         extra_rows: TableLike | None = None,
         supervised_concepts: Sequence[str] = (),
         annotated_rows: TableLike | None = None,
-        annotated_cells: Sequence[Mapping[str, Any]] = (),
+        annotated_cells: Sequence[Mapping[str, Sequence[object]]] = (),
         heads: Heads = "joint",
         one_to_one: bool = False,
         label_layer: str = "fixed",
@@ -103,7 +104,7 @@ class Task:
         source: str | None = None,
     ) -> None:
         with located(source):
-            _check_settings(
+            check_settings(
                 texts={"name": name, "[data] unlisted": "" if unlisted is None else unlisted},
                 switches={"[model] one_to_one": one_to_one, "[data] closed": closed},
                 sentences={"notes": notes, "doubts": doubts},
@@ -115,13 +116,9 @@ class Task:
                 raise TaskError("[data]: give either rows or a condition, not both")
             declared = declare_concepts(concepts)
             if declared.has_any_length:
-                titles = [*map(str, labels if isinstance(labels, Mapping) else ["y"]), DATA_ROW]
-                declared, (data, extra_rows, annotated_rows) = _with_places(
-                    declared,
-                    {"[data]": data, "[data] extra": extra_rows, "[supervision]": annotated_rows},
-                    annotated_cells,
-                    titles,
-                )
+                sources = {"[data]": data, "[data] extra": extra_rows, "[supervision]": annotated_rows}
+                titles = list(map(str, labels if isinstance(labels, Mapping) else ["y"]))
+                declared, (data, extra_rows, annotated_rows) = with_places_for(declared, sources, annotated_cells, titles)
             rules = Rules(declared, {} if define is None else define, where, {} if constraints is None else constraints)
             read_labels = rules.labels(labels)
             if any(label.is_set for label in read_labels) and (one_to_one or label_layer == "learned"):
@@ -316,40 +313,13 @@ class Task:
         return task
 
     def __repr__(self) -> str:
-        support = (
-            f"{len(self.data.rows):,} rows" if self.data else "all states" if self.where is None else "a condition"
-        )
+        support = "all states" if self.where is None else "a condition"
+        support = f"{len(self.data.rows):,} rows" if self.data else support
         title = f"{self.name!r}: " if self.name else ""
+        concepts = f"{len(self.concepts)} concepts"
+        concepts = listing(self.concepts.declarations(), 4) if self.concepts.lengths else concepts
         labels = listing((label.name for label in self.labels), 4)
-        return f"<Task {title}{len(self.concepts)} concepts -> {labels}; {support}; {self.architecture.name} heads>"
-
-
-def _with_places(
-    concepts: Concepts, sources: Mapping[str, Any], cells: Any, titles: Sequence[str]
-) -> tuple[Concepts, list[Any]]:
-    """The concepts with places for the longest row, and the sources of rows, each of which can be read again."""
-    states = (
-        [entry.get("state") for entry in cells if isinstance(entry, Mapping)] if isinstance(cells, Sequence) else []
-    )
-    tables, again = [], []
-    for place, source in {**sources, "[supervision] cells": states or None}.items():
-        if source is not None:
-            with located(place):
-                tables.append(concepts.table(source, titles))
-        again.append(source if isinstance(source, list | tuple | None) else tables[-1])
-    return with_places_for(concepts, tables), again[:-1]
-
-
-def _check_settings(texts: Mapping[str, Any], switches: Mapping[str, Any], sentences: Mapping[str, Any]) -> None:
-    for place, text in texts.items():
-        if not isinstance(text, str):
-            raise TaskError(f"{place}: expected text, got {text!r}")
-    for place, switch in switches.items():
-        if not isinstance(switch, bool):
-            raise TaskError(f"{place}: expected true or false, got {switch!r}")
-    for place, given in sentences.items():
-        if not isinstance(given, list | tuple) or not all(isinstance(sentence, str) for sentence in given):
-            raise TaskError(f"{place}: expected a list of sentences, got {given!r}")
+        return f"<Task {title}{concepts} -> {labels}; {support}; {self.architecture.name} heads>"
 
 
 def _only_true(labels: Sequence[Label]) -> Expr:

@@ -1,1 +1,6 @@
-"""The expression graph: parsing, normal forms and the plain evaluator."""
+"""The one expression graph that every rule becomes. Start with `expression.py`.
+
+`operators.py` says what each operation means, `algebra.py` builds expressions in a normal form, and `evaluate.py` is
+the plain evaluator against which diagrams and clauses are tested. `parser.py` reads text, unrolling lists by
+`sequences.py` and `places.py`; `tabulate.py` reads a Python function.
+"""

@@ -1,1 +1,1 @@
-"""Maps as users write, combine and read them."""
+"""Maps as users write, combine and read them. Start with `map.py`."""

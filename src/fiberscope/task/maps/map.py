@@ -21,7 +21,8 @@ from fiberscope.util.errors import TaskError, located
 from fiberscope.util.phrases import state_text
 
 Shown: TypeAlias = int | str  # the value of a concept
-MapSource: TypeAlias = "Map | str | Mapping[Any, Any] | Callable[[tuple[Any, ...]], Sequence[Any]]"
+Row: TypeAlias = tuple[Shown, ...]
+MapSource: TypeAlias = "Map | str | Mapping[Row, Sequence[Shown]] | Callable[[Row], Sequence[Shown]]"
 
 MOST_TABULATED = 1 << 16
 
@@ -114,7 +115,7 @@ class Map:
             raise TaskError(f"the map '{self.name}' is a collapse, so it has no inverse")
         return Map.of(self.concepts, self.relabeling.inverse())
 
-    def __call__(self, state: Sequence[Any]) -> tuple[Shown, ...]:
+    def __call__(self, state: Sequence[Shown | float | Sequence[Shown]]) -> tuple[Shown, ...]:
         return _as_given(self.relabeling.apply(self.concepts.encode_rows([state]))[0].tolist(), self.concepts)
 
     def __mul__(self, first: "Map") -> "Map":

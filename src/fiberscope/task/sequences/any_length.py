@@ -8,13 +8,14 @@ import numpy as np
 
 from fiberscope.logic.automata.automaton import product
 from fiberscope.task.concepts import BLANK, MAX_CONCEPTS, Concepts, declare_concepts
+from fiberscope.task.data import DATA_ROW, Annotation
 from fiberscope.task.heads import declare_heads
 from fiberscope.task.rules import Rules
 from fiberscope.task.sequences.lengths import Lengths
 from fiberscope.task.sequences.temporal import TemporalRule
 from fiberscope.task.tables.table import Table
 from fiberscope.util.arrays import Array, as_rows
-from fiberscope.util.errors import TaskError
+from fiberscope.util.errors import TaskError, located
 
 if TYPE_CHECKING:
     from fiberscope.task.task import Task
@@ -22,14 +23,26 @@ if TYPE_CHECKING:
 ONE_HEAD_FOR_ALL_STEPS = ("shared", "objects")
 
 
-def with_places_for(concepts: Concepts, tables: Iterable[Table]) -> Concepts:
-    """The concepts, with a place for each step of the longest row."""
-    places: dict[str, int] = {}
-    for table in tables:
-        for lengths in concepts.lengths:
-            first = lengths.arrays[0]
-            places[first] = max(places.get(first, 0), *(len(table.members(name)) for name in lengths.arrays))
-    return declare_concepts(concepts.declarations(), places)
+def with_places_for(
+    concepts: Concepts, sources: Mapping[str, Any], cells: Any, labels: Sequence[str]
+) -> tuple[Concepts, list[Any]]:
+    """The concepts with a place for each step of the longest row, and the sources in a form that can be read again.
+
+    `sources` has the tables of rows by their place in a task file, and `cells` the states that are annotated in part.
+    """
+    entries = cells if isinstance(cells, list | tuple) else []
+    states = [entry["state"] for entry in entries if isinstance(entry, Mapping) and "state" in entry]
+    tables: dict[str, Table] = {}
+    for place, source in {**sources, "[supervision] cells": states or None}.items():
+        if source is not None:
+            with located(place):
+                tables[place] = concepts.table(source, [*labels, DATA_ROW])
+    places = {
+        lengths.arrays[0]: max((len(t.members(name)) for t in tables.values() for name in lengths.arrays), default=0)
+        for lengths in concepts.lengths
+    }
+    again = [source if isinstance(source, list | tuple | None) else tables[place] for place, source in sources.items()]
+    return declare_concepts(concepts.declarations(), places), again
 
 
 def settled(task: "Task") -> "Task":
@@ -102,7 +115,7 @@ def lengthened(task: "Task", places: Mapping[str, int]) -> "Task":
     def state(values: Sequence[int]) -> tuple[int, ...]:
         return tuple(widened(as_rows([values], len(old)))[0].tolist())
 
-    def annotated(entry: Any) -> Any:
+    def annotated(entry: Annotation) -> Annotation:
         """An example that is not known to end stays open."""
         concepts = {position[concept] for concept in entry.concepts}
         values = list(state(entry.state))
