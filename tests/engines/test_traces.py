@@ -73,7 +73,12 @@ def test_rows_of_any_length_and_saving(tmp_path):
     task = task_of(even, data=[[0] * 40, [1]], annotated_rows=[[2, 1]])
     fiberscope.save(task, tmp_path / "task.toml")
     assert 'count = "1.."' in (tmp_path / "task.toml").read_text()
-    for same in (task, task.with_longest(60), pickle.loads(pickle.dumps(task)), fiberscope.load(tmp_path / "task.toml")):
+    for same in (
+        task,
+        task.with_longest(60),
+        pickle.loads(pickle.dumps(task)),
+        fiberscope.load(tmp_path / "task.toml"),
+    ):
         assert fiberscope.count(same).admissible.value == 3
 
 

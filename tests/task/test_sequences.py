@@ -47,7 +47,7 @@ def test_counts(seed, request, tmp_path):
         [{"s": row} for row in ROWS],
         {"s": ROWS},
         pd.DataFrame({"s": ROWS}),
-        pd.DataFrame(ROWS, columns=["s_0", "s_1", "s_2"]),
+        pd.DataFrame([[1, None, None], [0, 2, None], [1, 2, 0]], columns=["s_0", "s_1", "s_2"]),
         np.array([[1, math.nan, math.nan], [0, 2, math.nan], [1, 2, 0]]),
         fiberscope.TableSource([[1, -1, -1], [0, 2, -1], [1, 2, 0]], recode={"-1": ""}),
         "s[0],s[1],s[2]\n1,,\n0,2,\n1,2,0\n",

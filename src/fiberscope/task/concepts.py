@@ -22,15 +22,13 @@ from fiberscope.task.encoding import BLANK as BLANK
 from fiberscope.task.encoding import encode
 from fiberscope.task.sequences.lengths import ABSENT, Lengths, read_count
 from fiberscope.task.tables.sources import as_table
-from fiberscope.task.tables.spelling import MARKED, declaring_missing, may_mark_missing
 from fiberscope.task.tables.table import Table
-from fiberscope.task.values import Spellings, is_blank, meaning, shown
+from fiberscope.task.values import shown
 from fiberscope.util.arrays import Array
-from fiberscope.util.errors import TaskError, listing, located, suggestion
+from fiberscope.util.errors import TaskError, located, suggestion
 
 MAX_CONCEPTS = 5_000
 MAX_VALUES = 5_000
-
 
 
 @dataclass(frozen=True)

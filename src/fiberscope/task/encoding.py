@@ -79,7 +79,7 @@ def _close_ends(columns: Array, lengths: Lengths, table: Table, blanks: bool, op
             raise TaskError(f"{table.place(row)}: {cause.replace('STEPS', str(steps[row]))}")
 
     places = np.arange(lengths.longest)[:, None]
-    ends = []
+    ends: list[Array] = []
     for name, members in zip(lengths.arrays, lengths.members, strict=True):
         is_filled = columns[list(members)] != BLANK
         steps = (is_filled * (places + 1)).max(axis=0, initial=0)

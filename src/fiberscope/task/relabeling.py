@@ -198,7 +198,9 @@ class Relabeling:
             inside = traces.changed_by(self.moves[0])
         else:
             inside = self.find_changed_label(task.targets, support.condition)
-        found = [state for state in (self.refuted_on(task, support, support.rows), inside) if state is not None]
+        found = [
+            state.tolist() for state in (self.refuted_on(task, support, support.rows), inside) if state is not None
+        ]
         return self._shortest(as_rows(found, len(task.concepts)))
 
     def merged_among(self, task: Task, rows: Array) -> Array:

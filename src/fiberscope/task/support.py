@@ -19,6 +19,7 @@ from fiberscope.task.heads import Head
 from fiberscope.task.sequences.lengths import Lengths, cut_to, steps_in
 from fiberscope.task.sequences.traces import Traces
 from fiberscope.task.task import Task
+from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, as_rows, distinct_rows
 from fiberscope.util.clock import best_effort
 from fiberscope.util.errors import TaskError, located
@@ -103,7 +104,7 @@ class Support:
         states = math.prod(self.region.sizes)
         if self.is_full or self.is_listed:
             return (states, states) if self.is_full else (len(self.rows), len(self.rows))
-        with best_effort(share=0.25):
+        with best_effort(allowances.SUPPORT_SIZE):
             size = len(self.rows) + (self.traces.observed_count() if self.traces else self.region.size())
             return size, size
         return len(self.rows) + 1, states if len(self.rows) else states - 1

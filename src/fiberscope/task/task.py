@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from fiberscope.logic.expressions.algebra import every, is_defined, takes
 from fiberscope.logic.expressions.expression import TRUE, Expr, leaf
@@ -23,7 +23,6 @@ from fiberscope.util.errors import TaskError, listing, located, suggestion
 
 LABEL_LAYERS = ("fixed", "learned")
 EXAMPLES = ("all", "true", "unstated")
-
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -118,7 +117,9 @@ class Task:
             if declared.has_any_length:
                 sources = {"[data]": data, "[data] extra": extra_rows, "[supervision]": annotated_rows}
                 titles = list(map(str, labels if isinstance(labels, Mapping) else ["y"]))
-                declared, (data, extra_rows, annotated_rows) = with_places_for(declared, sources, annotated_cells, titles)
+                declared, (data, extra_rows, annotated_rows) = with_places_for(
+                    declared, sources, annotated_cells, titles
+                )
             rules = Rules(declared, {} if define is None else define, where, {} if constraints is None else constraints)
             read_labels = rules.labels(labels)
             if any(label.is_set for label in read_labels) and (one_to_one or label_layer == "learned"):

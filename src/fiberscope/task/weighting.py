@@ -15,7 +15,7 @@ from fiberscope.task.slots import Slots
 from fiberscope.task.support import Support
 from fiberscope.task.task import Task
 from fiberscope.util.arrays import Array, group_rows, positions_in
-from fiberscope.util.errors import TaskError, TooLarge
+from fiberscope.util.errors import GIVE_ROWS, TaskError, TooLarge
 
 MOST_LISTED = 1 << 16
 
@@ -54,7 +54,7 @@ class Weighting:
         task, rows, weights = self.task, self.rows, self.weights
         if not self.support.is_listed:
             if task.label_layer == "learned":
-                raise TooLarge
+                raise TooLarge("a learned layer is weighed state by state, and too many are observed", GIVE_ROWS)
             if not relabeling.architecture.is_joint:
                 return self._wrong_on(relabeling, rows, weights) + self._wrong_inside(relabeling)
             rows = relabeling.moved_states()

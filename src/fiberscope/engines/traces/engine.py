@@ -42,7 +42,7 @@ class TraceEngine(TableEngine):
         if any(0 < len(supervised & set(members)) < len(members) for members in task.concepts.arrays.values()):
             return None
         traces = Traces.of(task)
-        return traces and TraceEngine(task, support, traces)
+        return TraceEngine(task, support, traces) if traces else None
 
     def shortcuts(self) -> Iterator[Witness]:
         yield from islice(self._within_kinds(), _SHORTCUTS_OF_A_KIND)

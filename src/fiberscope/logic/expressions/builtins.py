@@ -118,6 +118,6 @@ def _range(start: Expr, stop: Expr, step: int) -> Items:
     longest = (stop.range.high - start.range.low) if step > 0 else (start.range.high - stop.range.low)
     lists.refuse_length(longest // abs(step))
     offsets = range(0, int(longest), abs(step))
-    items = [binary(ast.Add(), start, constant(offset if step > 0 else -offset)) for offset in offsets]
+    items = [total([start, constant(offset if step > 0 else -offset)]) for offset in offsets]
     guards = [apply(ops.LESS, [item, stop] if step > 0 else [stop, item]) for item in items]
     return Items(tuple(items), tuple(guards), every([is_defined(start), is_defined(stop)]), is_packed=True)

@@ -20,6 +20,7 @@ _TRUSTED_DIGITS = 0.8  # the share of a type's digits that a short computation g
 _LAST_BITS = 4  # units in the last place within which values are one, however crowded their neighbourhood
 _ISOLATION = 64  # a cluster's distance from other values, as a multiple of its width
 _NARROWING = 8  # each pass looks for clusters this many times tighter
+_LARGEST, _LARGEST_SINGLE = 1e300, 1e38  # safely below the overflow of each precision
 
 
 def exact_value(raw: Any) -> Value:
@@ -47,14 +48,14 @@ def without_rounding(results: Iterable[Any]) -> list[Value]:
     anchors = {
         float(value): value
         for result, value in zip(results, exact, strict=True)
-        if not _is_float(result) and isinstance(value, int | Fraction) and abs(value) < 1e300
+        if not _is_float(result) and _fits_a_float(value)
     }
     points = np.unique(np.array([*floats, *anchors], dtype=np.float64))
     clusters = _clusters(points, kind, anchors)
     members: dict[int, list[float]] = {}
     for point, cluster in zip(points.tolist(), clusters.tolist(), strict=True):
         members.setdefault(cluster, []).append(point)
-    merged = {}
+    merged: dict[float, Value] = {}
     for alike in members.values():
         merged |= dict.fromkeys(alike, _plainest(alike, kind, anchors))
     return [merged[float(result)] if _is_float(result) else value for result, value in zip(results, exact, strict=True)]
@@ -64,12 +65,12 @@ class Rounded:
     """Finds the exact value that a float in a user's data stands for, such as 3/10 for 0.30000000000000004."""
 
     def __init__(self, values: Iterable[Value]) -> None:
-        self._values = sorted({value for value in values if isinstance(value, int | Fraction) and abs(value) < 1e300})
+        self._values = sorted({value for value in values if _fits_a_float(value)})
         self._points = np.array(self._values, dtype=np.float64)
 
     def find(self, number: float | Fraction) -> Value:
         """None unless one value is within rounding of the number, and far nearer to it than any other."""
-        if not len(self._points) or not abs(number) < 1e300:
+        if not len(self._points) or not -_LARGEST < number < _LARGEST:
             return None
         point = float(number)
         place = int(self._points.searchsorted(point))
@@ -77,12 +78,16 @@ class Rounded:
         (distance, nearest), *others = sorted((abs(self._points[other] - point), other) for other in nearby)
         if not distance:
             return self._values[nearest]
-        is_single = abs(point) < 1e38 and point in (float(np.float32(point)), float(str(np.float32(point))))
+        is_single = abs(point) < _LARGEST_SINGLE and point in (float(np.float32(point)), float(str(np.float32(point))))
         kind = np.float32 if is_single else np.float64
         is_close = distance <= _tolerance(kind) * max(abs(point), _scale(self._points, kind))
         stands_apart = all(other >= _ISOLATION * distance for other, _ in others)
         is_typed = point.is_integer() or point == float(f"{point:.{np.finfo(kind).precision - 1}g}")
         return self._values[nearest] if is_close and stands_apart and not is_typed else None
+
+
+def _fits_a_float(value: Value) -> bool:
+    return isinstance(value, int | Fraction) and -_LARGEST < value < _LARGEST
 
 
 def _is_float(result: Any) -> bool:
@@ -96,7 +101,7 @@ def _coarsest_type(floats: Sequence[Any]) -> type:
             return kind
     # `.item()` and `float()` hide single precision, but leave the lower bits zero.
     doubles = np.array(floats, dtype=np.float64)
-    if np.abs(doubles).max() < 1e38 and (doubles.astype(np.float32) == doubles).all():
+    if np.abs(doubles).max() < _LARGEST_SINGLE and (doubles.astype(np.float32) == doubles).all():
         return np.float64 if all(_is_deliberate(point, np.float64) for point in doubles.tolist()) else np.float32
     return np.float64
 
@@ -112,7 +117,7 @@ def _scale(points: Array, kind: type) -> float:
 
 def _is_deliberate(point: float, kind: type) -> bool:
     """Rounding does not produce a whole number that the type holds exactly, nor a short decimal."""
-    limits = np.finfo(kind)  # type: ignore[var-annotated]
+    limits = np.finfo(kind)
     if point.is_integer() and abs(point) <= 2 ** (limits.nmant + 1):
         return True
     return bool(kind(f"{point:.{limits.precision - 1}g}") == kind(point))
@@ -152,7 +157,7 @@ def _plainest(alike: list[float], kind: type, anchors: dict[float, Value]) -> Va
     for point in alike:
         if point in anchors:
             return anchors[point]
-    limits = np.finfo(kind)  # type: ignore[var-annotated]
+    limits = np.finfo(kind)
     point = min(alike, key=lambda point: (not _is_deliberate(point, kind), len(str(kind(point)))))
     if not _is_deliberate(point, kind):
         short = float(f"{point:.{limits.precision // 2 + 1}g}")

@@ -15,8 +15,7 @@ from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import apply
 from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant, leaf
 from fiberscope.logic.expressions.operators import Value
-from fiberscope.logic.expressions.rounding import exact_value as exact_value
-from fiberscope.logic.expressions.rounding import without_rounding
+from fiberscope.logic.expressions.rounding import exact_value, without_rounding
 from fiberscope.logic.expressions.sequences import Items, Term, list_of, scalar
 from fiberscope.logic.expressions.truth import guarded_values
 from fiberscope.util.arrays import Array, renumber

@@ -1,6 +1,6 @@
 """Sequences of any length get as many places as it takes for the answers to hold for every length."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 

@@ -74,7 +74,9 @@ class Lengths:
 
 def steps_in(rows: Array, sequences: Sequence[Lengths]) -> Array:
     """The length of each row's longest sequence."""
-    return np.max([np.zeros(len(rows), dtype=int), *(lengths.of(rows) for lengths in sequences)], axis=0)
+    return np.asarray(
+        np.array([np.zeros(len(rows), dtype=int), *(lengths.of(rows) for lengths in sequences)]).max(axis=0)
+    )
 
 
 def cut_to(rows: Array, sequences: Sequence[Lengths], extra: int) -> Array:

@@ -16,7 +16,7 @@ from fiberscope.logic.expressions.expression import Expr, constant, leaf
 from fiberscope.logic.expressions.rounding import exact_value
 from fiberscope.task.concepts import Concepts, check_keys
 from fiberscope.task.values import Spellings, shown
-from fiberscope.util.arrays import all_states, strides
+from fiberscope.util.arrays import all_states, state_numbers, strides
 from fiberscope.util.errors import TaskError, listing, located, suggestion
 
 _EXAMPLE = "{ start = 0, accept = [1], next = [[0, 1], [1, 1]] }"
@@ -38,7 +38,7 @@ class TemporalRule:
         """The same automaton, reading these arrays, which include its own."""
         symbols = all_states(_sizes(arrays, concepts))[:, [arrays.index(name) for name in self.arrays]]
         return Automaton(
-            self.automaton.following[:, symbols @ strides(_sizes(self.arrays, concepts))], self.automaton.outputs
+            self.automaton.following[:, state_numbers(symbols, _sizes(self.arrays, concepts))], self.automaton.outputs
         )
 
     def _symbol(self, members: Sequence[int], concepts: Concepts) -> Expr:
