@@ -93,3 +93,20 @@ def test_a_rule_that_only_a_whole_map_can_break():
     rule = {"ltlf": " & ".join(f"F {symbol}" for symbol in range(7)) + " & G !7"}
     task = Task({"s": {"values": "0..8", "count": "1.."}}, {"ok": rule}, heads="shared")
     assert fiberscope.count(task).admissible.value == math.factorial(7)
+
+
+def test_automata_too_large_for_any_length():
+    counter = {"start": 0, "accept": [0], "next": [[(state + 1) % 3000, state] for state in range(3000)]}
+    with pytest.raises(TaskError, match="5,999 steps, past the limit"):
+        task_of(counter)
+    assert fiberscope.count(task_of(counter, data=[[0, 1], [1]])).admissible.value == 1
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_a_learned_layer_may_merge_only_symbols_that_act_alike(seed):
+    automaton = random_automaton(random.Random(seed), 3, 3)
+    traces = [trace for length in range(1, 7) for trace in itertools.product(range(3), repeat=length)]
+    labelled = [(trace, accepts(automaton, trace)) for trace in traces]
+    images = ({(tuple(table[v] for v in t), y) for t, y in labelled} for table in itertools.product(range(3), repeat=3))
+    expected = sum(len(pairs) == len(dict(pairs)) for pairs in images)
+    assert fiberscope.count(task_of(automaton, label_layer="learned")).admissible.value == expected

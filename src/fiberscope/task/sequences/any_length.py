@@ -51,7 +51,7 @@ def settled(task: "Task") -> "Task":
         if lengths.is_unlimited and (obstacle := _obstacle(task, lengths)):
             if not task.data:
                 raise TaskError(
-                    f"[concepts] {lengths.arrays[0]}: {obstacle}. Otherwise give a longest length, as in "
+                    f"[concepts] {lengths.arrays[0]}: {obstacle}. Give a longest length, as in "
                     f'count = "{lengths.shortest}..{lengths.shortest + 9}", or the rows of the data'
                 )
             limited = tuple(
@@ -61,12 +61,6 @@ def settled(task: "Task") -> "Task":
             task = task.replaced(concepts=replace(task.concepts, lengths=limited), notes=(*task.notes, note))
     unlimited = [lengths for lengths in task.concepts.lengths if lengths.is_unlimited]
     places = {lengths.arrays[0]: _deciding_length(task, lengths) for lengths in unlimited}
-    for name, needed in places.items():
-        if needed > MAX_CONCEPTS:
-            raise TaskError(
-                f"[concepts] {name}: deciding for any length could take examples of {needed:,} steps, and the limit "
-                f"is {MAX_CONCEPTS:,}. Give a longest length, or smaller automata"
-            )
     return lengthened(task, places)
 
 
@@ -76,6 +70,12 @@ def _obstacle(task: "Task", lengths: Lengths) -> str | None:
     is_read = not all(task.concepts[members[0]].known for members in lengths.members)
     if is_read and task.architecture.name not in ONE_HEAD_FOR_ALL_STEPS:
         return 'an array of any length needs one head for all its steps: heads = "shared"'
+    try:
+        needed = _deciding_length(task, lengths)
+    except TaskError:
+        return "its automata have too many states together to decide for any length"
+    if (needed - lengths.longest) * len(lengths.arrays) + len(task.concepts) > MAX_CONCEPTS:
+        return f"any length would take examples of {needed:,} steps, past the limit of {MAX_CONCEPTS:,} concepts"
     return None
 
 
@@ -91,10 +91,10 @@ def _deciding_length(task: "Task", lengths: Lengths) -> int:
         return len(product([rule.over(lengths.arrays, task.concepts) for rule in own])) if own else 1
 
     is_total = task.where is None and task.has_label is task.concepts.well_formed
-    if is_total and not task.has_label_sets and task.label_layer == "fixed":
+    if is_total and not task.has_label_sets:
         return lengths.shortest + 2 * max(states(label.readers) for label in task.labels) - 2
-    of_labels = states({reader for label in task.labels for reader in label.readers})
-    return lengths.shortest + states(task.readers) * max(of_labels, 2) - 1
+    of_image = task.readers if task.distinguished else {reader for label in task.labels for reader in label.readers}
+    return lengths.shortest + states(task.readers) * max(states(of_image), 2) - 1
 
 
 def lengthened(task: "Task", places: Mapping[str, int]) -> "Task":
