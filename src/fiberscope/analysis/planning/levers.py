@@ -102,6 +102,8 @@ def _mix(setting: Setting, alone: dict[str, Outcome], proof_seconds: float) -> O
     if best.acts is not None and best.is_settled:
         return best
     levers = _worth_mixing(setting, list(alone), best.cost)
+    for lever in levers:  # a cheaper plan keeps to this lever, or has an action of another
+        best.at_least(min(alone[lever].lower, setting.cheapest_action(set(levers) - {lever})))
     mix = Outcome()
     if len(levers) == 1 and best.acts is not None:
         mix = alone[levers[0]]

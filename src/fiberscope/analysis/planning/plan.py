@@ -171,8 +171,7 @@ class _Planner:
 
     def _search(self) -> None:
         setting, request = self._setting, self._request
-        # A model is changed only at the user's word: as a lever to use, or by a price for it.
-        aside = set(MODEL_LEVERS) - setting.prices.named_levers if request.using is None else set()
+        aside = self._alternatives()
         best, alone = Outcome(), dict[str, Outcome]()
         proof_seconds = allowances.PLAN_PROOFS.seconds()
         has_more_to_do = request.is_stepwise or request.cover
@@ -185,6 +184,16 @@ class _Planner:
                 if lever not in aside:
                     best.adopt(alone[lever])
         self._best, self._alone = best, alone
+
+    def _alternatives(self) -> set[str]:
+        """The levers that are compared but stay out of the plan, since the user has not asked for them."""
+        setting = self._setting
+        if self._request.using is not None:
+            return set()
+        aside = set(MODEL_LEVERS) - setting.prices.named_levers
+        if setting.prices.pricing == "annotations" and setting.candidates is None:
+            aside.add("tasks")
+        return aside
 
     def _take_steps(self, order: list[list[Act]] | None) -> None:
         setting, best = self._setting, self._best

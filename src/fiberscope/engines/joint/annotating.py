@@ -158,7 +158,7 @@ class CompetingStates(ByState):
     def best_first(self, rows: Array, prices: Array) -> Iterator[tuple[int, Count]]:
         """The states of one kind are alike but for their prices, so only the cheapest of each is a candidate."""
         fiber_of, kind_of, sizes = self._grouped(rows)
-        is_held = self._engine.pinned_on(rows).all(axis=1)
+        is_held = np.asarray(self._engine.pinned_on(rows).all(axis=1))
         fibers = [ShrinkingFiber(size) for size in sizes]
         waiting: list[dict[int, list[int]]] = [{} for _ in sizes]  # by fiber and kind, with the cheapest row last
         for row in np.argsort(prices, kind="stable")[::-1].tolist():

@@ -37,6 +37,11 @@ _PREMISES = {
     "agreeing_rows": "on the rows whose recorded labels bear out the rules",
     "true_examples": "if training sees only true examples",
 }
+_PROVISOS = {
+    "tasks": ", if every example can get these labels",
+    "one_to_one": ", which is a bet on the model",
+    "heads": ", which is a bet on the model",
+}
 _LEVERS = {
     "labels": "annotate all concepts of an example",
     "cells": "annotate one concept of an example",
@@ -49,7 +54,7 @@ _LEVERS = {
 
 
 def plan_outline(plan: PlanResult) -> Outline:
-    first, *warnings = [*disagreement_headlines(plan.label_check), _verdict(plan), *_warnings(plan)]
+    headlines = [*disagreement_headlines(plan.label_check), _verdict(plan), *_warnings(plan)]
     shortcut = plan.survivor or plan.witness
     example: list[Block] = []
     if shortcut:
@@ -62,7 +67,7 @@ def plan_outline(plan: PlanResult) -> Outline:
     ]
     next_step = [*disagreement_advice(plan.label_check), *_advice(plan)]
     assumed: list[Block] = [*assumption_blocks(plan.assumptions)]
-    return Outline("Plan", plan.task, first, warnings, example, next_step, assumed, sections)
+    return Outline("Plan", plan.task, headlines[0], headlines[1:], example, next_step, assumed, sections)
 
 
 def _verdict(plan: PlanResult) -> Headline:
@@ -243,7 +248,7 @@ def _cost_cell(fix: Fix) -> str:
 
 def _what_text(lever: str, fix: Fix) -> str:
     if fix.possible:
-        return f"{fix.summary}, which is a bet on the model" if lever in ("heads", "one_to_one") else fix.summary
+        return fix.summary + _PROVISOS.get(lever, "")
     if fix.possible is None:
         return f"no plan was found, because {fix.stop.reason}" if fix.stop else "no plan was found"
     return f"it is not enough to {_LEVERS[lever]}"
