@@ -92,3 +92,10 @@ def test_a_known_input_is_no_concept_to_choose():
     assert list(result.concepts) == ["a", "b"]
     assert (result.freedom.needed, result.freedom.separating.concepts) == (("a",), ("a",))
     assert result.freedom.separating.lower_bound == 1
+
+
+def test_a_better_fit_to_the_recorded_labels_of_sequences():
+    data = [{"step": list(trace), "y": sum(2 - step for step in trace)} for trace in traces(range(3), 2)]
+    task = Task({"step": {"values": "0..2", "count": "1..2"}}, "sum(step)", data=data, heads="shared")
+    preferred = fiberscope.audit(task).label_check.preferred
+    assert (preferred.accuracy, preferred.map) == (1, fiberscope.Map(task, "step: 0<->2"))

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 _CLOSE_ENOUGH = 1.05  # bounds whose logarithms are within this ratio tell a reader as much as the number
+_MOST_BITS_WORTH_COUNTING = 128
 
 
 def audit(
@@ -80,7 +81,7 @@ class _Audit:
         announce("looking for a shortcut")
         analysis.decide()
         announce("counting")
-        _count(analysis)
+        _count(analysis, allowances.AUDIT_COUNT)
         with best_effort(allowances.AUDIT_COUNT):
             self.premises.recount()
         announce("finding what can be confused")
@@ -184,14 +185,16 @@ class _Audit:
         return stop._replace(work=part.work)
 
 
-def _count(analysis: Analysis) -> None:
-    """Close bounds serve an audit as well as the number, which `count` goes on to look for."""
+def _count(analysis: Analysis, allowance: Allowance) -> None:
+    """Under a learned layer close bounds come at once. Of a vast count, they tell an audit all it needs."""
     if analysis.task.label_layer == "learned":
-        with best_effort(allowances.ROUGH_COUNT):
-            analysis.count()
-        if analysis.on_support.upper_log2 <= _CLOSE_ENOUGH * analysis.on_support.lower_log2:
-            return
-    with best_effort(allowances.AUDIT_COUNT):
+        analysis.bound()
+        bounds = analysis.on_support
+        if bounds.upper_log2 <= _CLOSE_ENOUGH * bounds.lower_log2:
+            if bounds.lower_log2 > _MOST_BITS_WORTH_COUNTING:
+                return
+            allowance = allowances.ROUGH_COUNT
+    with best_effort(allowance):
         analysis.count()
 
 
@@ -221,8 +224,7 @@ def _counted(task: Task, support: Support | None, still_to_count: int, has_premi
             analysis.decide()
             renamings = find_renamings(analysis)
             bounds_will_do = task.label_layer == "learned" and analysis.on_support.is_one is False
-            with best_effort(allowances.OTHER_LEARNED_COUNT if bounds_will_do else allowances.COUNT):
-                analysis.count()
+            _count(analysis, allowances.OTHER_LEARNED_COUNT if bounds_will_do else allowances.COUNT)
             if premises and analysis.on_support.is_one:
                 premises.recount()
         result = summarise(analysis, renamings)

@@ -35,13 +35,15 @@ def best_under_heads(recorded: Recorded, support: Support) -> tuple[BetterFit | 
         )
     best, is_best = None, False
     budget = [int(recorded.weights @ recorded.disagrees) - 1]  # the search reads it as it goes
+    lengths = evaluate([lengths.length for lengths in task.concepts.lengths], recorded.states)
+    expected = [*recorded.expected, *lengths]  # as in `fixed_labels`
     searches = [(task, allowances.FIT_SEARCH)]
     if task.architecture.wired:  # the maps that leave each concept in place are searched far sooner
         searches.insert(0, (task.with_heads("factorized"), allowances.NARROWER_FIT))
     for variant, allowance in searches:
         with best_effort(allowance):
             tables = NearTables(variant, support)
-            search = tables.search(positions_in(support.rows, recorded.states), recorded.weights, recorded.expected)
+            search = tables.search(positions_in(support.rows, recorded.states), recorded.weights, expected)
             for found in search.run(budget):
                 best = tables.relabeling(found.solutions[found.wrong.argmin()])
                 budget[0] = int(found.wrong.min()) - 1
