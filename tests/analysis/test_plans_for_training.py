@@ -154,6 +154,7 @@ def test_sequences_of_any_length():
     task = fiberscope.Task({"step": {"values": ["key", "door", "lava"], "count": "1.."}}, {"y": PARITY}, heads="shared")
     plan = fiberscope.plan(task)
     assert (plan.cost, plan.optimal) == (2, True)
+    assert plan.levers["concepts"].cost >= 10**9  # there is no end to the sequences
     assert sorted(action.state[action.concept] for action in plan.levers["cells"].actions) == ["door", "lava"]
     assert max(background_of(plan, 60).counts_by_annotations) == len(grouped(plan.actions))
     apart = fiberscope.plan(task, "tasks", candidates={"safe": {"ltlf": "G !lava", "over": "step"}})

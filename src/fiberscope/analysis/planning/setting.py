@@ -48,7 +48,11 @@ class Setting:
     @property
     def examples(self) -> int:
         """In the training set. Without rows of data, each observed state stands for one."""
-        return len(self.task.data.rows) if self.task.data else min(self.base.observed[1], _MOST_EXAMPLES)
+        if self.task.data:
+            return len(self.task.data.rows)
+        if self.task.concepts.has_any_length:
+            return _MOST_EXAMPLES
+        return min(self.base.observed[1], _MOST_EXAMPLES)
 
     @property
     def can_gain_by_collecting(self) -> bool:
