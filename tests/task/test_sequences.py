@@ -12,6 +12,7 @@ from helpers.sequences import Examples, random_sequence_task
 
 import fiberscope
 from fiberscope import Map, Task, TaskError
+from fiberscope.task.support import observe
 
 STEPS = {"s": {"values": "0..2", "count": "1..3"}}
 ROWS = [[1], [0, 2], [1, 2, 0]]
@@ -61,6 +62,13 @@ def test_ragged_rows_in_any_form(data, count):
     data = io.StringIO(data) if isinstance(data, str) else data
     task = Task({"s": {"values": "0..2", "count": count}}, "sum(s) % 2", data=data, heads="shared")
     assert [list(task.concepts.describe(row).values()) for row in task.data.rows.tolist()] == ROWS
+
+
+def test_observed_sequences_come_shortest_first(unlisted):
+    task = Task({"s": {"values": bool, "count": "2..4"}, "t": {"values": [0], "count": "1..3"}}, "s[0]", where="s[-1]")
+    rows = np.array(list(observe(task).states()))
+    steps = np.maximum(*(lengths.of(rows) for lengths in task.concepts.lengths)).tolist()
+    assert (steps, len(np.unique(rows, axis=0))) == ([2] * 4 + [3] * 14 + [4] * 24, 42)
 
 
 def test_a_missing_last_step_is_not_a_shorter_example():

@@ -65,7 +65,16 @@ class Support:
         )
 
     def states(self) -> Iterator[State]:
-        return chain(map(tuple, self.rows.tolist()), self.region)
+        """Sequences that meet the condition come shortest first."""
+        regions = self._regions_by_length() if self.lengths and not self.is_listed else [self.region]
+        return chain(map(tuple, self.rows.tolist()), chain.from_iterable(regions))
+
+    def _regions_by_length(self) -> Iterator[Region]:
+        reached = TRUE  # some sequence has at least so many steps
+        for steps in range(1, max(lengths.longest for lengths in self.lengths) + 1):
+            goes_on = some(lengths.present()[steps] for lengths in self.lengths if steps < lengths.longest)
+            yield Region(every([self.condition, reached, negation(goes_on)]), self.region.sizes)
+            reached = goes_on
 
     def __contains__(self, state: State) -> bool:
         return state in self._listed or (not self.is_listed and holds(self.condition, as_rows([state], len(state)))[0])

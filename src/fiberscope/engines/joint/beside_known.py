@@ -28,6 +28,7 @@ _MOST_SHORTCUTS = 6
 class BesideKnownEngine(TableEngine):
     """It decides, counts and finds confusions in closed form. For everything else it is the engine for tables."""
 
+    method = "fibers under each known input"
     can_estimate = False
 
     def __init__(self, task: Task, support: Support, inputs: Array) -> None:

@@ -25,6 +25,7 @@ _SHORTCUTS_OF_A_KIND = 6
 
 
 class TraceEngine(TableEngine):
+    method = "the product of automata"
     can_estimate = False
 
     def __init__(self, task: Task, support: Support, traces: Traces) -> None:
