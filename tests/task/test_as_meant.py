@@ -38,6 +38,7 @@ def saved(task, tmp_path):
         {"labels": "all([lit, hat])"},
         {"labels": "len([item for item in x if item])"},
         {"labels": "not x[lit]"},
+        {"labels": "1 if max(x) else 0"},
         {"labels": "hat == False"},
         {"labels": "not worn", "define": {"worn": "hat"}},
         {"labels": "lit", "where": "hat"},

@@ -40,7 +40,7 @@ def without_rounding(results: Iterable[Any]) -> list[Value]:
     Results are Python or NumPy scalars, and None stays None. Pass them all at once: each is judged among the others.
     """
     results = list(results)
-    exact = [None if result is None else exact_value(result) for result in results]
+    exact = [result if result is None or _is_float(result) else exact_value(result) for result in results]
     floats = [result for result in results if _is_float(result)]
     if not floats:
         return exact
@@ -91,7 +91,7 @@ def _fits_a_float(value: Value) -> bool:
 
 
 def _is_float(result: Any) -> bool:
-    return isinstance(result, float | np.floating)
+    return isinstance(result, float | np.floating) and math.isfinite(result)
 
 
 def _coarsest_type(floats: Sequence[Any]) -> type:

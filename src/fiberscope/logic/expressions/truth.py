@@ -10,6 +10,7 @@ from fiberscope.logic.expressions.sequences import Items, Term, condition, only_
 from fiberscope.util.errors import TaskError, listing
 
 _AFFIRMATIVE = {"yes", "y", "true", "t", "on", "present", "positive", "1"}
+_FUZZY_CONNECTIVES = (ops.MIN, ops.MAX, ops.PRODUCT)  # on 0 and 1, they are `and` and `or`
 
 
 class Truths:
@@ -31,6 +32,12 @@ class Truths:
         if not self._never_false or isinstance(term, Items):
             return
         for expr in _alternatives(term):
+            if (
+                expr.op in _FUZZY_CONNECTIVES
+                and not two_valued_only
+                and all(part in self._never_false for part in expr.operands)
+            ):
+                expr = expr.operands[0]
             if expr in self._never_false and not (two_valued_only and len(_distinct(expr.values)) > 2):
                 refuse_as_truth(self._never_false[expr], expr.values)
 
