@@ -1,9 +1,12 @@
-"""Times the audit of a table of classes and attributes as a whole command, and prints what it found."""
+"""Times the audit of a table of classes and attributes as a whole command and in Python, and prints what it found."""
 
 import argparse
 import json
+import time
 
 from processes import fiberscope_command, measure
+
+import fiberscope
 
 LIMIT = 70  # seconds; the command's own limit is 60
 
@@ -19,7 +22,11 @@ def main() -> None:
     if best.output is None:
         raise SystemExit(f"the audit failed or ran past {LIMIT} s: {best.log}")
     result = json.loads(best.output)
-    print(f"{best.seconds:.2f} s, {best.megabytes:.0f} MB")
+    task = fiberscope.load(options.table, label=options.label)
+    start = time.process_time()
+    fiberscope.audit(task)
+    print(f"in Python: {time.process_time() - start:.2f} s of processor time")
+    print(f"as a command: {best.seconds:.2f} s, {best.megabytes:.0f} MB")
     if result["freedom"]:
         found = result["freedom"]["separating"]
         print(f"{len(found['concepts'])} attributes separate the classes; at least {found['lower_bound']} are needed")

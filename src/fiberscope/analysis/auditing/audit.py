@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 _CLOSE_ENOUGH = 1.05  # bounds whose logarithms are within this ratio tell a reader as much as the number
-_MOST_BITS_WORTH_COUNTING = 128
+_MOST_BITS_WORTH_COUNTING = 128  # a larger count is shown rounded, and the sweep for it seldom ends
 
 
 def audit(
