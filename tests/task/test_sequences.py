@@ -121,6 +121,7 @@ def test_a_wrong_map_is_refuted_by_a_shortest_example():
         ({"concepts": {"s": {"values": "0..2", "count": "0..3"}}}, "lengths start at 1"),
         ({"concepts": {"s": {"values": "0..2", "count": "1..99999"}}}, "at most 5,000"),
         ({"concepts": {"s": {"values": "0..2", "count": "1.."}}}, "only by ltlf and automaton rules"),
+        ({"concepts": {"s": {"values": bool, "count": "1.."}}, "labels": lambda s: sum(s) > 9}, "only by ltlf"),
         ({"concepts": {"s": {"values": "0..2", "count": "len(t)"}}}, "no array above"),
         ({"concepts": {"s": {"values": "0..2", "count": 2, "known": True}}}, "nothing to read"),
         ({"concepts": STEPS | {"t": STEPS["s"]}, "heads": "objects"}, r'count = "len\(s\)"'),

@@ -17,14 +17,14 @@ from fiberscope.task.concepts import check_keys
 from fiberscope.util.errors import TaskError, TooLarge, located, suggestion
 
 ALLOWS, CHANCES = "allows", "chances"
-SEEN = ("some", "all")
+_SEEN = ("some", "all")
 _UNION = Operator("union", lambda left, right: None if left is None or right is None else left | right)
 
 
 def read_seen(source: Mapping[str, Any]) -> str:
     seen = source.get("seen", "some")
-    if seen not in SEEN:
-        raise TaskError(f"seen: unknown choice {seen!r}. {suggestion(seen, SEEN)}")
+    if seen not in _SEEN:
+        raise TaskError(f"seen: unknown choice {seen!r}. {suggestion(seen, _SEEN)}")
     return str(seen)
 
 

@@ -15,12 +15,12 @@ from fiberscope.logic.expressions.operators import LabelSet
 from fiberscope.logic.expressions.parser import parse, syntax_tree
 from fiberscope.logic.expressions.places import NO_ITEM, parts_of
 from fiberscope.logic.expressions.sequences import Items, Term, flatten, list_of, only_if, scalar
-from fiberscope.logic.expressions.tabulate import as_term, tabulate
+from fiberscope.logic.expressions.tabulate import argument_names, as_term, tabulate
 from fiberscope.logic.expressions.truth import Truths
 from fiberscope.task.adapters.objects import comes_from, plain_rule
 from fiberscope.task.adapters.symbols import Bindings
 from fiberscope.task.concepts import Concepts, check_name
-from fiberscope.task.label_sets import ALLOWS, CHANCES, SEEN, read_chances, read_label_sets
+from fiberscope.task.label_sets import ALLOWS, CHANCES, read_chances, read_label_sets
 from fiberscope.task.sequences.temporal import TemporalRule, is_temporal, read_temporal
 from fiberscope.task.tabulated import read_tabulated
 from fiberscope.task.values import shown
@@ -103,6 +103,8 @@ class Rules:
         self._readers: dict[str, Readers] = {
             name: frozenset([name]) for lengths in concepts.lengths for name in lengths.arrays
         }
+        # A function may depend on a sequence in ways that the tabulated lengths do not show.
+        self._arguments: dict[Diagram, list[str]] = {}
         self._bindings = Bindings(concepts.aliases, concepts.categorical)
         self._truths = Truths(self._concepts)
         if not isinstance(definitions, Mapping):
@@ -138,11 +140,11 @@ class Rules:
         if isinstance(source, TemporalRule):
             return frozenset([source])
         if isinstance(source, Mapping):
-            parts = [self.readers_of(part) for key, part in source.items() if key != "seen" or part not in SEEN]
-            return frozenset[TemporalRule | str]().union(*parts)
+            return frozenset(reader for part in source.values() for reader in self.readers_of(part))
         names: list[str] = []
         if isinstance(source, Diagram):
             names = [self._declared.names[variable].partition("[")[0] for variable in source.variables]
+            names += self._arguments.get(source, [])
         elif isinstance(source, str):
             names = [node.id for node in ast.walk(syntax_tree(source)) if isinstance(node, ast.Name)]
         return frozenset(reader for name in names for reader in self._readers.get(name, ()))
@@ -201,7 +203,9 @@ class Rules:
             return read_temporal(source, self._declared)
         if isinstance(source, Mapping):
             return read_tabulated(source, self._declared)
-        tied = [lengths.arrays for lengths in self._declared.lengths if len(lengths.arrays) > 1]
-        if tied and callable(source) and not any(comes_from(name, source) for name in ("sympy", "cpmpy", "torch")):
-            return tabulate(source, self._concepts, tied)
+        is_function = callable(source) and not any(comes_from(name, source) for name in ("sympy", "cpmpy", "torch"))
+        if is_function and self._declared.lengths:
+            diagram = tabulate(source, self._concepts, [lengths.arrays for lengths in self._declared.lengths])
+            self._arguments[diagram] = argument_names(source, self._concepts)
+            return diagram
         return plain_rule(source, self._concepts, self._names, self._bindings)

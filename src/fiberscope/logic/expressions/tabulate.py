@@ -33,7 +33,7 @@ def tabulate(
 
     `alike` lists groups of arrays that always have one length.
     """
-    names = _argument_names(function, concepts)
+    names = argument_names(function, concepts)
     _refuse_calls(math.prod(_count(concepts[name]) for name in names))
     tied = [group for arrays in alike if len(group := set(arrays) & set(names)) > 1]
     results = []
@@ -160,7 +160,7 @@ def _item(place: int, filler: Value, values: tuple[Value, ...]) -> Value:
     return values[place] if place < len(values) else filler
 
 
-def _argument_names(function: Callable[..., Any], concepts: Mapping[str, Term]) -> list[str]:
+def argument_names(function: Callable[..., Any], concepts: Mapping[str, Term]) -> list[str]:
     try:
         parameters = inspect.signature(function).parameters
     except ValueError:
