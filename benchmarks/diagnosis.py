@@ -1,66 +1,83 @@
-"""Times `diagnose` on planted shortcuts with 2% noise, from arrays and through the command line."""
+"""Times `diagnose` on a million rows with a planted fault, from Python and through the command line.
 
+usage: python benchmarks/diagnosis.py [--rows N] [--formats npz parquet csv]
+
+Each figure is that of a fresh process. Its memory is the peak, and includes the arrays that it was given.
+"""
+
+import argparse
+import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
-import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pyarrow
+from pyarrow import csv, parquet
 
-import fiberscope
-
-CASES = [  # task, heads, planted map, what the predictions are
-    ("sum_parity", "shared", "digit: 1<->3", "values"),
-    ("sum_parity", "shared", "digit: 1<->3", "probabilities"),
-    ("bdd_oia", "permuted", "car<->pedestrian", "values"),
-]
-ROWS = [1_000, 250_000, 1_000_000]
-
-
-def planted(task: fiberscope.Task, source: str, holds: str, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    random, sizes = np.random.default_rng(0), task.concepts.sizes
-    true = random.integers(sizes, size=(rows, len(sizes)))
-    image = fiberscope.Map(task, source).relabeling.apply(true)
-    predicted = np.where(random.random(true.shape) < 0.02, (image + 1) % sizes, image)
-    if holds == "probabilities":
-        scores = 20 * np.eye(sizes[0])[predicted] + random.random((*true.shape, sizes[0]))
-        return true, scores / scores.sum(axis=2, keepdims=True)
-    return true, predicted
+NAMES = [f"a{number}" for number in range(112)]
+CLASSES = 200
+FROM_PYTHON = """
+import json, sys, time, numpy, fiberscope
+arrays, task = dict(numpy.load(sys.argv[2])), fiberscope.load(sys.argv[1], label="kind")
+start = time.perf_counter()
+result = fiberscope.diagnose(task, arrays, holds="logits", time_limit=600)
+print(json.dumps({"seconds": time.perf_counter() - start, **json.loads(fiberscope.to_json(result))}))
+"""
 
 
-def command_seconds(name: str, heads: str, holds: str, path: Path) -> float:
+def write_files(folder: Path, rows: int, unusual: float, formats: list[str]) -> None:
+    """`unusual` is the chance that an image differs from its class in an attribute. The first output is negated."""
+    random = np.random.default_rng(0)
+    table, kinds = random.random((CLASSES, len(NAMES))) < 0.2, random.integers(CLASSES, size=rows)
+    classes = {"kind": np.arange(CLASSES), **dict(zip(NAMES, table.T.astype(int), strict=True))}
+    csv.write_csv(pyarrow.table(classes), folder / "classes.csv")
+    true = (table[kinds] ^ (random.random((rows, len(NAMES)), dtype=np.float32) < unusual)).astype(np.int8)
+    logits = (random.standard_normal(true.shape, dtype=np.float32) + (4 * true - 2)).round(3)
+    logits[:, 0] *= -1
+    np.savez(folder / "run.npz", states=true, predictions=logits, kind=kinds)
+    if set(formats) - {"npz"}:
+        titles = [*NAMES, *(f"pred_{name}" for name in NAMES), "kind"]
+        columns = pyarrow.table([*true.T, *logits.T, kinds], titles)
+        for suffix, write in (("parquet", parquet.write_table), ("csv", csv.write_csv)):
+            if suffix in formats:
+                write(columns, folder / f"run.{suffix}")
+
+
+def measure(*arguments: object) -> str:
     start = time.perf_counter()
-    command = [sys.executable, "-m", "fiberscope", "diagnose", name, str(path), "--heads", heads, "--holds", holds]
-    if "SHORTCUT" not in subprocess.run(command, check=True, capture_output=True, text=True).stdout:
-        raise RuntimeError("the command missed the planted shortcut")
-    return time.perf_counter() - start
+    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, _, usage = os.wait4(process.pid, 0)
+    answer, seconds = json.loads(output), time.perf_counter() - start
+    faults = {name: own["finding"] for name, own in answer["concepts"].items() if own["finding"] != "intended"}
+    if faults != {"a0": "relabelled"} or not answer["complete"]:
+        raise RuntimeError(f"the planted fault was missed: {faults}, {answer['stops']}")
+    gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return f"{answer.get('seconds', seconds):.1f} | {usage.ru_utime + usage.ru_stime:.1f} | {gigabytes:.1f}"
 
 
-def main(folder: Path) -> None:
-    print("| task | holds | rows | arrays, s | of CPU | peak MB | .npz, s | CSV, s |\n" + "|---" * 8 + "|")
-    for (name, heads, source, holds), rows in ((case, rows) for case in CASES for rows in ROWS):
-        task = fiberscope.load(name, heads=heads)
-        true, predicted = planted(task, source, holds, rows)
-        tracemalloc.start()
-        if fiberscope.diagnose(task, predicted, true, holds=holds).map != fiberscope.Map(task, source):
-            raise RuntimeError("diagnose missed the planted map")
-        peak = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-        start, start_of_cpu = time.perf_counter(), time.process_time()
-        fiberscope.diagnose(task, predicted, true, holds=holds)
-        seconds, cpu = time.perf_counter() - start, time.process_time() - start_of_cpu
-        np.savez(folder / "run.npz", states=true, predictions=predicted)
-        suffixes = [""] if holds == "values" else [f"={value}" for value in task.concepts[0].values]
-        header = [*task.concepts.names, *(f"pred_{c}{suffix}" for c in task.concepts.names for suffix in suffixes)]
-        table = np.hstack([true, predicted.reshape(rows, -1)])
-        np.savetxt(folder / "run.csv", table, "%.4g", ",", header=",".join(header), comments="")
-        npz, csv = (command_seconds(name, heads, holds, folder / file) for file in ("run.npz", "run.csv"))
-        figures = f"{seconds:.2f} | {cpu:.2f} | {peak:.0f} | {npz:.1f} | {csv:.1f}"
-        print(f"| `{name}`, {heads} | {holds} | {rows:,} | {figures} |", flush=True)
+def main(folder: Path, rows: int, formats: list[str]) -> None:
+    print("| truth | from | seconds | CPU seconds, whole process | GB |\n" + "|---" * 5 + "|")
+    for truth, unusual, suffixes in (("by class", 0, formats), ("by image", 0.1, ["npz"])):
+        # In a process of its own, since a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_files, folder, rows, unusual, suffixes).result()
+        task = folder / "classes.csv"
+        print(f"| {truth} | Python | {measure('-c', FROM_PYTHON, task, folder / 'run.npz')} |", flush=True)
+        for suffix in suffixes:
+            command = ["diagnose", task, folder / f"run.{suffix}", "--label", "kind", "--holds", "logits", "--json"]
+            print(f"| {truth} | .{suffix} | {measure('-m', 'fiberscope', *command, '--time-limit', 600)} |", flush=True)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--formats", nargs="+", choices=["npz", "parquet", "csv"], default=["npz", "parquet", "csv"])
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(temporary))
+        main(Path(temporary), options.rows, options.formats)

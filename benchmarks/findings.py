@@ -1,6 +1,6 @@
 """Counts false accusations of clean models, and rightly named planted faults, on four public concept tables.
 
-usage: python benchmarks/findings.py FOLDER [--clean 1000] [--faults 1000]
+usage: python benchmarks/findings.py FOLDER [--clean 1000] [--faults 600]
 
 FOLDER holds cub/cub112.csv, awa2/predicate-matrix-binary.txt with predicates.txt, derm7pt/meta.csv and
 bdd_oia/train_concepts.csv. Every task has joint heads and a learned label layer. A model has 5 to 200 rows for each
@@ -128,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--clean", type=int, default=1000, help="clean models, over the four tables")
-    parser.add_argument("--faults", type=int, default=1000, help="models with a planted fault")
+    parser.add_argument("--faults", type=int, default=600, help="models with a planted fault")
     parser.add_argument("--seed", type=int, default=0, help="of the first model")
     options = parser.parse_args()
     print("| table | clean | intended | undetermined | accused | faulty | named rightly | undetermined | intended |")

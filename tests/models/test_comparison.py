@@ -67,3 +67,10 @@ def test_the_command_compares_several_files(tmp_path, capsys):
     assert answer["names"] == paths
     text = " ".join(fiberscope.to_text(compare_runs("xor", *paths)).split())
     assert f"Row 2 is read as x = (0, 1) by {paths[0]}; as x = (1, 0) by {paths[1]}." in text
+
+
+def test_a_learned_layer_needs_the_runs_own_labels():
+    task, labels = Task({"x": {"values": "bool", "count": 2}}, "xor(x)", label_layer="learned"), XOR.sum(axis=1) % 2
+    assert compare_runs(task, XOR, 1 - XOR).verdict == "undetermined"
+    result = compare_runs(task, {"pred_x": XOR, "pred_y": labels}, {"pred_x": 1 - XOR, "pred_y": labels})
+    assert (result.verdict, result.pairs[0].label_agreement) == ("shortcut", 1)

@@ -279,6 +279,7 @@ def test_a_true_state_needs_a_label():
         diagnose(Task({"a": "0..2", "b": "0..2"}, "a // b"), [[1, 1], [1, 1]], [[1, 1], [1, 0]])
 
 
+@pytest.mark.filterwarnings("ignore:Detected pickle protocol")
 def test_nothing_is_unpickled(tmp_path, write):
     np.savez(tmp_path / "objects.npz", predictions=np.array([{}, {}]))
     for path in (tmp_path / "objects.npz", write("model.pt", b"\x80\x04"), write("cut.npz", b"PK\x03\x04")):

@@ -227,6 +227,13 @@ def test_realign_claims_nothing_that_does_not_help(name):
         fix.correct(predicted)
 
 
+def test_realign_undoes_a_shuffle_with_two_equal_concepts():
+    true = rows_of(30)[2][:, [0, 5, 6, 7, 7]]
+    task = Task({"x": {"values": "bool", "count": 5}}, "sum(x)", data=true, label_layer="learned")
+    read = true[:, [3, 4, 0, 1, 2]]
+    assert np.array_equal(realign(task, read, true).correct(read), true)
+
+
 def test_realign_repairs_what_it_can_beside_a_weak_output():
     task, predicted, true = planted("cycled")
     predicted[:, 20] = noisy(true[:, 20], 0.3, 3)

@@ -1,5 +1,8 @@
 """Leakage, the matrix of outputs by concepts, and interventions."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -107,3 +110,9 @@ def test_a_module_that_gives_scores():
         diagnose(task, true, true, predictor=lambda _: [1])
     with pytest.raises(TaskError, match="order of its 40 scores is not known"):
         diagnose(class_table()[0], class_table()[1], class_table()[1], predictor=lambda _: np.eye(40))
+
+
+def test_the_experiment_runs(capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["bottlenecks.py", "--seeds", "1", "--steps", "2"])
+    runpy.run_path(str(Path(__file__).parents[2] / "experiments" / "bottlenecks.py"), run_name="__main__")
+    assert capsys.readouterr().out.count("| PyC | ") == 3

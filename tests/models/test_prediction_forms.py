@@ -8,6 +8,8 @@ import pytest
 import safetensors.numpy
 import torch
 from helpers.bottlenecks import faults, words
+from torch_concepts import Annotations
+from torch_concepts.tensor import AnnotatedTensor
 
 import fiberscope
 from fiberscope import Task, TaskError, diagnose, realign
@@ -34,6 +36,13 @@ def test_logits_side_by_side_and_in_columns(logits):
     assert diagnose(MIXED, corrected, TRUE, holds="logits").verdict == "intended"
     assert type(corrected) is type(logits)
     assert getattr(corrected, "shape", None) == getattr(logits, "shape", None)
+
+
+def test_the_annotated_tensor_of_pyc_is_read_by_name():
+    names = Annotations(labels=["c", "y", "a", "b"], cardinalities=[1, 2, 1, 3])
+    logits = AnnotatedTensor(torch.tensor(np.hstack([C, A, A, A, B]), requires_grad=True), names)
+    for given in (logits, logits[["a", "b", "c"]]):
+        assert faults(diagnose(MIXED, given, TRUE, holds="logits")) == {"a": ("relabelled", None)}
 
 
 def test_every_file_gives_one_diagnosis(tmp_path, capsys, monkeypatch):

@@ -137,7 +137,7 @@ class Diagnosis(Displayed):
 @dataclass(frozen=True)
 class RunPair:
     runs: tuple[int, int]  # counted from 1
-    label_agreement: float | None  # None with a learned label layer
+    label_agreement: float | None  # None with a learned label layer, unless both runs give their own labels
     concept_agreement: float
     disputed_rows: int  # where they agree on the labels and differ on the concepts in a way that noise does not explain
 

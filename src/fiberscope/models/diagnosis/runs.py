@@ -9,8 +9,10 @@ import numpy as np
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.logic.solvers.hitting import Core, cheapest_cover
 from fiberscope.models.diagnosis.chance import DEFAULT_NOISE, RISK, binomial_tail, checked_noise, is_unlikely
+from fiberscope.models.diagnosis.columns import group_states
 from fiberscope.models.diagnosis.diagnose import diagnose_outputs
-from fiberscope.models.diagnosis.reading.outputs import Holds
+from fiberscope.models.diagnosis.reading.labels import are_right
+from fiberscope.models.diagnosis.reading.outputs import Holds, Outputs
 from fiberscope.models.diagnosis.reading.predicted import PredictionSource
 from fiberscope.models.diagnosis.reading.sources import read_runs, with_room_for
 from fiberscope.models.diagnosis.sample import same_labels
@@ -51,7 +53,7 @@ def compare_runs(
     with until(end), best_effort(allowances.DISPUTES) as effort:
         typical, sizes = _typical_rows(predicted)
         disputes = []
-        for pair, disputed in _each_pair(task, predicted, noise):
+        for pair, disputed in _each_pair(task, outputs, noise):
             pairs.append(pair)
             if pair.disputed_rows:
                 disputes.append(disputed[typical])
@@ -117,19 +119,23 @@ def _typical_rows(predicted: Sequence[Array]) -> tuple[Array, Array]:
     return first[order], sizes[order]
 
 
-def _each_pair(task: Task, predicted: Sequence[Array], noise: float) -> Iterator[tuple[RunPair, Array]]:
+def _each_pair(task: Task, runs: Sequence[Outputs], noise: float) -> Iterator[tuple[RunPair, Array]]:
     """Each pair of runs, and which rows it disputes."""
-    tests = len(predicted) * (len(predicted) - 1) // 2 * (len(task.concepts) + 1)
-    for (a, left), (b, right) in combinations(enumerate(predicted, 1), 2):
+    tests = len(runs) * (len(runs) - 1) // 2 * (len(task.concepts) + 1)
+    for (a, one), (b, other) in combinations(enumerate(runs, 1), 2):
         check_time()
+        left, right = one.predicted, other.predicted
         agree, disputed = same_labels(task.fixed_labels, left, right), np.zeros(len(left), dtype=bool)
+        both_give = one.own_labels.keys() & other.own_labels.keys() if task.label_layer == "learned" else set()
+        for name in both_give:
+            agree &= are_right(one.own_labels[name], other.own_labels[name])
         if agree.mean() >= _LEAST_LABEL_AGREEMENT:
-            states = np.split(group_rows(np.concatenate([left, right]))[1], 2)
-            for one, other in (states, *zip(left.T, right.T, strict=True)):
-                disputed[_disputed_rows(one, other, agree, noise, tests)] = True
-        is_predicted = task.concepts.is_predicted(left)
-        on_labels = float(agree.mean()) if task.label_layer == "fixed" else None
-        yield RunPair((a, b), on_labels, float((left == right)[is_predicted].mean()), int(disputed.sum())), disputed
+            states = np.split(group_states(np.concatenate([left, right]), one.sizes)[1], 2)
+            for columns in (states, *zip(left.T, right.T, strict=True)):
+                disputed[_disputed_rows(columns[0], columns[1], agree, noise, tests)] = True
+        on_labels = float(agree.mean()) if task.label_layer == "fixed" or both_give else None
+        on_concepts = float((left == right)[task.concepts.is_predicted(left)].mean())
+        yield RunPair((a, b), on_labels, on_concepts, int(disputed.sum())), disputed
 
 
 def _disputed_rows(left: Array, right: Array, agree: Array, noise: float, tests: int) -> Array:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from fiberscope.models.likelihood.backends import Tensor, backend_of, is_tensor
+from fiberscope.task.adapters.objects import comes_from
 from fiberscope.task.concepts import Concepts
 from fiberscope.util.arrays import Array, numbered_states
 from fiberscope.util.errors import TaskError, listing
@@ -40,6 +41,7 @@ class Predictions:
     """
 
     def __init__(self, given: Any, concepts: Concepts, scale: Scale) -> None:
+        given = _unwrapped(given, concepts)
         self._given, self._concepts, self.scale = given, concepts, scale
         self.are_logs = scale != "probabilities"
         self._layout: str | None = None  # of one array
@@ -223,6 +225,16 @@ class Predictions:
         if not np.isfinite(totals[row]):
             raise TaskError(f"predictions: {place}: the numbers include NaN or infinity")
         raise TaskError(f"predictions: {place}: the probabilities {fault}; {advice}")
+
+
+def _unwrapped(given: Any, concepts: Concepts) -> Any:
+    """PyC's annotated tensor names its columns, so it may have them in another order, and the labels too."""
+    if not comes_from("torch_concepts", given):
+        return given
+    names = tuple(given.annotation.labels)
+    if names != concepts.names and set(names) >= set(concepts.names):
+        return {name: given[name].tensor for name in concepts.names}
+    return given.tensor
 
 
 def scale_of(log: bool) -> Scale:

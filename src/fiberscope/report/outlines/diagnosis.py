@@ -146,7 +146,7 @@ def _assumptions(result: Diagnosis) -> list[Block]:
         rows += f", {result.annotated_rows:,} of them with every true concept"
     if result.unshown_share:
         rows += f". Combinations of concept values that no row has make up {result.unshown_share:.1%} of training"
-    noise = f"Up to {100 * result.noise:g}% of wrong outputs for each true value count as noise (--noise)."
+    noise = f"An output may be wrong by accident on {100 * result.noise:g}% of the rows with each true value (--noise)."
     unknown = [name for name, scores in result.concepts.items() if scores.finding == "unknown"]
     is_judged = result.verdict != "undetermined" and unknown
     return [

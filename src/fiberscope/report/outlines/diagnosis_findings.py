@@ -65,7 +65,7 @@ def fault_lines(concepts: Mapping[str, ConceptScores]) -> list[str]:
         if concepts[names[0]].explained is not None:
             explained = fmean([concepts[name].explained or 0 for name in names], rows)
             right = fmean([concepts[name].accuracy for name in names], rows)
-            text += f" (on {explained:.1%} of the rows; it is right on {right:.1%})"
+            text += f" (this fits {explained:.1%} of the rows; accuracy {right:.1%})"
         lines.append(f"{'each of ' if len(names) > 1 else ''}{names_text(names)}{text}.")
     return lines
 

@@ -140,9 +140,8 @@ class _Search:
         """The values that are not shown to be read as themselves, but for those that neither training nor rows miss."""
         totals, right = counts.sum(axis=1), counts.diagonal()
         trained = self._sample.training_values[concept][: len(counts)]
-        is_mostly_right = 2 * right > totals
-        is_all_there_is = (totals >= trained) & (trained < self._noise * trained.sum()) & is_mostly_right
-        is_beside_the_point = (trained == 0) & (is_mostly_right | (totals == 0))
+        is_all_there_is = (totals >= trained) & (trained < self._noise * trained.sum()) & (2 * right >= totals)
+        is_beside_the_point = (trained == 0) & ((2 * right > totals) | (totals == 0))
         is_sure = is_settled(right, totals, self._noise) | is_all_there_is | is_beside_the_point
         return tuple(np.flatnonzero(~is_sure | raises_doubt(totals - right, totals, self._noise)).tolist())
 

@@ -20,7 +20,10 @@ def identified_by_concept(inquiry: Inquiry, outputs: Outputs) -> Identification:
     concepts, behaviours = inquiry.sample.task.concepts, inquiry.behaviours
     architecture, members = one_head_each(concepts)
     heads = range(len(members))
-    wishes = chain(_carriers(behaviours), zip(heads, heads, strict=True), product(heads, heads))
+    twins = _twins(outputs)
+    carriers = _carriers(behaviours)
+    stand_ins = [(twin, place) for source, place in carriers for twin in twins[source]]
+    wishes = chain(carriers, stand_ins, zip(heads, heads, strict=True), product(heads, heads))
     places = match_places(concepts.sizes, (wish for wish in wishes if can_trade_places(concepts, *wish)))
     images: list[dict[Values, Values]] = []
     unread, weak, open_cells = [], [], []
@@ -28,7 +31,7 @@ def identified_by_concept(inquiry: Inquiry, outputs: Outputs) -> Identification:
         name, place = concepts.names[concept], places[concept]
         behaviour, rows = behaviours[place], outputs.confusions[concept].sum(axis=1)
         images.append({})
-        if behaviour.source != concept:
+        if behaviour.source not in twins[concept]:
             unread.append(name)
         elif behaviour.finding == "weak":
             weak.append(name)
@@ -50,6 +53,15 @@ def identified_by_concept(inquiry: Inquiry, outputs: Outputs) -> Identification:
         unread=tuple(unread),
         weak=tuple(weak),
     )
+
+
+def _twins(outputs: Outputs) -> list[list[int]]:
+    """For each concept, those that equal it on every row. An output that gives one of them gives them all."""
+    alike: dict[bytes, list[int]] = {}
+    groups = [alike.setdefault(column.tobytes(), []) for column in outputs.true.T]
+    for concept, group in enumerate(groups):
+        group.append(concept)
+    return groups
 
 
 def _carriers(behaviours: Sequence[Behaviour]) -> list[tuple[int, int]]:
