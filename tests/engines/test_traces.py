@@ -48,6 +48,9 @@ def test_against_every_map(seed):
     result = fiberscope.count(task)
     assert result.admissible_on_support.value == len(admissible)
     assert result.admissible.value == len(admissible) * symbols ** (symbols - len(seen))
+    if count == "2..3":
+        observed = len(short) if only_true else symbols**2 + symbols**3
+        assert result.assumptions.observed_states.value == observed
     for table, length in rng.sample(list(zip(tables, refuted, strict=True)), min(3, len(tables))):
         checked = fiberscope.check_map(task, "s: " + ", ".join(f"{a}->{b}" for a, b in table.items()))
         assert (None if checked.admissible else len(checked.refuted_by.state)) == length

@@ -215,6 +215,11 @@ class Task:
         return every(map(is_defined, self.label_parts))
 
     @property
+    def observes_every_state(self) -> bool:
+        """Whether, rows aside, nothing rules a state out: it has no condition, and every state has a label."""
+        return self.where is None and self.has_label is self.concepts.well_formed
+
+    @property
     def whole_label(self) -> list[Expr]:
         """The label parts, all undefined wherever one is: states without a label are then alike."""
         return [scalar(only_if(self.has_label, part)) for part in self.label_parts]

@@ -112,9 +112,7 @@ class TraceEngine(TableEngine):
 
     @cached_property
     def _search(self) -> Search:
-        task = self.task
-        is_total = task.where is None and task.has_label is task.concepts.well_formed
-        return Search(self._traces, self._allowed, not task.has_label_sets, is_total)
+        return Search(self._traces, self._allowed, is_plain=not self.task.has_label_sets)
 
     @cached_property
     def _allowed(self) -> Array:

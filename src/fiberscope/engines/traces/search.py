@@ -21,13 +21,13 @@ class Search:
     """Symbols with the same transitions are of one kind, which is named by the first of them.
 
     `allowed` says for each symbol which symbols the concept labels let it be read as. With `is_plain`, a label
-    serves only for itself; with `is_total`, every trace that is long enough is observed.
+    serves only for itself.
     """
 
-    def __init__(self, traces: Traces, allowed: Array, is_plain: bool, is_total: bool) -> None:
+    def __init__(self, traces: Traces, allowed: Array, is_plain: bool) -> None:
         self._traces, self._has_symmetries = traces, is_plain
         # Some observed trace then tells any two kinds apart, so each admissible map is a symmetry of the automaton.
-        self._is_rigid = is_plain and is_total and traces.most_steps >= 2 * len(traces.automaton)
+        self._is_rigid = is_plain and traces.is_total and traces.most_steps >= 2 * len(traces.automaton)
         first, group = group_rows(traces.automaton.following.T)
         self.kind_of: list[int] = first[group].tolist()
         self.kinds = sorted(set(self.kind_of))

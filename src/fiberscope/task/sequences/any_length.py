@@ -90,8 +90,7 @@ def _deciding_length(task: "Task", lengths: Lengths) -> int:
         own = [rule for rule in readers if isinstance(rule, TemporalRule) and rule.arrays[0] in lengths.arrays]
         return len(product([rule.over(lengths.arrays, task.concepts) for rule in own])) if own else 1
 
-    is_total = task.where is None and task.has_label is task.concepts.well_formed
-    if is_total and not task.has_label_sets:
+    if task.observes_every_state and not task.has_label_sets:
         return lengths.shortest + 2 * max(states(label.readers) for label in task.labels) - 2
     of_image = task.readers if task.distinguished else {reader for label in task.labels for reader in label.readers}
     return lengths.shortest + states(task.readers) * max(states(of_image), 2) - 1

@@ -44,6 +44,8 @@ class Traces:
             shortest_with.setdefault(output, trace)
         output_for = dict(zip(shortest_with, self._outputs(task, list(shortest_with.values())), strict=True))
         self.automaton = Automaton(whole.following, tuple(map(output_for.get, whole.outputs))).minimal()
+        self.is_total = task.observes_every_state
+        self._state_count = task.concepts.state_count
         self.most_steps = math.inf if self.lengths.is_unlimited else self.lengths.longest
         self._serves: dict[tuple[int, int], bool] = {}
 
@@ -142,6 +144,8 @@ class Traces:
 
     def observed_count(self) -> int:
         """The observed traces that the task has places for."""
+        if self.is_total:
+            return self._state_count
         edges = [Counter(row).items() for row in self.automaton.table]
         ends = [state for state, output in enumerate(self.automaton.outputs) if output and output[1]]
         traces, total = Counter([0]), 0
