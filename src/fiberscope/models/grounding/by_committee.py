@@ -30,8 +30,11 @@ from fiberscope.util.progress import announce
 _DIMENSIONS = 64, 256
 
 _MEMBERS = 3
-_ROUNDS = 12
-_WEIGHT_OF_ANSWERS = 3.0, 0.1  # of all the answers together, beside all the other examples' 1: at first and at last
+_EVENNESS = 4  # the shape of the gamma distribution from which a member weighs each answer
+_ROUNDS = 18
+# A discriminant fitted to vague beliefs drifts to whichever concept stands out most, so the first rounds have none.
+_PLAIN_ROUNDS, _SHARPNESS = 6, 6.0
+_WEIGHT_OF_ANSWERS = 30, 0.03  # of all the answers together, beside all the other examples' 1: at first and at last
 _PENALTY = 1.0  # times the variance of a middling coordinate, which is taken for noise
 _DISPUTE = 2.0  # how much the members' disagreement about a value counts, beside its probability
 
@@ -51,47 +54,53 @@ class _Member:
     """One fit. Calling it is the M step: from posteriors to readings."""
 
     def __init__(
-        self, ridges: Sequence[Ridge], votes: Sequence[Array], priors: Sequence[Array | None], rng: np.random.Generator
+        self, sample: Sample, votes: Sequence[Array], priors: Sequence[Array | None], rng: np.random.Generator
     ) -> None:
-        self._ridges, self._priors = ridges, priors
-        draws = rng.gamma(4, 1 / 4, max(own.shape[1] for own in votes)).astype(np.float32)  # a mild Bayesian bootstrap
-        self._answered = [draws[: own.shape[1]] * own.any(0) * own.shape[1] / (own.sum() + 5) for own in votes]
-        self._schedule = iter(np.geomspace(*_WEIGHT_OF_ANSWERS, _ROUNDS).tolist())
-        self._last: list[tuple[Array, Array, Array]] = []
+        self._priors, self._heads = priors, [output.head for output in sample.wiring.outputs]
+        self._columns = [Basis.linear(points)(points) for points in sample.points]
+        self._penalties = [_PENALTY * len(points) * float(np.quantile(points.var(0), 0.25)) for points in sample.points]
+        self._answered = []
+        for head, points in enumerate(sample.points):
+            told = np.mean([own.any(0) for own, of in zip(votes, self._heads, strict=True) if of == head], axis=0)
+            draws = rng.gamma(_EVENNESS, 1 / _EVENNESS, len(points))  # a Bayesian bootstrap
+            self._answered.append((draws * told * len(points) / (told.sum() + 1)).astype(np.float32))
+        self._schedule = enumerate(np.geomspace(*_WEIGHT_OF_ANSWERS, _ROUNDS).tolist())
+        self._last: list[tuple[Ridge, Array, Array, Array]] = []
 
     def __call__(self, posteriors: list[Array]) -> list[Array]:
-        weight, readings, self._last = next(self._schedule), [], []
-        for ridge, posterior, answered, prior in zip(
-            self._ridges, posteriors, self._answered, self._priors, strict=True
-        ):
-            weights = 1 + weight * answered
-            shares = posterior @ weights / weights.sum()
-            targets = (posterior - shares[:, None]) * weights
-            scores = ridge.left_out(targets)
-            prior = (posterior.sum(1) + 1) / posterior.shape[1] if prior is None else prior
-            slopes, offsets = _discriminant(scores, posterior, weights, prior)
+        number, weight = next(self._schedule)
+        readings, self._last = [], []
+        by_head = zip(self._columns, self._penalties, self._answered, strict=True)
+        ridges = [Ridge(columns, penalty, 1 + weight * answered) for columns, penalty, answered in by_head]
+        for head, posterior, given in zip(self._heads, posteriors, self._priors, strict=True):
+            scores = ridges[head].left_out(posterior)
+            prior = (posterior.sum(1) + 1) / posterior.shape[1] if given is None else given
+            if number < _PLAIN_ROUNDS:
+                slopes, offsets = _SHARPNESS * np.eye(len(scores), dtype="f4"), np.zeros(len(scores), dtype="f4")
+            else:
+                slopes, offsets = _discriminant(scores, posterior, prior)
             readings.append(slopes @ scores + offsets[:, None])
-            self._last.append((targets, slopes, offsets))
+            self._last.append((ridges[head], posterior, slopes, offsets))
         return readings
 
     def coefficients(self) -> list[Array]:
         found = []
-        for ridge, (targets, slopes, offsets) in zip(self._ridges, self._last, strict=True):
-            found.append(slopes @ ridge.coefficients(targets))
+        for ridge, posterior, slopes, offsets in self._last:
+            found.append(slopes @ ridge.coefficients(posterior))
             found[-1][:, 0] += offsets
         return found
 
 
-def _discriminant(scores: Array, posterior: Array, weights: Array, prior: Array) -> tuple[Array, Array]:
+def _discriminant(scores: Array, posterior: Array, prior: Array) -> tuple[Array, Array]:
     """The logits as a linear function of the scores, if each value's scores are normal with a common covariance."""
-    weighted = posterior * weights
-    masses = weighted.sum(1).astype(float) + 1
-    means = (weighted @ scores.T + scores.mean(1)) / masses[:, None]
-    second = ((scores * weights) @ scores.T).astype(float)
-    within = (second - (means.T * (masses - 1)) @ means) / weights.sum()
-    within += (1e-3 * np.trace(second) / weights.sum() + 1e-20) * np.eye(len(scores))
+    centre = scores.mean(1)
+    centred, count = scores - centre[:, None], scores.shape[1]
+    masses = posterior.sum(1).astype(float)
+    means = posterior @ centred.T / (masses[:, None] + 1)
+    total = (centred @ centred.T).astype(float) / count
+    within = total - (means.T * masses) @ means / count + (1e-3 * np.trace(total) + 1e-12) * np.eye(len(scores))
     slopes = np.linalg.solve(within, means.T).T
-    offsets = np.log(prior) - 0.5 * (slopes * means).sum(1)
+    offsets = np.log(prior) - (slopes * (0.5 * means + centre)).sum(1)
     return slopes.astype(np.float32), offsets.astype(np.float32)
 
 
@@ -107,11 +116,6 @@ class ByCommittee:
         """Every round fits afresh, so that an early error does not last. Of `earlier`, the sample is all it needs."""
         self._sample, self._evidence, self._frequencies, self._seed = sample, evidence, frequencies, seed
         self._bases = list(map(Basis.linear, sample.points))
-        ridges = [
-            Ridge(basis(points), _PENALTY * len(points) * float(np.quantile(points.var(0), 0.25)))
-            for basis, points in zip(self._bases, sample.points, strict=True)
-        ]
-        self._ridges = [ridges[output.head] for output in sample.wiring.outputs]
         self._answers: Answers | None = None
 
     def as_arrays(self) -> dict[str, Array]:
@@ -126,7 +130,7 @@ class ByCommittee:
         self._is_asked = ~sample.is_present
         for example, concept in answers:
             self._is_asked[concept, example] = True
-        members = [_Member(self._ridges, self._votes, self._frequencies, rng) for _ in range(_MEMBERS)]
+        members = [_Member(sample, self._votes, self._frequencies, rng) for _ in range(_MEMBERS)]
         self._fits = [refine(sample, self._evidence, self._start(), self._votes, own, _ROUNDS) for own in members]
         *lists, wrong_labels = zip(*self._fits, strict=True)
         posteriors, readings, from_labels = map(_means, lists)

@@ -53,19 +53,21 @@ class Basis:
 class Ridge:
     """Regression of any targets on fixed columns. Targets and scores have the shape (values, items)."""
 
-    def __init__(self, columns: Array, penalty: float) -> None:
-        gram = (columns.T @ columns).astype(float)
+    def __init__(self, columns: Array, penalty: float, weights: Array | None = None) -> None:
+        self._weights = np.ones(len(columns), dtype=np.float32) if weights is None else weights
+        scaled = columns if weights is None else columns * np.sqrt(weights)[:, None]
+        gram = (scaled.T @ scaled).astype(float)
         gram[np.diag_indices_from(gram)] += penalty + 1e-5 * gram.diagonal().max()  # above the rounding of float32
         self._whitening = solve_triangular(cholesky(gram), np.eye(len(gram))).astype(np.float32)
         self._white = columns @ self._whitening
-        self._leverage = np.minimum(np.einsum("id,id->i", self._white, self._white), 0.99)
+        self._leverage = np.minimum(np.einsum("id,id->i", self._white, self._white) * self._weights, 0.99)
 
     def coefficients(self, targets: Array) -> Array:
-        return np.asarray(targets @ self._white @ self._whitening.T)
+        return np.asarray((targets * self._weights) @ self._white @ self._whitening.T)
 
     def left_out(self, targets: Array) -> Array:
         """The score of each item from a fit to all the others, so that no belief supports itself."""
-        fitted = (targets @ self._white) @ self._white.T
+        fitted = ((targets * self._weights) @ self._white) @ self._white.T
         return np.asarray((fitted - self._leverage * targets) / (1 - self._leverage))
 
 
