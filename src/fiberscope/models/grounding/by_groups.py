@@ -31,7 +31,7 @@ _MOST_ENTRIES = 400
 _MOST_CELLS = 64
 
 # The first search, and the one that looks for rivals, have more samplers than that after a surprising answer.
-_WIDE_SEARCH, _QUICK_SEARCH = 128, 32
+_WIDE_SEARCH, _QUICK_SEARCH = 64, 24
 _FEWEST_SAMPLERS = 12
 _FULL_SEARCH_UP_TO = 20_000  # entries times edges of the diagrams; above that, fewer samplers run
 _POLISHED = 4
@@ -207,12 +207,18 @@ class ByGroups:
 
     def _search(self, samplers: int) -> None:
         announce("looking for namings that fit the labels")
-        table, votes = self._table, self._population.votes
+        table, votes, rng = self._table, self._population.votes, self._rng
         affordable = samplers * _FULL_SEARCH_UP_TO // max(_FULL_SEARCH_UP_TO, len(table) * self._evidence.edges)
-        found = table.search(votes, max(affordable, _FEWEST_SAMPLERS), 2, self._rng)
-        self._keep(np.concatenate([self._population.namings, found]))
-        namings = self._population.namings
-        self._keep(np.concatenate([table.polish(namings[:_POLISHED], votes, self._rng), namings]))
+        samplers = max(affordable, _FEWEST_SAMPLERS)
+        heads = self._sample.wiring.architecture.heads
+        closest = [groups.closest_joins(head.size) for groups, head in zip(table.groups, heads, strict=True)]
+        self._add(table.search(votes, samplers, rng), table.search_joined(closest, votes, samplers, rng))
+        # If a naming tells the values apart but misnames them, the truth is one of its relabelings.
+        self._add(table.search_joined(table.cells(self._population.most_telling), votes, samplers, rng))
+        self._add(table.polish(self._population.namings[:_POLISHED], votes, rng))
+
+    def _add(self, *namings: Array) -> None:
+        self._keep(np.concatenate([self._population.namings, *namings]))
 
     def _keep(self, namings: Array) -> None:
         votes = self._table.by_entry(self._sample.votes(self._answers))

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.spatial.distance import squareform
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
@@ -41,6 +43,19 @@ class Groups(NamedTuple):
     group_of: Array
     off_centre: Array  # for each input, the distance to the centre of its group
     ties: Array  # the weight of the edges between each two groups
+
+    def joined(self, joins: Array) -> "Groups":
+        """With the groups that have equal numbers in `joins` taken as one."""
+        members = np.eye(joins.max() + 1)[joins]
+        return Groups(joins[self.group_of], self.off_centre, members.T @ self.ties @ members)
+
+    def closest_joins(self, count: int) -> Array:
+        """Joins the most closely tied groups, by average linkage, until so many are left."""
+        if len(self.ties) <= count:
+            return np.arange(len(self.ties))
+        degrees = self.ties.sum(1)
+        distances = 1 - self.ties / np.sqrt(np.outer(degrees, degrees))
+        return np.asarray(cut_tree(linkage(squareform(distances, checks=False), "average"), count)[:, 0])
 
 
 def find_groups(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> Groups:

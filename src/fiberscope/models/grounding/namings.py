@@ -15,7 +15,7 @@ from scipy.special import xlogy
 from fiberscope.models.grounding.groups import Groups
 from fiberscope.models.grounding.sample import Sample
 from fiberscope.models.likelihood.evidence import Evidence
-from fiberscope.util.arrays import Array
+from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.clock import check_time
 
 # What pulls an entry towards a value, in nats for each of its examples. The labels weigh most where they speak
@@ -27,6 +27,7 @@ _MISREAD = 0.1  # the floor under the label's likelihood ratio, for the examples
 _EXAMPLES_FOR_A_STEP = 40
 _EXAMPLES_FOR_A_LAST_STEP = 256
 _SHARPNESS = 10, 100  # the range of the samplers' inverse temperatures
+_SWEEPS = 2
 _DISTRUST = 0.3  # the share of samplers that set one answer aside
 _OPEN_WITHIN = 0.05  # nats for each example: the labels leave an entry open if another value fits as well as that
 
@@ -86,10 +87,9 @@ class Table:
     def _information(self, naming: Array) -> float:
         """What an input's value tells about its neighbour's, in nats. Merging values or splitting kin lowers it."""
         total = 0.0
-        for number, output in enumerate(self.sample.wiring.outputs):
-            own = self.entries(number)
-            members = np.eye(output.size)[naming[own]]
-            pairs = members.T @ self._edges[own, own] @ members / self._edges[own, own].sum()
+        for groups, cells in zip(self.groups, self.cells(naming), strict=True):
+            members = np.eye(cells.max() + 1)[cells]
+            pairs = members.T @ groups.ties @ members / groups.ties.sum()
             total += xlogy(pairs, pairs).sum() - 2 * xlogy(pairs.sum(0), pairs.sum(0)).sum()
         return total
 
@@ -101,7 +101,7 @@ class Table:
         fits = totals / self._uses[:, None]
         return np.asarray((fits >= fits[np.arange(len(self)), naming, None] - _OPEN_WITHIN) & self._is_value)
 
-    def search(self, votes: Array, count: int, sweeps: int, rng: np.random.Generator) -> Array:
+    def search(self, votes: Array, count: int, rng: np.random.Generator) -> Array:
         """Namings that no change of one entry improves. `votes` counts the answers for each entry and value."""
         pulls = np.repeat(_PULL_OF_ANSWER * votes[None], count, axis=0)
         if len(answered := np.flatnonzero(votes.any(1))):
@@ -109,9 +109,27 @@ class Table:
             pulls[distrusting, rng.choice(answered, len(distrusting))] = 0
         sharpness = np.exp(rng.uniform(*np.log(_SHARPNESS), (count, 1)))
         namings = self._grow(pulls, sharpness, rng)
-        for sweep in range(sweeps):
+        for sweep in range(_SWEEPS):
             self._sweep(namings, pulls, sharpness * 2**sweep, _EXAMPLES_FOR_A_STEP, rng)
         return namings
+
+    def cells(self, naming: Array) -> list[Array]:
+        """For each head and group, a number that is equal for the groups that the naming reads alike."""
+        outputs, found = self.sample.wiring.outputs, []
+        for head in range(len(self.groups)):
+            values = [naming[self.entries(number)] for number, output in enumerate(outputs) if output.head == head]
+            found.append(group_rows(np.column_stack(values))[1])
+        return found
+
+    def search_joined(self, joins: Sequence[Array], votes: Array, count: int, rng: np.random.Generator) -> Array:
+        """The same search with some groups taken as one, where it is far easier. `joins` is as `cells` gives it."""
+        outputs = self.sample.wiring.outputs
+        merged = [groups.joined(own) for groups, own in zip(self.groups, joins, strict=True)]
+        table = Table(self.sample, self.evidence, merged)
+        entry_there = np.concatenate([table.starts[n] + joins[output.head] for n, output in enumerate(outputs)])
+        votes_there = np.zeros((len(table), votes.shape[1]))
+        np.add.at(votes_there, entry_there, votes)
+        return table.search(votes_there, count, rng)[:, entry_there]
 
     def polish(self, namings: Array, votes: Array, rng: np.random.Generator) -> Array:
         """A greedy sweep that looks at many examples for each entry."""

@@ -43,6 +43,8 @@ class Population:
             if given is not None:
                 scores -= _WORTH_OF_FREQUENCIES * np.array([self._departure(own, output, given) for own in namings])
         kept = np.argsort(-scores, kind="stable")[:_MOST_KEPT]
+        if merits.argmax() not in kept:
+            kept[-1] = merits.argmax()
         self.namings, self.accuracies = namings[kept], accuracies[kept]
         self._fits, self._merits, self._contradicted = fits[kept], merits[kept], contradicted[kept]
         weights = np.exp((scores[kept] - scores.max()) / _SPREAD)
@@ -51,6 +53,11 @@ class Population:
     @property
     def best(self) -> Array:
         return np.asarray(self.namings[0])
+
+    @property
+    def most_telling(self) -> Array:
+        """The naming that would be best without the answers."""
+        return np.asarray(self.namings[self._merits.argmax()])
 
     @property
     def is_disputed(self) -> bool:
