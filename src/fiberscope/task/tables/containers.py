@@ -26,11 +26,7 @@ def from_container(source: Any, wanted: Wanted, names: Names | None) -> Table:
         return _from_mapping(source, wanted, names)
     if hasattr(source, "column_names") or hasattr(source, "columns"):
         return _from_frame(source, wanted, names)
-    if (
-        not isinstance(source, Iterable)
-        or isinstance(source, str | bytes | io.IOBase)
-        or getattr(source, "shape", None) == ()
-    ):
+    if not _is_collection(source):
         raise TaskError(f"expected a list of rows, got {source!r}")
     if isinstance(source, np.ndarray) and (fields := source.dtype.names):
         return from_columns(fields, lambda position: source[fields[position]], wanted, names)
@@ -51,7 +47,7 @@ def from_columns(header: Iterable[Any], column: Callable[[int], Any], wanted: Wa
     columns: dict[str, Sequence[Any]] = {}
     for name, position in wanted.positions(titles if names is None else names).items():
         cells = as_numpy(column(position))
-        if isinstance(cells, Iterable) and not isinstance(cells, str | bytes) and getattr(cells, "ndim", 1):
+        if _is_collection(cells):
             columns[name] = _cells(cells)
         elif name in wanted.required or name in wanted.arrays:  # an archive may also hold a seed or a title
             raise TaskError(f"column {name}: expected a list of values, got {cells!r}")
@@ -69,6 +65,11 @@ def as_numpy(given: Any) -> Any:
         return (tensor.float() if is_unknown_to_numpy else tensor).numpy()
     is_array = hasattr(given, "__dlpack__") and hasattr(given, "ndim") and not isinstance(given, np.ndarray)
     return np.asarray(given) if is_array else given
+
+
+def _is_collection(given: Any) -> bool:
+    is_scalar = isinstance(given, str | bytes | io.IOBase) or getattr(given, "ndim", None) == 0
+    return isinstance(given, Iterable) and not is_scalar
 
 
 def _is_tensor(given: Any) -> bool:
