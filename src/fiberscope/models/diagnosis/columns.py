@@ -60,16 +60,20 @@ class CrossTables:
         self._has_bits = self.sizes <= _MOST_VALUES_AS_BITS
         self._bit_places = np.flatnonzero(np.repeat(self._has_bits, sizes))
         words = [_bits(columns[number], sizes[number]) for number in np.flatnonzero(self._has_bits).tolist()]
-        self._words = np.concatenate(words) if words else None
+        self._words = np.concatenate(words) if words else np.empty((0, 0), dtype=np.uint64)
+        self._totals = _ones(self._words)
 
     def against(self, column: Array, size: int) -> Array:
         """The tables stacked: a row for each value of each of the many, and a column for each value of this one."""
         table = np.zeros((self.sizes.sum(), size), dtype=np.int64)
         by_rows = np.ones(len(self.sizes), dtype=bool)
-        if self._words is not None and size * self.sizes[self._has_bits].mean() <= _MOST_PAIRS_BY_BITS:
+        if len(self._words) and size * self.sizes[self._has_bits].mean() <= _MOST_PAIRS_BY_BITS:
             by_rows = ~self._has_bits
-            for value, words in enumerate(_bits(column, size)):
-                table[self._bit_places, value] = np.bitwise_count(self._words & words).sum(axis=1, dtype=np.uint32)
+            counted = size - 1 if column.min(initial=0) != BLANK else size  # the last value has the rows that are left
+            for value, words in enumerate(_bits(column, counted)):
+                table[self._bit_places, value] = _ones(self._words & words)
+            if counted < size:
+                table[self._bit_places, counted] = self._totals - table[self._bit_places].sum(axis=1)
         for number in np.flatnonzero(by_rows).tolist():
             self.part(table, number)[:] = cross_table(self._columns[number], self.sizes[number], column, size)
         return table
@@ -81,6 +85,10 @@ class CrossTables:
     def sums(self, by_value: Array) -> Array:
         """Numbers for each row of a stacked table, added up by column."""
         return np.asarray(np.add.reduceat(by_value, self.starts))
+
+
+def _ones(words: Array) -> Array:
+    return np.asarray(np.bitwise_count(words).sum(axis=1, dtype=np.uint32))
 
 
 def _bits(column: Array, size: int) -> Array:

@@ -22,6 +22,9 @@ _SECOND_VALUES = "for each concept's second value alone"
 _SIDE_BY_SIDE = "for the distributions side by side"
 _COMPACT = "for the same with one column for a concept of two values"
 
+# Reading one column of a wide array loads its neighbours too, so they are kept for their turn.
+_COLUMNS_AT_ONCE = 16
+_ROWS_AT_ONCE = 4096
 _TOLERANCE = 1e-3
 _HALF_PRECISION_TOLERANCE = 2e-2
 
@@ -45,6 +48,7 @@ class Predictions:
         self._given, self._concepts, self.scale = given, concepts, scale
         self.are_logs = scale != "probabilities"
         self._layout: str | None = None  # of one array
+        self._band: tuple[int, Array] = -1, np.empty(0)  # the columns from this concept on, stored as rows
         if hasattr(given, "shape"):
             self.backend = backend_of(given)
             self._blocks = self._split_array(given)
@@ -101,7 +105,13 @@ class Predictions:
     def as_given(self, concept: int) -> Array:
         """A concept's own numbers on the host, unless they are joint: a column for each value, or the second's."""
         values, place = self._places[concept]
-        return self.backend.to_host(self._floats(values[:, place]))
+        if values.ndim > 2 or values.shape[1] < _COLUMNS_AT_ONCE:
+            return self.backend.to_host(self._floats(values[:, place]))
+        if concept - place % _COLUMNS_AT_ONCE != self._band[0]:
+            start = place - place % _COLUMNS_AT_ONCE
+            band = self.backend.to_host(self._floats(values[:, start : start + _COLUMNS_AT_ONCE]))
+            self._band = concept - place % _COLUMNS_AT_ONCE, _transposed(band)
+        return np.asarray(self._band[1][place % _COLUMNS_AT_ONCE])
 
     @property
     def is_stacked(self) -> bool:
@@ -225,6 +235,14 @@ class Predictions:
         if not np.isfinite(totals[row]):
             raise TaskError(f"predictions: {place}: the numbers include NaN or infinity")
         raise TaskError(f"predictions: {place}: the probabilities {fault}; {advice}")
+
+
+def _transposed(band: Array) -> Array:
+    """In pieces that fit the processor's cache."""
+    columns = np.empty(band.shape[::-1], dtype=band.dtype)
+    for start in range(0, len(band), _ROWS_AT_ONCE):
+        columns[:, start : start + _ROWS_AT_ONCE] = band[start : start + _ROWS_AT_ONCE].T
+    return columns
 
 
 def _unwrapped(given: Any, concepts: Concepts) -> Any:
