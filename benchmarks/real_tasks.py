@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from itertools import product
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 from fiberscope import Task, load
 
@@ -106,18 +108,13 @@ def requirements(rng: Random, rows: int) -> Task:
     )
 
 
-def attributes(rng: Random, classes: int, count: int, label_layer: str) -> Task:
-    """Like CUB: each class is one pattern of attributes, and the label names the class."""
-    data = [[int(rng.random() < 0.2) for _ in range(count)] for _ in range(classes)]
-    patterns = ", ".join(f"a == {row}" for row in data)
-    return Task(
-        {"a": {"values": "bool", "count": count}},
-        f"sum((number + 1) * matches for number, matches in enumerate([{patterns}]))",
-        data=data,
-        heads="factorized",
-        label_layer=label_layer,
-        name=f"{classes} classes of {count} attributes, {label_layer} label layer",
-    )
+def attributes(rng: Random, classes: int, count: int, heads: str) -> Task:
+    """Like CUB: a table in which each class is one pattern of attributes, and the label layer is learned."""
+    lines = [[*(f"a{number}" for number in range(count)), "class"]]
+    lines += [[*(str(int(rng.random() < 0.2)) for _ in range(count)), f"c{number}"] for number in range(classes)]
+    with TemporaryDirectory() as folder:
+        (path := Path(folder) / "table.csv").write_text("\n".join(map(",".join, lines)))
+        return load(path, label="class", heads=heads).replaced(name=f"{classes} classes of {count} attributes")
 
 
 _SUITE: list[tuple[Callable[..., Task], tuple]] = [
@@ -127,7 +124,7 @@ _SUITE: list[tuple[Callable[..., Task], tuple]] = [
     *((grid, own) for own in [(4, 500, "factorized"), (6, 3000, "factorized"), (8, 300, "shared")]),
     *((hierarchy, own) for own in [(20, 3), (500, 12)]),
     (requirements, (2000,)),
-    *((attributes, own) for own in [(50, 85, "fixed"), (200, 112, "fixed")]),
+    *((attributes, own) for own in [(10, 12, "factorized"), (50, 85, "factorized"), (200, 112, "joint")]),
 ]
 
 

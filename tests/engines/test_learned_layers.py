@@ -33,7 +33,7 @@ def test_known_counts():
     )
     assert addition.admissible.value == addition.renamings.value == parity.renamings.value == 3_628_800
     assert parity.admissible.value == 833_763_690
-    assert "assumed unrestricted" in " ".join(fiberscope.to_text(parity).split())
+    assert parity.assumptions.label_layer == "learned"
 
 
 def small_learned_task(seed):

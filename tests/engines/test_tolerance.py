@@ -120,3 +120,9 @@ def test_joint_samples_are_uniform():
 def test_a_tolerance_outside_the_range(tolerance, capsys):
     assert main(["count", "xor", f"--tolerance={tolerance}"]) == 2
     assert "from 0 to 1" in capsys.readouterr().err
+
+
+def test_no_tolerance_lets_a_map_change_a_length():
+    task = fiberscope.Task({"s": {"values": "0..1", "count": "1..2"}}, "sum(s) % 2", heads="shared")
+    assert fiberscope.count(task, tolerance=1).admissible_on_support.value == 4
+    assert fiberscope.audit(task).margin.wrong_rows == 2  # reading 0 as 1 and 1 as 0 keeps the even lengths

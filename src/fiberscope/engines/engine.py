@@ -115,7 +115,7 @@ class Engine(ABC):
         """Small changes to the identity, of rare states and cells first. They may or may not be admissible."""
         from fiberscope.engines.tolerance.slips import slips_of_states
 
-        return slips_of_states(weighting)
+        return slips_of_states(weighting) if self.task.architecture.is_joint else iter(())
 
     def varied_shortcuts(self, most: int) -> Iterator[Relabeling]:
         """Small shortcuts that differ in what they move, so that one fix removes few. About `most` of each kind."""

@@ -88,12 +88,8 @@ def limited_to(seconds: float) -> Iterator[None]:
 
 
 @contextmanager
-def best_effort(
-    allowance: Allowance | float = 1.0, seconds: float = math.inf, share: float | None = None
-) -> Iterator[Effort]:
+def best_effort(allowance: Allowance, seconds: float = math.inf) -> Iterator[Effort]:
     """Give the block its allowance, `seconds` at most, and carry on if it does not finish. The outcome is logged."""
-    if not isinstance(allowance, Allowance):
-        allowance = Allowance("a step", allowance if share is None else share)
     effort, outer, start = Effort(), _effort.get(), time.monotonic()
     token = _effort.set(effort)
     try:

@@ -31,7 +31,7 @@ class OutOfReach(Exception):
 
     cause: ClassVar[Cause] = "method"
 
-    def __init__(self, reason: str = "no method applies", remedy: str = "") -> None:
+    def __init__(self, reason: str, remedy: str = "") -> None:
         super().__init__(reason, remedy)
         self.reason, self.remedy = reason, remedy
 

@@ -49,6 +49,8 @@ class _Fiber:
 class SeparatedEngine(WholeStateEngine):
     """`plain` is the engine for the same task with no states kept apart."""
 
+    method = "fibers that are shared out"
+
     def __init__(self, plain: WholeStateEngine) -> None:
         super().__init__(plain.task, plain.support)
         self._plain = plain

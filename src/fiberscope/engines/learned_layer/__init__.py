@@ -1,1 +1,1 @@
-"""Counting where the label layer is learned."""
+"""Counting where the label layer is learned, so that only merged states matter. Start with `merges.py`."""

@@ -145,8 +145,16 @@ class TableEngine(Tables):
         return sampler_by_table(self)
 
     def ambiguity(self, seed: int) -> Ambiguity:
+        from fiberscope.engines.joint.by_label import ByLabelEngine
         from fiberscope.engines.per_head.ambiguity import AmbiguityByTable
 
+        task, architecture = self.task, self.task.architecture
+        is_unbound = not (task.fixed_labels or self.support.annotations or architecture.has_limits)
+        has_own_heads = len(self.space.slots) == len(architecture.heads)
+        if is_unbound and has_own_heads and not (architecture.wired and task.supervised_concepts):
+            # Renaming the values of one head after an admissible map gives another. So a state is read as any
+            # that has its supervised values, with equal chance, just as under a joint head.
+            return ByLabelEngine(task, self.support).ambiguity(seed)
         return AmbiguityByTable(self, self.sampler, seed)
 
     def deduce(self, claims: Claims) -> Deduction | None:
@@ -239,8 +247,8 @@ class TableEngine(Tables):
         """Where the other methods are dear to set up, propagation first has a try alone. Gives it, if it did."""
         if not (self.propagation and methods.propagation_leads(self)):
             return None
-        has_diagrams = None not in self.space.diagrams
-        with best_effort(allowances.PROPAGATION_BEFORE_CLAUSES if has_diagrams else allowances.PROPAGATION_FIRST):
+        is_only_hope = None in self.space.diagrams and self.propagation.shortcut is None
+        with best_effort(allowances.PROPAGATION_FIRST if is_only_hope else allowances.PROPAGATION_BEFORE_CLAUSES):
             finish(search(self.propagation))
             self.method = "propagation"
         return self.propagation

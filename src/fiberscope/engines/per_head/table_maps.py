@@ -15,6 +15,8 @@ from fiberscope.util import allowances
 from fiberscope.util.arrays import as_bits
 from fiberscope.util.clock import best_effort, check_time
 
+_MANY_MOVES = 16  # too many to put back one by one
+
 
 def collapses(cells: Cells, weights: Weights) -> Iterator[Relabeling]:
     """For each head where there is one: a map that reads one value as another of its class."""
@@ -52,9 +54,12 @@ def cell_images(solution: Solution, cells: Cells, weights: Weights) -> Iterator[
 
 
 def shrink(solution: Solution, kept: int, oracle: Oracle) -> Solution:
-    """Put as many variables as time allows back to the identity, without changing the variable `kept`."""
+    """Put as many variables as time allows back to the identity, but never the variable `kept`."""
     identity = oracle.problem.identity
     with best_effort(allowances.SHRINKING):
+        if (solution != identity).sum() > _MANY_MOVES:
+            nearer = oracle.find_fixing([], avoid=[(kept, int(identity[kept]))])
+            solution = solution if nearer is None else nearer
         for variable in np.flatnonzero(solution != identity).tolist():
             if variable != kept and solution[variable] != identity[variable]:
                 unmoved = [variable, *np.flatnonzero(solution == identity).tolist()]

@@ -118,6 +118,10 @@ class Tables(Engine):
     def oracle(self) -> Oracle:
         return Oracle(self.problem)
 
+    @cached_property
+    def is_arithmetic(self) -> bool:
+        return _is_arithmetic(self.space.labels)
+
     @property
     def has_one_open_slot(self) -> bool:
         """If all others are known or supervised, each cell is on its own, and trying its classes settles it."""
@@ -131,7 +135,7 @@ class Tables(Engine):
         space = self.space
         if self.cells.are_classes or space.distinguished or not scope_of(space.labels):
             return None
-        if not (None in space.diagrams or _is_arithmetic(space.labels) or self.has_one_open_slot):
+        if not (None in space.diagrams or self.is_arithmetic or self.has_one_open_slot):
             return None
         from fiberscope.engines.per_head.propagation.search import Propagation
 

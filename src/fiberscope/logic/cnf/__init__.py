@@ -1,1 +1,1 @@
-"""Expressions as clauses."""
+"""Expressions as clauses. Start with `clauses.py`; `gates.py` encodes one operator."""

@@ -1,1 +1,1 @@
-"""Expressions as multi-valued decision diagrams."""
+"""Expressions as multi-valued decision diagrams. Start with `diagram.py`, then `compiler.py`."""

@@ -12,7 +12,7 @@ from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import stage_comparisons
 from fiberscope.logic.expressions.expression import Expr, interpret, postorder, scope_of
 from fiberscope.logic.expressions.operators import Operator
-from fiberscope.util.arrays import bits_of
+from fiberscope.util.arrays import Array, bits_of
 from fiberscope.util.clock import check_time
 from fiberscope.util.errors import NO_DIAGRAM, SMALLER_RULES, TooLarge
 
@@ -21,6 +21,7 @@ MODEST, GENEROUS = 1_500_000, 30_000_000
 
 _WIDE_SUM = 2048
 _MANY_VARIABLES = 24
+_FEW_TESTS = 7
 
 # A plan analyses the same rules many times. An entry lasts as long as its expression.
 compiled: WeakKeyDictionary[Expr, Diagram | None] = WeakKeyDictionary()
@@ -62,6 +63,10 @@ def combine_all(op: Operator, diagrams: Sequence[Diagram], rank: Mapping[int, in
     def merge(left: Diagram, right: Diagram) -> Diagram:
         return combine(op, left, right, rank, budget)
 
+    are_tests = all(len(diagram.layers) == 1 and set(diagram.values) == {0, 1} for diagram in diagrams)
+    if op in (ops.ALL, ops.ANY) and are_tests and len(set(map(span, diagrams))) == len(diagrams) > _FEW_TESTS:
+        budget.spend(2 * sum(diagram.size for diagram in diagrams))
+        return _chain(sorted(diagrams, key=span), decisive=int(op is ops.ANY))
     runs: list[Diagram] = []
     for diagram in sorted(diagrams, key=span):
         follows = runs and span(runs[-1])[1] < span(diagram)[0]
@@ -69,6 +74,15 @@ def combine_all(op: Operator, diagrams: Sequence[Diagram], rank: Mapping[int, in
     while len(runs) > 1:
         runs = [reduce(merge, runs[start : start + 2]) for start in range(0, len(runs), 2)]
     return runs[0]
+
+
+def _chain(tests: Sequence[Diagram], decisive: int) -> Diagram:
+    """Tests of one variable each, of which the first with the `decisive` value decides. Node 1 says that one has."""
+    layers: list[Array] = []
+    for test in tests:
+        decides = (test.layers[0][0] == test.values.index(decisive)).astype(np.intp)
+        layers.append(np.array([decides, np.ones_like(decides)]) if layers else decides[None])
+    return Diagram(tuple(test.variables[0] for test in tests), tuple(layers), (1 - decisive, decisive))
 
 
 def variable_order(exprs: Sequence[Expr], first: Sequence[int] = ()) -> dict[int, int]:
@@ -109,7 +123,7 @@ def closing_order(variables: Sequence[int], groups: Sequence[Sequence[int]]) -> 
 
 def _depth_first_order(variables: Sequence[int], groups: Sequence[Sequence[int]]) -> list[int]:
     """Follows the groups as edges of a graph. On a tree, such as a class hierarchy, few are then open at once."""
-    neighbours = defaultdict(set)
+    neighbours: dict[int, set[int]] = defaultdict(set)
     for group in groups:
         for variable in group:
             neighbours[variable].update(group)

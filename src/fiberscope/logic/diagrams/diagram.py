@@ -110,9 +110,8 @@ class EntryBudget:
             raise TooLarge(NO_DIAGRAM, SMALLER_RULES)
 
 
-Allowance = EntryBudget  # until its last user has moved
-
 _ENTRIES_PER_VALUE = 12  # applying an operator in Python costs about this many table entries
+_ENTRIES_PER_LEVEL = 100  # and so does the smallest level
 
 
 def combine(op: Operator, left: Diagram, right: Diagram, rank: Mapping[int, int], budget: EntryBudget) -> Diagram:
@@ -130,7 +129,8 @@ def combine(op: Operator, left: Diagram, right: Diagram, rank: Mapping[int, int]
         lefts, rights = np.divmod(pairs, stride)
         in_left = left.variables[on_left : on_left + 1] == (variable,)
         in_right = right.variables[on_right : on_right + 1] == (variable,)
-        budget.spend(len(pairs) * (left.layers[on_left] if in_left else right.layers[on_right]).shape[1])
+        width = (left.layers[on_left] if in_left else right.layers[on_right]).shape[1]
+        budget.spend(max(len(pairs) * width, _ENTRIES_PER_LEVEL))
         lefts = left.layers[on_left][lefts] if in_left else lefts[:, None]
         rights = right.layers[on_right][rights] if in_right else rights[:, None]
         on_left, on_right = on_left + in_left, on_right + in_right

@@ -1,1 +1,1 @@
-"""The boundary with native solvers: integer clauses in, answers out, always interruptible."""
+"""The boundary with solvers: integers in, answers out, always interruptible. Start with `sat.py`."""

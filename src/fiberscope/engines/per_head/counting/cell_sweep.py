@@ -27,7 +27,7 @@ from fiberscope.logic.expressions.expression import Expr, postorder
 from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, connected_components, exact_dtype
 from fiberscope.util.clock import best_effort
-from fiberscope.util.errors import GIVE_ROWS, UNLISTED, TooLarge
+from fiberscope.util.errors import GIVE_ROWS, UNLISTED, OutOfReach, TooLarge
 from fiberscope.util.turns import Attempt, Entrant, Steps, by_turns, patiently
 
 _MOST_ENTRIES = 20_000_000
@@ -137,7 +137,7 @@ def gather_demands(
         return known[tuple(wiring)]
     problem = oracle.problem
     if problem.cells.can_collide:
-        raise TooLarge("it cannot keep states apart")
+        raise OutOfReach("it cannot keep states apart")
     equations = yield from patiently(lambda: problem.equations)
     if not (problem.cells.is_listed or all(system.suffice for system in equations)):
         raise TooLarge(UNLISTED, GIVE_ROWS)

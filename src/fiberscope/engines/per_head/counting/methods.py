@@ -68,7 +68,9 @@ def entrants(tables: Tables) -> list[Entrant[int]]:
 
 def propagation_leads(tables: Tables) -> bool:
     """Whether merely setting up the other methods would take longer than propagation often needs."""
-    return bool(tables.propagation) and (None in tables.space.diagrams or _edges(tables) > _LARGE_DIAGRAMS)
+    if not (tables.propagation and (tables.is_arithmetic or tables.has_one_open_slot)):
+        return False
+    return None in tables.space.diagrams or _edges(tables) > _LARGE_DIAGRAMS
 
 
 def _edges(tables: Tables) -> int:

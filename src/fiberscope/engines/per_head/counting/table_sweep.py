@@ -17,7 +17,7 @@ from fiberscope.logic.diagrams.compiler import compile_diagram, variable_order
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.diagrams.paths import reaches
 from fiberscope.util.arrays import Array, exact_dtype, words_of
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.errors import OutOfReach, TooLarge
 from fiberscope.util.turns import Attempt, Steps, patiently
 
 _MOST_TABLES = 5000
@@ -94,10 +94,10 @@ def plan_tables(problem: Problem, most_rows: int | None = None) -> Steps[SweepPl
     space, rows = problem.space, problem.cells.rows[:most_rows]
     words = -(-len(rows) // _WORD)
     if len(space.slots) > problem.heads or None in space.diagrams or not space.labels or problem.cells.can_collide:
-        raise TooLarge(
+        raise OutOfReach(
             "it needs one slot for each head, a decision diagram for each label, and no states to keep apart"
         )
-    if (problem.is_wired and problem.heads > _WORD) or words * len(space.labels) > _MOST_WORDS:
+    if (problem.is_wired and problem.heads > _WORD) or max(words, problem.heads // 8) * len(space.labels) > _MOST_WORDS:
         raise TooLarge("there are too many heads, rows or labels for its bit masks")
     rank = yield from patiently(partial(variable_order, space.labels))
     order = list(dict.fromkeys([*rank, *range(problem.heads)]))

@@ -56,7 +56,7 @@ class Relaxation:
             if status == HighsModelStatus.kTimeLimit:
                 continue
             if status == HighsModelStatus.kInfeasible:
-                _, has_ray, ray = self._solver.getDualRay()
+                _, has_ray, ray = self._solver.getDualRay()  # type: ignore[attr-defined]
                 return self._apply(np.array(ray), domains) if has_ray else None
             if status != HighsModelStatus.kOptimal:
                 return None

@@ -34,7 +34,7 @@ class Rows:
             self._wanted = np.array(wanted, dtype=np.int64)[expected.codes]
             # A term is one leaf on one cell.
             count, leaves = int(cells.max()) + 1, intervals.leaves
-            keys = cells[:, [leaf.variable for leaf in leaves]].T + count * np.arange(len(leaves))[:, None]
+            keys = cells[:, [leaf.variables[0] for leaf in leaves]].T + count * np.arange(len(leaves))[:, None]
             terms, self._term_at = renumber(keys, count * len(leaves))
             self._cell_of_term = terms % count
             self._term_values = padded([leaf.values for leaf in leaves], classes)[terms // count]
@@ -84,7 +84,7 @@ class Rows:
             ready, tried = ready[taken:], tried[taken:]
             states = min(4 * states, _ENTRIES_AT_ONCE // self.cells.shape[1])
             yield 1
-        return rows[~is_ready]
+        return np.asarray(rows[~is_ready])
 
     def _try_each_class(self, domains: Domains, rows: Array, tried: Array) -> None:
         which, classes = domains[tried].nonzero()

@@ -18,6 +18,8 @@ from fiberscope.util.arrays import Array, all_states, as_rows, distinct_rows, po
 from fiberscope.util.clock import best_effort, check_time
 
 _LARGE_GUARD = 24  # concepts
+_MANY_PARTS = 7
+_MANY_ROWS = 1000
 _MOST_PATTERNS_OF_A_LABEL = 4096
 _MOST_PATTERNS = 50_000
 _SAMPLED = 2048
@@ -27,7 +29,8 @@ def without_large_guards(labels: Sequence[Expr], support: Support, is_wired: boo
     """Where heads can change places, the constraints stay whole, since a symmetry may exchange their parts."""
 
     def is_met(guard: Expr) -> bool:
-        return guard.scope.bit_count() > _LARGE_GUARD and _holds_throughout(guard, support)
+        is_large = guard.scope.bit_count() > _LARGE_GUARD or (len(conjuncts(guard)) > _MANY_PARTS and not is_wired)
+        return is_large and _holds_throughout(guard, support)
 
     return without_guards(labels, is_met, (lambda guard: [guard]) if is_wired else conjuncts)
 
@@ -65,13 +68,15 @@ def _guarded(label: Expr) -> tuple[Expr, Expr] | None:
 
 
 def with_covering_rows(cells: Cells) -> Cells:
-    """Rows in place of a condition, if every label reads few slots.
+    """A few rows in place of a condition or of many rows, if every label reads few slots.
 
     A label is kept on all observed states when it is kept on each pattern that they show in its own slots. So one row
     for each such pattern says as much as the whole support.
     """
     space = cells.space
-    if cells.is_listed or cells.are_classes or space.architecture.wired or space.distinguished:
+    if cells.are_classes or space.architecture.wired or space.distinguished:
+        return cells
+    if cells.is_listed and (len(cells.rows) < _MANY_ROWS or len(space.labels) <= _MANY_PARTS):
         return cells
     sizes = [len(cells.values[head]) for head in space.head_of_slot]
     patterns = [math.prod(sizes[slot] for slot in label.variables) for label in space.labels]
@@ -84,7 +89,7 @@ def with_covering_rows(cells: Cells) -> Cells:
 
 def _covering(cells: Cells, sizes: list[int]) -> Array:
     region = Region(cells.condition, sizes)
-    sample = np.concatenate([cells.rows, region.sample(_SAMPLED)])
+    sample = cells.rows if cells.is_listed else np.concatenate([cells.rows, region.sample(_SAMPLED)])
     required = conjuncts(cells.condition)
     scopes = {(slot,) for slot in range(len(sizes))} | {tuple(label.variables) for label in cells.space.labels}
     kept, added = set(), []
@@ -94,6 +99,8 @@ def _covering(cells: Cells, sizes: list[int]) -> Array:
         patterns = all_states([sizes[slot] for slot in slots])
         first = positions_in(sample[:, slots], patterns)
         kept.update(first[first >= 0].tolist())
+        if cells.is_listed:
+            continue
         missing = np.zeros((int((first < 0).sum()), len(sizes)), dtype=np.int32)
         missing[:, slots] = patterns[first < 0]
         for part in (part for part in required if len(missing) and not part.scope & ~bits):

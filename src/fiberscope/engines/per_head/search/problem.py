@@ -4,13 +4,18 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
+
 from fiberscope.engines.per_head.search.cells import Cells
 from fiberscope.engines.per_head.search.linear import Equations, derive_equations
 from fiberscope.engines.per_head.search.weights import Weights
+from fiberscope.logic.expressions.evaluate import evaluate
+from fiberscope.util.arrays import Array
 from fiberscope.util.clock import check_time
 from fiberscope.util.errors import TooLarge
 
 _MOST_CHOICES = 1_500_000
+_ROWS_FOR_WIRING = 2000
 
 
 class Problem:
@@ -57,8 +62,25 @@ class Problem:
         """For each label, what it implies of the maps that leave every head in its place."""
         return [derive_equations(self.cells, label) for label in self.space.labels]
 
+    @cached_property
+    def _labels_of_one_slot(self) -> tuple[Array, Array]:
+        """Their slots, and their values on some rows. A head in such a slot must decide the value from its own cell."""
+        labels = [label for label in self.space.labels if label.scope.bit_count() == 1 and not label.range.sets]
+        true = self.space.class_of_point[self.identity][self.cells.row_variables(self._some_rows)]
+        codes = np.array([column.codes for column in evaluate(labels, true)]).reshape(len(labels), len(true))
+        return np.array([label.variables[0] for label in labels], dtype=int), codes.T
+
+    @property
+    def _some_rows(self) -> Array:
+        return self.cells.rows[:_ROWS_FOR_WIRING]
+
     def _fitting(self, head: int, targets: list[int]) -> list[int]:
-        """The targets in whose place the head can agree with the annotations."""
+        """The targets in whose place the head can agree with the annotations, and with the labels of one slot."""
+        if len(targets) > 1 and len(self._labels_of_one_slot[0]):
+            slots, codes = self._labels_of_one_slot
+            first, alike = np.unique(self._some_rows[:, head], return_index=True, return_inverse=True)[1:]
+            barred = set(slots[(codes[first[alike]] != codes).any(axis=0)].tolist())
+            targets = [target for target in targets if target not in barred]
         if self._weights is None or not self._weights.has_pins:
             return targets
         return [target for target in targets if all(mask.any() for mask in self._weights.pins(head, target).values())]

@@ -1,1 +1,1 @@
-"""Symmetries of the knowledge, as permutations of points."""
+"""Symmetries of the knowledge, as permutations of points. Start with `group.py`."""
