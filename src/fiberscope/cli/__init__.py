@@ -1,1 +1,4 @@
-"""The command line: parse, call, print, return a status."""
+"""The command line: parse, call, print, return a status.
+
+Start with `main.py`. Each module in `commands` registers its commands, and calls the public function of the same name.
+"""

@@ -27,6 +27,7 @@ from fiberscope.models.training.trainer import Factory, Trainer, with_room
 from fiberscope.results.diagnoses import Run, Sweep, Verdict
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.support import observe
+from fiberscope.task.tables.table import TableLike
 from fiberscope.task.task import Heads, Task
 from fiberscope.util.arrays import Array, as_rows, group_rows
 from fiberscope.util.errors import TaskError, located
@@ -36,9 +37,9 @@ from fiberscope.util.progress import announce, displayed
 def sweep(
     task: TaskSource,
     inputs: InputSource,
-    states: ArrayLike,
+    states: TableLike,
     *,
-    test: tuple[InputSource, ArrayLike] | None = None,
+    test: tuple[InputSource, TableLike] | None = None,
     annotated: ArrayLike | None = None,
     factory: Factory | None = None,
     loss: Loss | None = None,
@@ -97,7 +98,7 @@ def sweep(
         announce(f"0 of {len(chosen)} runs done")
         for seed, (final_loss, read, logits, model) in _trained(train_once, chosen, executor):
             accuracy, converged, diagnosis = 0.0, False, None
-            if read is not None:
+            if read is not None and logits is not None:
                 predicted = true.copy()
                 predicted[:, members] = np.where(is_predicted[:, members], read, true[:, members])
                 accuracy = float(same_labels(task.label_parts, true, predicted).mean())
@@ -131,7 +132,7 @@ def _check_trainable(task: Task, remedies: Remedies, loss: Loss | None) -> None:
         raise TaskError("nothing here keeps the model one_to_one: give remedies=Remedies(reconstruction=1), or a loss")
 
 
-def _states(task: Task, states: ArrayLike, examples: int) -> Array:
+def _states(task: Task, states: TableLike, examples: int) -> Array:
     with located("states"):
         true = task.concepts.encode_rows(states)
     if examples != len(true):
