@@ -55,7 +55,7 @@ def evaluate(exprs: Sequence[Expr], rows: Array) -> list[Column]:
         return Column(codes[np.zeros(len(rows), int) if expr.variable is None else rows[:, expr.variable]], values)
 
     if len(rows) > 4096 and len(rows) * sum(1 for _ in postorder(exprs)) > _ENTRIES_AT_ONCE:
-        return list(map(_stack, *(evaluate(exprs, half) for half in np.array_split(rows, 2))))
+        return list(map(stacked, *(evaluate(exprs, half) for half in np.array_split(rows, 2))))
     return interpret(exprs, on_leaf, lambda op, columns: reduce(lambda a, b: _combine(op, a, b), columns))
 
 
@@ -88,6 +88,7 @@ def _combine(op: Operator, left: Column, right: Column) -> Column:
     return Column(codes[position], values)
 
 
-def _stack(top: Column, bottom: Column) -> Column:
+def stacked(top: Column, bottom: Column) -> Column:
+    """The rows of one column, then those of the other."""
     codes, values = ops.number_values(top.values + bottom.values)
     return Column(codes[np.concatenate([top.codes, bottom.codes + len(top.values)])], values)
