@@ -253,6 +253,7 @@ class Uncertainty(Displayed):
     overconfident_rows: int = 0
     entropy_auroc: float | None = None  # the chance that an ambiguous value has more entropy than a guaranteed one
     values: tuple[ValueConfidence, ...] = ()
+    identifiable_on_support: bool | None = None  # if so, no observed state is in doubt
     stops: tuple[Stop, ...] = ()
 
     def __repr__(self) -> str:
@@ -284,6 +285,3 @@ class Sweep(Displayed):
 
     def __repr__(self) -> str:
         return f"<Sweep {', '.join(f'{number} {name}' for name, number in self.outcomes.items() if number)}>"
-
-
-AfterTraining = Diagnosis | Comparison | RealignmentResult | Uncertainty | Sweep

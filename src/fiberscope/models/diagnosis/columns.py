@@ -51,6 +51,16 @@ def cross_table(left: Array, left_size: int, right: Array, right_size: int) -> A
     return np.bincount(pairs, minlength=(left_size + 1) * (right_size + 1)).reshape(left_size + 1, -1)[1:, 1:]
 
 
+def winners(group: Array, option: Array, options: int, favourite: Array) -> tuple[Array, Array, Array]:
+    """The groups that have a vote, the commonest option of each, and its votes. The favourite wins a tie."""
+    pairs, position = renumber(group.astype(np.int64) * options + option, len(favourite) * options)
+    groups, choices = np.divmod(pairs, options)
+    votes = np.bincount(position)
+    starts = np.flatnonzero(np.diff(groups, prepend=-1))
+    best = np.maximum.reduceat((2 * votes + (choices == favourite[groups])) * options + choices, starts)
+    return groups[starts], best % options, best // options // 2
+
+
 class CrossTables:
     """The cross tables of any column against each of many. Those with few values are held as bit sets."""
 

@@ -60,6 +60,7 @@ def uncertainty(
             result = _compared(result, Sample(task, support, outputs[0]), outputs, ambiguity)
         is_rigid = engine.on_support.is_one
         result = replace(result, method=ambiguity.method, samples=ambiguity.samples, independent=is_rigid or None)
+        result = replace(result, identifiable_on_support=is_rigid)
         for state in islice(map(np.array, support.states()), limit):
             check_time()
             listed.append(_describe(task, ambiguity, state))

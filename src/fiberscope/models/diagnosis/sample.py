@@ -8,7 +8,7 @@ import numpy as np
 from fiberscope.logic.expressions.evaluate import any_rejects, holds
 from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.region import Region
-from fiberscope.models.diagnosis.columns import cross_table, positions_among
+from fiberscope.models.diagnosis.columns import positions_among, winners
 from fiberscope.models.diagnosis.reading.outputs import Outputs
 from fiberscope.task.heads import Architecture, Head
 from fiberscope.task.slots import Slots
@@ -63,9 +63,9 @@ class Sample:
         rows = np.flatnonzero(places[self.state_of] >= 0)
         place_of_row, readings = places[self.state_of[rows]], self.states[states]
         for concept, size in enumerate(self.sizes):
-            votes = 2 * cross_table(place_of_row, len(states), self.predicted[:, concept][rows], size)
-            votes[np.arange(len(states)), readings[:, concept]] += 1
-            readings[:, concept] = votes.argmax(axis=1)
+            readings[:, concept] = winners(place_of_row, self.predicted[:, concept][rows], size, readings[:, concept])[
+                1
+            ]
         return np.asarray(readings)
 
 

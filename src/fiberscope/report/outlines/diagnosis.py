@@ -89,7 +89,7 @@ def _warnings(result: Diagnosis) -> list[Headline]:
 def _next_steps(result: Diagnosis) -> list[Block]:
     steps: list[Block] = []
     by_finding: dict[str, list[str]] = {}
-    for name, scores in faults_of(result.concepts):
+    for name, scores in result.concepts.items():
         by_finding.setdefault(scores.finding, []).append(name)
     if moved := [*by_finding.get("other_concept", []), *by_finding.get("relabelled", [])]:
         check = f"Check that the columns and values of {names_text(moved, 4)} are in the task's order."
@@ -199,7 +199,7 @@ def _leakage(result: Diagnosis) -> list[Block]:
     leakage = result.leakage
     if leakage.found is None:
         return []
-    blocks: list[Block] = ["No concept's scores tell more about the label than its true value does."]
+    blocks: list[Block] = ["None was found: no concept's scores tell more about the label than its true value."]
     if leakage.found:
         shares = (f"{name} {leakage.by_concept[name]:.1%}" for name in leakage.leaking)
         blocks = [f"Information on the label beyond the true value, as a share of its entropy: {listing(shares, 6)}."]

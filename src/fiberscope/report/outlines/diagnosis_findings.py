@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from fiberscope.report.outlines.words import sentence
 from fiberscope.results.diagnoses import Cell, CellEvidence, ConceptScores, Diagnosis, MisreadStates, Scores
 from fiberscope.task.maps.map import Shown
 from fiberscope.task.maps.notation import pair_up
@@ -123,12 +124,12 @@ def example_lines(result: Diagnosis) -> list[str]:
     changed = [name for name, value in example.state.items() if example.read_as[name] != value]
     changed.sort(key=lambda name: not result.concepts[name].is_at_fault)
     if not changed:
-        reading = f"{where}every concept is read correctly."
+        reading = sentence(f"{where}every concept is read correctly.")
     elif len(state_text(example.state)) <= _SHORT_TEXT:
         reading = f"{where}{state_text(example.state)} is read as {state_text(example.read_as)}."
     else:
         changes = (f"{name} = {example.state[name]} as {example.read_as[name]}" for name in changed)
-        reading = f"{where}the model reads {listing(changes, _MOST_CHANGES)}."
+        reading = sentence(f"{where}the model reads {listing(changes, _MOST_CHANGES)}.")
     if None in example.labels.values():
         return [reading]
     if not knows_labels:

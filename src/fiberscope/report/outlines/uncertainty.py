@@ -72,7 +72,7 @@ def _verdict(result: Uncertainty, in_doubt: int) -> Headline:
         details.insert(0, f"For no true value is the confidence mostly too high: {surer}.")
     if in_doubt:
         return Headline(f"AMBIGUOUS: {doubt}.", "open", details)
-    if result.all_states and result.method == "exact":
+    if result.identifiable_on_support or (result.all_states and result.method == "exact"):
         return Headline(
             "NO DOUBT: each combination of concept values seen in training has one reading.", "pass", details
         )

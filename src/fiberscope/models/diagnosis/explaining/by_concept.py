@@ -20,7 +20,7 @@ from fiberscope.models.diagnosis.chance import (
     is_unlikely,
     raises_doubt,
 )
-from fiberscope.models.diagnosis.columns import CrossTables, cross_table
+from fiberscope.models.diagnosis.columns import CrossTables
 from fiberscope.models.diagnosis.reading.labels import RowLabels
 from fiberscope.models.diagnosis.reading.outputs import Outputs
 from fiberscope.models.diagnosis.sample import Sample
@@ -186,14 +186,15 @@ class _Search:
         return np.array([behaviour.is_at_fault for behaviour in self._own])
 
     def _against_the_label(self, concept: int, holder: Behaviour) -> _Contest | None:
-        kinds, size = self._labels.kinds, self._sizes[concept]
+        """A win does not count if the label accounts badly for the rows as a whole."""
         usual = self._labels.usual_values(concept)
-        if len(set(usual.tolist())) < 2:
+        if usual.min() == usual.max():
             return None
         contest = self._contest(concept, Behaviour("follows_label", None, usual, holder.values), holder)
         if contest.is_clear:
-            counts = cross_table(kinds, len(usual), self._predicted[:, concept], size)
-            if exceeds(counts.sum() - _agreeing(counts, usual).sum(), counts.sum(), self._loose_noise):
+            expected, predicted = contest.challenger.on(self._true, self._labels.kinds), self._predicted[:, concept]
+            is_wrong = (expected != predicted)[(expected != BLANK) & (predicted != BLANK)]
+            if exceeds(is_wrong.sum(), len(is_wrong), self._loose_noise):
                 return replace(contest, won=0)
         return contest
 

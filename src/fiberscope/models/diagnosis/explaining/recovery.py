@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fiberscope.models.diagnosis.chance import STEADY
-from fiberscope.models.diagnosis.columns import CrossTables
+from fiberscope.models.diagnosis.columns import CrossTables, winners
 from fiberscope.models.likelihood.assignment import best_assignment
 from fiberscope.task.heads import Architecture, Head
 from fiberscope.task.relabeling import Relabeling
@@ -26,7 +26,7 @@ class Votes:
         self.images = np.empty_like(self.cells)
         is_divided: Array = np.zeros(len(first), dtype=bool)
         for part, size in enumerate(head.shape):
-            _, self.images[:, part], won = _winners(self.cell_of, self.cast[:, part], size, self.cells[:, part])
+            _, self.images[:, part], won = winners(self.cell_of, self.cast[:, part], size, self.cells[:, part])
             is_divided |= won <= STEADY * self.totals
         if len(head.shape) > 1 and is_divided.any():
             self.images[is_divided] = self._commonest(is_divided[self.cell_of])[is_divided]
@@ -82,8 +82,8 @@ class Votes:
         images, cast = self.images.copy(), self.cast[chosen]
         if len(cast):
             first, option = group_rows(cast)
-            cells, winners, _ = _winners(self.cell_of[chosen], option, len(first), np.full(len(images), -1))
-            images[cells] = cast[first[winners]]
+            cells, commonest, _ = winners(self.cell_of[chosen], option, len(first), np.full(len(images), -1))
+            images[cells] = cast[first[commonest]]
         return images
 
 
@@ -140,16 +140,6 @@ def numbered(rows: Array, sizes: Sequence[int]) -> tuple[Array, Array]:
     some = np.empty(len(distinct), dtype=np.intp)
     some[group] = np.arange(len(group))
     return some, group.astype(np.int32)
-
-
-def _winners(group: Array, option: Array, options: int, favourite: Array) -> tuple[Array, Array, Array]:
-    """The groups that have a vote, the commonest option of each, and its votes. The favourite wins a tie."""
-    pairs, position = renumber(group.astype(np.int64) * options + option, len(favourite) * options)
-    groups, choices = np.divmod(pairs, options)
-    votes = np.bincount(position)
-    starts = np.flatnonzero(np.diff(groups, prepend=-1))
-    best = np.maximum.reduceat((2 * votes + (choices == favourite[groups])) * options + choices, starts)
-    return groups[starts], best % options, best // options // 2
 
 
 def _agreements(true: Array, predicted: Array, size: int) -> Array:

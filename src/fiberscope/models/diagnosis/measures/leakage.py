@@ -24,6 +24,8 @@ LEAST_LEAK = 0.01  # with enough rows any excess is significant, and less than t
 _BINS = 4  # for each predicted value
 _SHUFFLES = 3
 _BIAS_MARGIN = 1.25  # so few shuffles may underrate the bias
+_MOST_SCORED_VALUES = 100  # with more, 10,000 rows say nothing
+_MOST_MATRIX_VALUES = 1024
 _MOST_VALUES = 32  # of a concept whose outputs are compared with other concepts
 _MOST_CONCEPTS = 500  # for the measures that take every pair
 _MOST_SCORE_COLUMNS = 12  # of one concept; with more values, only the confidence in the likeliest is looked at
@@ -43,7 +45,7 @@ def _scored_members(outputs: Outputs) -> list[int]:
 def output_matrix(concepts: Concepts, outputs: Outputs) -> OutputMatrix | None:
     """How much of each concept's entropy the predicted value of each output accounts for."""
     rows, members = sampled_rows(outputs.annotated_rows), _scored_members(outputs)
-    if not 1 < len(members) <= _MOST_CONCEPTS or max(concepts.sizes) > _MOST_VALUES**2:
+    if not 1 < len(members) <= _MOST_CONCEPTS or max(concepts.sizes) > _MOST_MATRIX_VALUES:
         return None
     (true, predicted), sizes = outputs.real, outputs.real_sizes
     targets = CrossTables([true[:, member][rows] for member in members], [sizes[member] for member in members])
@@ -71,7 +73,7 @@ def leakage(concepts: Concepts, outputs: Outputs, kinds: Array) -> Leakage:
     by_concept, leaking, pairs, between = {}, [], [], []
     for concept in members:
         name, true = concepts.names[concept], outputs.real[0][:, concept][rows]
-        if true.max() == BLANK:
+        if true.max() == BLANK or concepts.sizes[concept] > _MOST_SCORED_VALUES:
             continue
         views = [_excess(targets, true, codes) for codes in _binned(outputs.marginal(concept, rows))]
         excess, log_chance = (np.array(own) for own in zip(*views, strict=True))
@@ -85,6 +87,8 @@ def leakage(concepts: Concepts, outputs: Outputs, kinds: Array) -> Leakage:
                 between.append(float(excess[:, place].max()))
                 if is_pair[place]:
                     pairs.append(ConceptLeak(name, concepts.names[other], between[-1]))
+    if not by_concept:
+        return Leakage()
     return Leakage(
         found=bool(leaking),
         label=fmean(by_concept.values()),

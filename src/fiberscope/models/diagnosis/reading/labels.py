@@ -9,7 +9,7 @@ import numpy as np
 from fiberscope.logic.expressions.evaluate import Column, evaluate
 from fiberscope.logic.expressions.operators import SKIPPED, UNDEFINED, LabelSet, Value, number_values
 from fiberscope.logic.expressions.places import NO_ITEM
-from fiberscope.models.diagnosis.columns import cross_table, group_states
+from fiberscope.models.diagnosis.columns import group_states, winners
 from fiberscope.models.diagnosis.reading.outputs import PREDICTED, LabelColumns, Outputs
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.rules import Label
@@ -65,10 +65,19 @@ class RowLabels:
         return np.asarray(is_off & are_known(*self.true.values()) & ~are_known(*self.ruled.values()))
 
     @cached_property
+    def _checked(self) -> LabelColumns:
+        """The model's own labels, but for those that the knowledge leaves to chance."""
+        return {
+            name: own
+            for name, own in self.own.items()
+            if not any(isinstance(value, LabelSet) and value.chances for value in self.ruled[name][0].values)
+        }
+
+    @cached_property
     def is_checkable(self) -> Array:
         """Rows on which some label of the model's own can be checked."""
         is_checkable = np.zeros(len(self._outputs.true), dtype=bool)
-        for name, columns in self.own.items():
+        for name, columns in self._checked.items():
             is_checkable |= are_known(columns, self.true[name])
         return is_checkable
 
@@ -76,7 +85,7 @@ class RowLabels:
     def own_is_wrong(self) -> Array:
         """Where the concepts do not determine the label, the one that they usually go with is excused."""
         is_wrong = np.zeros(len(self._outputs.true), dtype=bool)
-        for name, own in self.own.items():
+        for name, own in self._checked.items():
             is_wrong |= ~are_right(self.true[name], own) & ~are_right(self.by_rule_first[name], own) & are_known(own)
         return is_wrong
 
@@ -103,14 +112,17 @@ class RowLabels:
 
     def usual_values(self, concept: int) -> Array:
         """For each kind of label, a concept's commonest value: in the task's data if that has the label, else here."""
-        size, count = self._outputs.sizes[concept], self._numbered[2]
-        counts = np.zeros((count, size), dtype=np.int64)
+        size, usual = self._outputs.real_sizes[concept], np.zeros(self._numbered[2], dtype=np.intp)
+        sides = [(self.kinds, self._outputs.true)] if self._has_new_labels else []
         if self._task.data:
-            counts = cross_table(self.training_kinds, count, self._task.data.rows[:, concept], size)
-        if self._has_new_labels:
-            here = cross_table(self.kinds, count, self._outputs.true[:, concept], size)
-            counts = np.where(counts.any(axis=1, keepdims=True), counts, here)
-        return np.asarray(counts[:, : self._outputs.real_sizes[concept]].argmax(axis=1))
+            sides.append((self.training_kinds, self._task.data.rows))
+        for kinds, rows in sides:
+            values = rows[:, concept]
+            is_counted = (kinds != BLANK) & (values != BLANK) & (values < size)
+            if is_counted.any():
+                found, commonest, _ = winners(kinds[is_counted], values[is_counted], size, np.zeros_like(usual))
+                usual[found] = commonest
+        return usual
 
     @cached_property
     def _has_new_labels(self) -> bool:
