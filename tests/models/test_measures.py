@@ -116,3 +116,8 @@ def test_the_experiment_runs(capsys, monkeypatch):
     monkeypatch.setattr("sys.argv", ["bottlenecks.py", "--seeds", "1", "--steps", "2"])
     runpy.run_path(str(Path(__file__).parents[2] / "experiments" / "bottlenecks.py"), run_name="__main__")
     assert capsys.readouterr().out.count("| PyC | ") == 3
+
+
+def test_one_row_for_each_class_shows_nothing_about_leakage():
+    task, _, true = rows_of(1)
+    assert diagnose(task, scored(true, 0.1), true, holds="probabilities").leakage.found is None

@@ -199,7 +199,7 @@ def _leakage(result: Diagnosis) -> list[Block]:
     leakage = result.leakage
     if leakage.found is None:
         return []
-    blocks: list[Block] = ["None was found: no concept's scores tell more about the label than its true value."]
+    blocks: list[Block] = ["No leak was found: no concept's scores tell more about the label than its true value."]
     if leakage.found:
         shares = (f"{name} {leakage.by_concept[name]:.1%}" for name in leakage.leaking)
         blocks = [f"Information on the label beyond the true value, as a share of its entropy: {listing(shares, 6)}."]

@@ -62,6 +62,7 @@ def output_matrix(concepts: Concepts, outputs: Outputs) -> OutputMatrix | None:
 def leakage(concepts: Concepts, outputs: Outputs, kinds: Array) -> Leakage:
     """`kinds` numbers the label of each row."""
     rows = sampled_rows(outputs.annotated_rows[kinds[outputs.annotated_rows] != BLANK])
+    rows = rows[np.bincount(kinds[rows])[kinds[rows]] > 1]  # a label with one row fits any score
     if outputs.scores is None or not len(rows):
         return Leakage()
     labels, kind_of_row = renumber(kinds[rows], int(kinds.max()) + 1)
