@@ -35,7 +35,7 @@ def test_what_can_be_acted_on_comes_before_the_count():
         "NOT IDENTIFIABLE",
         "can tell them apart: water, swims.",
         "cannot learn them: eyes.",
-        "all the others are kept: water, swims, eyes, wings.",
+        "any one of them could be dropped: water, swims, eyes, wings.",
         "2 of the 5 concepts tell all labels apart (no fewer can)",
         "allow on this data: 100.0%",
         "What to do next",

@@ -88,7 +88,7 @@ def test_running_out_of_time_leaves_bounds_and_a_reason():
     (entry,) = table.entries
     assert (entry.count.exact, entry.count.is_one) == (False, None)
     assert "time limit" in entry.note
-    assert "1 more that may have some" in words(table)
+    assert "NOT RULED OUT in 1 of 1 case" in words(table)
 
 
 def test_heads_that_do_not_fit_leave_a_gap():

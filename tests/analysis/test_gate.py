@@ -126,15 +126,62 @@ def test_no_row_agrees(check):
     assert (status, outcome) == (1, "Check failed: no row records all its labels as the rules give them.")
 
 
-@pytest.mark.parametrize(
-    ("header", "rows"),
-    [("digit[0],digit[1],total", SUMS), ("digit[0],digit[1],sum", [(a, b, "") for a, b, _ in SUMS])],
-)
-def test_a_pass_says_that_no_label_was_checked(header, rows, check):
-    status, report, outcome = check(rows, header=header)
+def test_a_pass_says_that_no_label_was_checked(check):
+    status, report, outcome = check(SUMS, header="digit[0],digit[1],total")
     assert status == 0
     assert "no label column for sum" in report
     assert "no label column for sum" in outcome
+
+
+@pytest.mark.parametrize("title", ["Sum", " SUM "])
+def test_a_label_column_in_another_case_is_checked(title, check):
+    assert check([(a, b, total % 2) for a, b, total in SUMS], header=f"digit[0],digit[1],{title}")[0] == 1
+
+
+def test_an_empty_label_column_is_no_pass(check):
+    status, report, _ = check([(a, b, "") for a, b, _ in SUMS], 1)
+    assert status == 1
+    assert report.index("LABELS ARE MISSING") < report.index("IDENTIFIABLE")
+
+
+def test_a_mark_for_no_label_gets_its_option(check):
+    assert '--missing "NA"' in check([*SUMS, (1, 2, "NA")])[1]
+
+
+def two_labels(rows):
+    data = [dict(zip("abyz", row, strict=True)) for row in rows]
+    return Task({"a": bool, "b": bool}, {"y": "a", "z": "b"}, data=data, heads="factorized")
+
+
+BITS = [(0, 0), (0, 1), (1, 0), (1, 1)]
+ONLY_Y, ONLY_Z = [(a, b, a, None) for a, b in BITS], [(a, b, None, b) for a, b in BITS]
+
+
+def test_rows_may_give_a_state_its_labels_between_them():
+    assert assert_identifiable(two_labels(ONLY_Y + ONLY_Z)).label_check.agreeing_rows == 8
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        (ONLY_Y, {}),
+        ([ONLY_Y[0], ONLY_Z[3]], {}),
+        (ONLY_Y + [(a, b, 1 - a, b) for a, b in BITS], {"max_disagreement": 1}),
+        (ONLY_Y * 10 + ONLY_Z, {"tolerance": 0.1}),  # misreading b costs 2 of the 44 rows, and not 22
+    ],
+    ids=["never labelled", "on other states", "on wrong rows", "on few rows"],
+)
+def test_a_label_that_training_hardly_sees_is_no_pass(rows, options):
+    with pytest.raises(AssertionError, match="Check failed"):
+        assert_identifiable(two_labels(rows), **options)
+
+
+def test_a_pass_on_the_observed_states_names_those_that_it_leaves_out():
+    rows = [dict(zip(["d[0]", "d[1]", "y"], row, strict=True)) for row in [(0, 0, 0), (0, 1, 1), (2, 2, None)]]
+    result = fiberscope.count(Task({"d": {"values": "0..2", "count": 2}}, "sum(d)", data=rows, heads="shared"))
+    assert (
+        Gate(on_support=True).outcome(result).endswith("leaves out 1 state whose recorded labels are wrong or missing.")
+    )
 
 
 def test_count_warns_of_one_row_in_thousands(check, monkeypatch):
@@ -189,8 +236,20 @@ def test_a_second_count_that_did_not_finish_is_no_pass(monkeypatch):
 
 def test_a_doubt_is_no_pass():
     result = fiberscope.count(implication(doubts=["A learned chance was taken as fixed."]))
-    assert (result.identifiable, Gate().passes(result)) == (True, None)
+    assert (result.admissible.value, result.identifiable, Gate().passes(result)) == (1, None, None)
     assert "NOT STATED: A learned chance was taken as fixed." in str(result)
+
+
+@pytest.mark.parametrize("verb", [fiberscope.count, fiberscope.audit, fiberscope.plan, fiberscope.list_shortcuts])
+def test_a_doubt_leaves_good_news_undecided(verb):
+    result = verb(Task({"a": bool}, "a", doubts=["It was guessed."]))
+    assert str(result).startswith("UNDECIDED: no wrong reading fits the task as it was read")
+    assert getattr(result, "identifiable_on_support", None) is None
+    assert "time limit" not in str(result)
+
+
+def test_a_doubt_does_not_excuse_a_shortcut():
+    assert fiberscope.count(Task({"a": bool, "b": bool}, "a", doubts=["It was guessed."])).identifiable is False
 
 
 @pytest.mark.parametrize("seed", seeds(40))

@@ -85,6 +85,8 @@ class Assumptions:
     lengths: Mapping[str, str]  # of each array whose length varies, as declared: `1..5`, or `1..` for any
     examples: Literal["all", "true", "unstated"]  # of a yes-or-no rule; the counts take `unstated` for all
     unlisted: str | None  # for a table of knowledge: what holds for the states without a row
+    is_class_table: bool  # a table of knowledge in which no two states share a label
+    closed: bool  # no state exists besides the observed ones
     notes: tuple[str, ...]  # on how the task was read
     doubts: tuple[str, ...]  # assumptions in reading it that nobody stated; no check passes with one
 
@@ -92,6 +94,10 @@ class Assumptions:
     def has_any_length(self) -> bool:
         """The numbers of states are then only of those that the count had to look at."""
         return any(declared.endswith("..") for declared in self.lengths.values())
+
+    def verdict(self, has_no_shortcut: bool | None) -> bool | None:
+        """A doubt leaves good news undecided. A shortcut of the task as it was read stands."""
+        return None if has_no_shortcut and self.doubts else has_no_shortcut
 
     def __repr__(self) -> str:
         return f"<Assumptions {self.heads} heads, {self.support} support>"
@@ -122,11 +128,11 @@ class CountResult(Displayed):
 
     @property
     def identifiable(self) -> bool | None:
-        return self.admissible.is_one
+        return self.assumptions.verdict(self.admissible.is_one)
 
     @property
     def identifiable_on_support(self) -> bool | None:
-        return self.admissible_on_support.is_one
+        return self.assumptions.verdict(self.admissible_on_support.is_one)
 
     def __bool__(self) -> bool:
         raise TypeError("a result has no truth value: test its `identifiable`, which is True, False or None")

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from fiberscope.results.findings import CountResult
+from fiberscope.results.numbers import Count
 from fiberscope.results.recorded_labels import LabelCheck
 from fiberscope.util.errors import TaskError
 from fiberscope.util.phrases import names_text, plural
@@ -43,7 +44,7 @@ class Gate:
         """The answer in words, with each demand that gave it."""
         passes = self.passes(result)
         if passes:
-            reasons = [f"it demands {self._allowed}.", *_unchecked(result)]
+            reasons = [f"it demands {self._allowed}.", *self._limits(result)]
         else:
             first, *others = (demand.text for demand in self._demands(result) if demand.is_met is passes)
             reasons = [first, *(f"Also, {text}" for text in others)]
@@ -58,12 +59,10 @@ class Gate:
         check, is_within = result.label_check, self._is_within(result)
         if check:
             yield self._agreement(check)
-        if is_within is False and not self.on_support and result.identifiable_on_support:
-            yield _Demand(False, f"it demands {self._allowed}. --on-support judges the observed states alone.")
-        else:
-            yield _Demand(is_within, f"it demands {self._allowed}.")
         if is_within is False:
+            yield _Demand(False, f"it demands {self._allowed}, but {self._excess(result)}")
             return
+        yield _Demand(is_within, f"it demands {self._allowed}.")
         if check and (recount := result.on_agreeing_rows) is not None:
             rows = f"the {plural(check.agreeing_rows, 'row')} whose recorded labels bear out the rules"
             yield _Demand(self._is_within(recount), f"it demands {self._allowed} even with only {rows}.")
@@ -74,8 +73,28 @@ class Gate:
         for doubt in result.assumptions.doubts:
             yield _Demand(None, f"the task rests on something that nobody stated. {doubt}")
 
+    def _judged(self, result: CountResult) -> Count:
+        return result.admissible_on_support if self.on_support else result.admissible
+
+    def _excess(self, result: CountResult) -> str:
+        count = self._judged(result)
+        found = f"the task has {count.value - 1:,}" if count.value and count.lower.is_short else "the task has more"
+        if result.identifiable_on_support:
+            return f"{found} beyond the data. --on-support judges the observed states alone."
+        return f"{found}."
+
+    def _limits(self, result: CountResult) -> Iterator[str]:
+        """What a pass leaves untested."""
+        if names := result.assumptions.unrecorded_labels:
+            yield f"The data has no label column for {names_text(names)}, so the rules were not checked against it."
+        if self.on_support and (recount := result.on_agreeing_rows) is not None:
+            observed, confirmed = (own.assumptions.observed_states.value or 0 for own in (result, recount))
+            if confirmed < observed:
+                lost = plural(observed - confirmed, "state")
+                yield f"That leaves out {lost} whose recorded labels are wrong or missing."
+
     def _is_within(self, result: CountResult) -> bool | None:
-        count = result.admissible_on_support if self.on_support else result.admissible
+        count = self._judged(result)
         fewest, most = count.lower.value, count.upper.value  # None if too large to write
         if fewest is None or fewest - 1 > self.max_shortcuts:
             return False
@@ -88,8 +107,3 @@ class Gate:
             text = f"the recorded labels contradict the rules on {rows}, and --max-disagreement allows {allowed}."
             return _Demand(False, text)
         return _Demand(check.agreeing_rows > 0, "no row records all its labels as the rules give them.")
-
-
-def _unchecked(result: CountResult) -> Iterator[str]:
-    if names := result.assumptions.unrecorded_labels:
-        yield f"The data has no label column for {names_text(names)}, so the rules were not checked against it."

@@ -1,5 +1,6 @@
 """Actions as instructions that someone can carry out. A fix's `summary` and the reports share this wording."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -54,6 +55,11 @@ def instruction(group: Sequence[Action], has_data_file: bool, briefly: bool = Fa
         case "one_to_one":
             return "make the model one to one, as a reconstruction loss aims to"
     return f"use {first.name} heads"
+
+
+def is_shortened(group: Sequence[Action], has_data_file: bool) -> bool:
+    """Whether the instruction leaves out some of its concepts, or part of its example."""
+    return re.search(r" and [\d,]+ more\b", instruction(group, has_data_file)) is not None
 
 
 def summary(actions: Sequence[Action], has_data_file: bool) -> str:

@@ -76,7 +76,12 @@ class PlanResult(Fix, Displayed):
 
     @property
     def identifiable_on_support(self) -> bool | None:
-        """After the plan, on all the observed states and on each support in `premises`."""
+        """After the plan."""
+        return self.assumptions.verdict(self.leaves_no_shortcut)
+
+    @property
+    def leaves_no_shortcut(self) -> bool | None:
+        """In the task as it was read: on all the observed states, and on each support in `premises`."""
         verdicts = {self.remaining.is_one, *self.premises.values()}
         if False in verdicts:
             return False

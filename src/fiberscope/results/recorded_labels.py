@@ -31,7 +31,7 @@ class LabelCheck:
 
     rows: int  # that record at least one label
     disagreeing_rows: int
-    agreeing_rows: int  # that record every label for which there is a column, as the rules give it
+    agreeing_rows: int  # whose labels are as the rules give them, and whose state has all its labels in such rows
     by_label: Mapping[str, int]
     first: str | None  # the first disagreement, in words
     states: int

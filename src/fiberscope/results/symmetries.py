@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from fiberscope.results.display import AS_DIGITS, NOT_IN_JSON, Displayed
 from fiberscope.results.findings import Assumptions, DeclaredHeads, Example, Shortcut
 from fiberscope.results.numbers import Count
+from fiberscope.results.recorded_labels import LabelCheck
 from fiberscope.task.maps.map import Map
 from fiberscope.util.errors import Stop
 
@@ -76,6 +77,7 @@ class ShortcutList(Displayed):
     _: KW_ONLY
     stop: Stop | None = None  # why the list ends early, or else why the count is only bounded
     assumptions: Assumptions | None = None
+    label_check: LabelCheck | None = None
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self.shortcuts)} shortcuts{', timed out' * self.timed_out}>"

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from fiberscope.analysis.auditing.concepts import reported_names
 from fiberscope.analysis.auditing.recorded import recorded_labels
 from fiberscope.engines.analysis import Analysis
+from fiberscope.logic.expressions.evaluate import evaluate
 from fiberscope.logic.expressions.expression import scope_of
 from fiberscope.results.findings import Assumptions
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.concepts import Concepts
+from fiberscope.task.task import Task
+from fiberscope.util.arrays import group_rows
 
 
 def assumptions_of(analysis: Analysis) -> Assumptions:
@@ -36,9 +41,19 @@ def assumptions_of(analysis: Analysis) -> Assumptions:
         lengths={array: lengths.declaration for lengths in task.concepts.lengths for array in lengths.arrays},
         examples="all" if task.data else task.examples,
         unlisted=task.unlisted,
+        is_class_table=_is_class_table(task),
+        closed=task.closed,
         notes=task.notes,
         doubts=task.doubts,
     )
+
+
+def _is_class_table(task: Task) -> bool:
+    if task.unlisted is None or task.data is None:
+        return False
+    states = task.data.rows[group_rows(task.data.rows)[0]]
+    labels = np.column_stack([column.codes for column in evaluate(task.label_parts, states)])
+    return len(group_rows(labels)[0]) == len(states)
 
 
 def _names(concepts: Concepts, chosen: Iterable[int]) -> tuple[str, ...]:

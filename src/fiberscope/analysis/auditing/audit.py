@@ -228,5 +228,5 @@ def _counted(task: Task, support: Support | None, still_to_count: int, has_premi
             if premises and analysis.on_support.is_one:
                 premises.recount()
         result = summarise(analysis, renamings)
-        return with_premises(result, premises) if premises and result.identifiable_on_support else result
+        return with_premises(result, premises) if premises and analysis.on_support.is_one else result
     return None

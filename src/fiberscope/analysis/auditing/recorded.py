@@ -12,6 +12,7 @@ from fiberscope.logic.expressions.places import NO_ITEM
 from fiberscope.results.recorded_labels import Conflict, LabelCheck
 from fiberscope.task.data import Data
 from fiberscope.task.rules import Label
+from fiberscope.task.tables.spelling import declaring_missing, may_mark_missing
 from fiberscope.task.tables.table import Table
 from fiberscope.task.task import Task
 from fiberscope.task.values import Spellings, is_blank, meaning, shown
@@ -46,9 +47,10 @@ class Recorded:
         self.states = data.rows[self.first]
         self.state = state[self.first]
         self.expected = [Column(column.codes[self.first], column.values) for column in columns]
-        filled = np.array([_is_filled(column) for column in self.expected])
-        self.weights: Array = np.bincount(self.kind_of_row) * filled.any(axis=0)
-        self.is_whole = filled[[column is not blank for column in columns]].all(axis=0)
+        with_a_column = (own for own, column in zip(self.expected, columns, strict=True) if column is not blank)
+        self._filled = np.array([_is_filled(column) for column in with_a_column])
+        self.weights: Array = np.bincount(self.kind_of_row) * self._filled.any(axis=0)
+        self.is_whole = self._filled.all(axis=0)
 
     @cached_property
     def disagrees(self) -> Array:
@@ -57,14 +59,23 @@ class Recorded:
 
     @cached_property
     def agreeing(self) -> Array:
-        """For each row of the data, whether it records all that it could, and as the rules have it."""
-        return np.asarray((self.is_whole & ~self.disagrees)[self.kind_of_row])
+        """For each row of the data, whether it bears out the rules."""
+        return np.asarray(self._agrees[self.kind_of_row])
+
+    @cached_property
+    def _agrees(self) -> Array:
+        """A row may lack labels that other rows give its state, unless a tolerance counts the rows that a map fails."""
+        if self.task.tolerance:
+            return np.asarray(self.is_whole & ~self.disagrees)
+        is_right = self._filled & ~self.disagrees
+        times_shown = np.array([np.bincount(self.state, part) for part in is_right])
+        return np.asarray(is_right.any(axis=0) & times_shown.all(axis=0)[self.state])
 
     @cached_property
     def unconfirmed_states(self) -> Array:
         """Those that no agreeing row shows."""
         is_confirmed = np.zeros(len(self._state_rows), dtype=bool)
-        is_confirmed[self.state[self.is_whole & ~self.disagrees]] = True
+        is_confirmed[self.state[self._agrees]] = True
         return np.asarray(self.data.rows[self._state_rows[~is_confirmed]])
 
     def accuracy(self, images: Array) -> float:
@@ -119,7 +130,10 @@ class Recorded:
         row, table = int(self.first[self.disagrees].min()), self.data.recorded
         label = next(label for label, mask in wrong.items() if mask[self.kind_of_row[row]])
         cell, ruled = table.columns[label.name][row], label.on(self.data.rows[row].tolist())
-        return f"{table.place(row)} records {label.name} = {cell}, but the rules give {ruled}"
+        text = f"{table.place(row)} records {label.name} = {cell}, but the rules give {ruled}"
+        if isinstance(meaning(cell), str) and may_mark_missing(cell):
+            return f"{text}. If that stands for no label, use {declaring_missing(cell)}"
+        return text
 
     def _conflict(self, state: int) -> Conflict:
         kinds = np.flatnonzero((self.state == state) & self.is_whole)
@@ -207,12 +221,16 @@ def _is_filled(column: Column) -> Array:
 
 
 def recorded_labels(task: Task) -> list[Label]:
-    """Those for which the data has a column that is not empty."""
+    """Those for which the data has a column. An empty one counts: it says that no row has that label."""
     if task.data is None:
         return []
-    table = task.data.recorded
-    return [label for label in task.labels if label.name in table.columns and not table.blanks(label.name).all()]
+    return [label for label in task.labels if label.name in task.data.recorded.columns]
 
 
 def read_recorded(task: Task) -> Recorded | None:
     return Recorded(task, task.data) if task.data and recorded_labels(task) else None
+
+
+def check_labels(task: Task) -> LabelCheck | None:
+    recorded = read_recorded(task)
+    return recorded.check() if recorded else None

@@ -48,7 +48,7 @@ def choose_shortcuts(analysis: Analysis) -> list[Witness]:
 def look_beyond_the_data(engine: Engine, witness: Witness) -> Witness:
     """Find out, if that is quick, whether a shortcut gives a wrong label to an unobserved state."""
     task, is_full = engine.task, engine.support.is_full
-    if witness.keeps_every_label is not None:
+    if witness.keeps_every_label is not None or task.closed:
         return witness
     if task.tolerance:  # the state with a wrong label could be an observed one
         return witness

@@ -41,19 +41,28 @@ def assumption_blocks(assumed: Assumptions) -> list[str]:
     return [*model, _data_text(assumed), _EXAMPLES[assumed.examples], _annotation_text(assumed), *assumed.notes]
 
 
-def conditions_text(assumed: Assumptions) -> str:
+def conditions_text(assumed: Assumptions, subject: str = "This") -> str:
     """What must be true of the user's own model and data for a pass to hold. Empty if nothing is."""
-    conditions = []
-    if assumed.heads != "joint":
-        bet = BETS[assumed.heads][0] if isinstance(assumed.heads, str) else "each head sees only what is listed for it"
-        conditions.append(bet)
+    conditions = list(_conditions(assumed))
+    return f"{subject} holds only if {'; and if '.join(conditions)}." if conditions else ""
+
+
+def _conditions(assumed: Assumptions) -> Iterator[str]:
+    if not isinstance(assumed.heads, str):
+        yield "each head sees only what is listed for it"
+    elif assumed.heads != "joint":
+        yield BETS[assumed.heads][0]
     if assumed.one_to_one:
-        conditions.append("the model never reads two combinations as one")
-    if assumed.support == "full" and assumed.data_rows is None:
-        conditions.append(f"training sees every {'sequence' if assumed.lengths else 'combination of concept values'}")
+        yield "the model never reads two combinations as one"
+    if assumed.support != "listed" and assumed.data_rows is None:
+        allowed = "" if assumed.support == "full" else " that the task allows"
+        yield f"training sees every {'sequence' if assumed.lengths else 'combination of concept values'}{allowed}"
+    if assumed.closed and assumed.support != "full":
+        yield "no input has a combination that training lacks (closed = true)"
     if assumed.unlisted in _UNLISTED and assumed.label_layer == "fixed":
-        conditions.append(_UNLISTED[assumed.unlisted])
-    return f"This holds only if {'; and if '.join(conditions)}." if conditions else ""
+        yield _UNLISTED[assumed.unlisted]
+    if assumed.doubts:
+        yield "the task was read as you meant it"
 
 
 def _model_details(assumed: Assumptions) -> Iterator[str]:
@@ -90,6 +99,8 @@ def _data_text(assumed: Assumptions) -> str:
         text += f", in {plural(assumed.data_rows, 'row')}"
     if assumed.rows_left_out:
         text += f" (not counting {plural(assumed.rows_left_out, 'row')} left out)"
+    if assumed.closed and assumed.support != "full":
+        text += ", and no input has any other"
     return f"{text}."
 
 

@@ -22,11 +22,6 @@ from fiberscope.results.findings import CountResult
 from fiberscope.task.heads import BETS
 from fiberscope.util import allowances
 
-_GROUND = (
-    "Without the true concepts at hand, `fiberscope ground` picks the examples to annotate from your own inputs and "
-    "labels, and gives the concepts of all the others."
-)
-
 
 def audit_outline(result: AuditResult) -> Outline:
     """Under a learned label layer the count is vast whatever the table, so what can be acted on takes its place."""
@@ -48,7 +43,7 @@ def audit_outline(result: AuditResult) -> Outline:
         Section("What shares a label", [] if result.assumptions.has_any_length else [fibers]),
     ]
     example = example_blocks(result, next(iter(result.shortcuts), None))
-    next_step = advice_blocks(result, [*fix_blocks(result), _GROUND])
+    next_step = advice_blocks(result, fix_blocks(result))
     return Outline("Audit", result.task, first, others, example, next_step, assumed_blocks(result), sections)
 
 
@@ -93,13 +88,13 @@ def _margin_blocks(result: AuditResult) -> list[Block]:
 
 def _architecture_blocks(result: AuditResult) -> list[Block]:
     others = result.other_architectures
-    if not others:
+    if not others or (result.identifiable_on_support and result.assumptions.is_fully_supervised):
         return []
     rows = [(name, _readings(other), BETS[name][0] if name in BETS else "always") for name, other in others.items()]
     counts = [(result.heads, result.admissible_on_support)]
     counts += [(name, other.admissible_on_support) for name, other in others.items()]
     return [
-        Table([("heads", "readings that fit", "true of your model if"), *rows], right_aligned=[1]),
+        Table([("heads", "readings that fit the data", "true of your model if"), *rows], right_aligned=[1]),
         OnPage(lambda _: [figures.counts.architecture_figure(result.heads, counts)]),
     ]
 

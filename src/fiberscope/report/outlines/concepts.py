@@ -50,7 +50,7 @@ def table_findings(freedom: Freedom, result: AuditResult) -> Iterator[str]:
     if freedom.never_vary:
         yield f"The same value in all the data, so that a model cannot learn them: {names_text(freedom.never_vary)}."
     if spare := [name for name in every if name not in freedom.needed]:
-        yield f"Not needed for the labels, each so long as all the others are kept: {_some(spare, every)}."
+        yield f"Not needed for the labels, so that any one of them could be dropped: {_some(spare, every)}."
     chosen, fewest = freedom.separating.concepts, freedom.separating.lower_bound
     if 0 < len(chosen) < len(every):
         proof = "no fewer can" if fewest == len(chosen) else f"at least {fewest} are needed"
@@ -131,4 +131,4 @@ def _confusion(true: list[Shown], read_as: tuple[Shown, ...], size: int) -> str:
     if len(read_as) == size > 2:
         return f"{values_text(true)} can be read as any value"
     others = [value for value in read_as if len(true) > 1 or value != true[0]]
-    return f"{values_text(true)} can be read as {values_text(others)}"
+    return f"{values_text(true)} can be read as {'any of ' if len(others) > 1 else ''}{values_text(others)}"

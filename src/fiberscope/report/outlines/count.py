@@ -5,12 +5,25 @@ from fiberscope.report.outline import Block, OnPage, Outline
 from fiberscope.report.outlines.assumed import assumption_blocks
 from fiberscope.report.outlines.recorded import agreement_text, disagreement_advice
 from fiberscope.report.outlines.shortcuts import shortcut_paragraph
-from fiberscope.report.outlines.verdict import count_blocks, has_thin_margin, headlines, other_verdicts
+from fiberscope.report.outlines.verdict import (
+    count_blocks,
+    has_thin_margin,
+    headlines,
+    other_verdicts,
+    rests_on_a_doubt,
+)
 from fiberscope.report.outlines.words import sentence
 from fiberscope.results.findings import CountResult, Shortcut
 
 _FOR_THE_FIX = "Run `fiberscope audit` to see which concepts are at risk, and the cheapest fix."
 _WITHIN_TOLERANCE = ["Annotate an example that such a shortcut misreads, or collect more of those that it gets wrong."]
+_WITHIN_THE_DATA = (
+    "Trust the concepts only on combinations that training sees. If inputs can have others, collect examples of them. "
+    "If not, or to hold a build to this much, use `--check --on-support`."
+)
+_WITHIN_THE_TABLE = (
+    "Trust the concepts only for inputs that match a row of the table. `--check --on-support` judges those alone."
+)
 
 
 def count_outline(result: CountResult) -> Outline:
@@ -52,6 +65,8 @@ def advice_blocks(result: CountResult, fix: list[Block]) -> list[Block]:
         blocks.append("The verdict rests on rows whose label is wrong or missing. Check and label those rows.")
     if result.identifiable_on_support is False or any(recount.witness for recount in differing):
         return [*blocks, *(_WITHIN_TOLERANCE if result.assumptions.tolerance else fix)]
+    if rests_on_a_doubt(result):
+        return [*blocks, "Settle what is NOT STATED. Until then, do not rely on the concepts."]
     if result.identifiable_on_support is None:
         remedies = [f"{sentence(stop.remedy)}." for stop in result.stops[:1] if stop.remedy]
         return [
@@ -62,19 +77,19 @@ def advice_blocks(result: CountResult, fix: list[Block]) -> list[Block]:
     if has_thin_margin(result):
         blocks.append("Collect more examples like those that rule the wrong reading out, or annotate some of them.")
     if not result.identifiable:
-        blocks.append(
-            "Trust the concepts only on combinations like those in the data, or collect the missing ones. "
-            "To hold a build to that much, use `--check --on-support`."
-        )
+        blocks.append(_WITHIN_THE_TABLE if result.assumptions.unlisted else _WITHIN_THE_DATA)
     elif not blocks:
         blocks.append("Keep it so: with `--check`, a build fails when a change lets a shortcut in.")
     return [*blocks, "Training can still miss the intended concepts, so check your model with `fiberscope diagnose`."]
 
 
 def assumed_blocks(result: CountResult) -> list[Block]:
-    return [*assumption_blocks(result.assumptions), "" if unchecked_text(result) else agreement_text(result)]
+    agreement = agreement_text(result.label_check, result.assumptions)
+    return [*assumption_blocks(result.assumptions), "" if unchecked_text(result) else agreement]
 
 
 def unchecked_text(result: CountResult) -> str:
     """That the data could not vouch for the rules limits a pass, so it stands beside one."""
-    return agreement_text(result) if result.identifiable_on_support and result.assumptions.unrecorded_labels else ""
+    if result.identifiable_on_support and result.assumptions.unrecorded_labels:
+        return agreement_text(result.label_check, result.assumptions)
+    return ""

@@ -7,9 +7,10 @@ from fiberscope.report.outlines.words import sentence, stop_text
 from fiberscope.results.audits import AuditResult
 from fiberscope.results.fixes import Fix
 from fiberscope.results.gate import Gate
-from fiberscope.results.instructions import counted_text, grouped, instruction, number_text
+from fiberscope.results.instructions import counted_text, grouped, instruction, is_shortened, number_text
 from fiberscope.task.heads import BETS
 from fiberscope.util import allowances
+from fiberscope.util.phrases import values_text
 
 USUAL_COVER = 5  # times for each value at risk, as measured in docs/experiments/covering.md
 
@@ -18,7 +19,17 @@ FLOOR = (
     "trained in the ordinary way tends to memorise so few."
 )
 
-_MOST_IN_AN_AUDIT = 8
+GROUND = (
+    "To get a real network there from so few annotations, or if you lack the true concepts, use `fiberscope ground`: "
+    "it chooses the examples from your own inputs and labels."
+)
+FROM_THE_TABLE = (
+    "The table already has the annotations that remove every shortcut: each label has one row, which gives all its "
+    "concepts. Train the concepts against that row, and audit again with `--supervise all`."
+)
+
+_MOST_IN_AN_AUDIT = 8  # instructions
+_LONGEST_IN_AN_AUDIT = 200  # letters of one
 _CAVEATS = {
     "data": "An example with those concepts must exist.",
     "tasks": "The rule of a new task must be known and right, and every example needs its label.",
@@ -28,26 +39,30 @@ _CAVEATS = {
 
 def fix_blocks(result: AuditResult) -> list[Block]:
     """For the next step of an audit that found a shortcut."""
+    gate = Gate(on_support=True, max_disagreement=1)
+    alternative = alternative_text([name for name, other in result.other_architectures.items() if gate.passes(other)])
+    if result.assumptions.is_class_table:
+        return [FROM_THE_TABLE, alternative]
+    cover = f"--cover {USUAL_COVER}" if result.plan_command.startswith("fiberscope plan") else f"cover={USUAL_COVER}"
+    plan = f"This lists each step and the other ways to fix it. Add `{cover}` to plan for ordinary training."
+    floor = FLOOR if result.fix and result.fix.possible else ""
+    return [*_cheapest_blocks(result), floor, GROUND, alternative, Paragraph(plan, [Command(result.plan_command)])]
+
+
+def _cheapest_blocks(result: AuditResult) -> list[Block]:
     fix, by_labels = result.fix, result.fix_by_labels
     if fix is None or fix.possible is None:
         why = str(fix.stop) if fix else stop_text(result.stops, allowances.AUDIT_FIX)
-        blocks: list[Block] = [f"No fix was found. {why}"]
-    elif not fix.possible:
-        blocks = ["No annotation and no new example can remove these shortcuts."]
-    else:
-        title = "The cheapest fix" if fix.optimal else "The cheapest fix found"
-        steps = action_blocks(fix, _MOST_IN_AN_AUDIT) if _is_short(fix) else [f"{sentence(fix.summary)}."]
-        blocks = [Paragraph(f"{title} takes {effort_text(fix)}:", [*steps, *caveats(fix)])]
-        if by_labels and by_labels.possible:
-            effort = counted_text(by_labels.concept_labels, "annotation")
-            blocks.append(f"With whole examples instead: {by_labels.summary} ({effort}).")
-        blocks.append(FLOOR)
-    gate = Gate(on_support=True, max_disagreement=1)
-    enough = [name for name, other in result.other_architectures.items() if gate.passes(other)]
-    details = f"For every lever in detail, and with `--cover {USUAL_COVER}` a sheet for ordinary training:"
-    if not result.plan_command.startswith("fiberscope plan"):
-        details = f"For every lever in detail, and with `cover={USUAL_COVER}` the examples for ordinary training:"
-    return [*blocks, alternative_text(enough), Paragraph(details, [Command(result.plan_command)])]
+        return [f"No fix was found. {why}"]
+    if not fix.possible:
+        return ["No annotation and no new example can remove these shortcuts."]
+    title = "The cheapest fix" if fix.optimal else "The cheapest fix found"
+    steps = action_blocks(fix, _MOST_IN_AN_AUDIT) if _is_short(fix) else [f"{sentence(fix.summary)}."]
+    blocks: list[Block] = [Paragraph(f"{title} takes {effort_text(fix)}:", [*steps, *caveats(fix)])]
+    if by_labels and by_labels.possible:
+        effort = counted_text(by_labels.concept_labels, "annotation")
+        blocks.append(f"With whole examples instead: {by_labels.summary} ({effort}).")
+    return blocks
 
 
 def alternative_text(enough: Collection[str]) -> str:
@@ -72,9 +87,14 @@ def effort_text(fix: Fix) -> str:
 
 
 def action_blocks(fix: Fix, most: int) -> list[Block]:
-    """The numbered instructions."""
-    texts = [f"{sentence(instruction(group, fix.has_data_file))}." for group in grouped(fix.actions)]
-    return numbered(texts, most)
+    """The numbered instructions. Many whole rows make one."""
+    rows = [action.data_row for action in fix.actions if action.lever == "labels" and action.data_row]
+    if fix.has_data_file and len(fix.actions) == len(rows) > most:
+        return [f"Annotate all concepts in {len(rows):,} data rows: {values_text(sorted(rows))}."]
+    groups = grouped(fix.actions)
+    texts = [f"{sentence(instruction(group, fix.has_data_file))}." for group in groups]
+    is_cut_short = any(is_shortened(group, fix.has_data_file) for group in groups[:most])
+    return [*numbered(texts, most), "`--json` gives each step in full." if is_cut_short else ""]
 
 
 def numbered(texts: list[str], most: int) -> list[Block]:
@@ -95,4 +115,7 @@ def caveats(fix: Fix) -> list[str]:
 
 
 def _is_short(fix: Fix) -> bool:
-    return 0 < len(grouped(fix.actions)) <= _MOST_IN_AN_AUDIT
+    groups = grouped(fix.actions)
+    if not 0 < len(groups) <= _MOST_IN_AN_AUDIT:
+        return False
+    return all(len(instruction(group, fix.has_data_file)) <= _LONGEST_IN_AN_AUDIT for group in groups)

@@ -6,8 +6,10 @@ from fiberscope.report import figures
 from fiberscope.report.outline import Block, Headline, OnPage, Outline, Tone
 from fiberscope.report.outlines.assumed import assumption_blocks, conditions_text, model_text
 from fiberscope.report.outlines.shortcuts import shortcut_paragraph, wrong_label_text
+from fiberscope.report.outlines.verdict import RESTS_ON_A_DOUBT
 from fiberscope.report.outlines.words import amount, percent
-from fiberscope.results.findings import Example
+from fiberscope.results.findings import Assumptions, Example
+from fiberscope.results.recorded_labels import LabelCheck
 from fiberscope.results.symmetries import MapCheck, ShortcutList, ShortcutSample
 from fiberscope.util.phrases import plural, state_text
 
@@ -34,9 +36,11 @@ def _list_verdict(result: ShortcutList) -> Headline:
     if count.is_one:
         caveats = []
         if assumed := result.assumptions:
-            caveats = [conditions_text(assumed), *assumed.doubts]
+            caveats = [conditions_text(assumed), *assumed.doubts, _unconfirmed_text(result.label_check, assumed)]
             if assumed.examples == "unstated":
                 caveats.append("It takes training to see false examples too. If it does not, use `--examples true`.")
+            if assumed.doubts:
+                return Headline(f"UNDECIDED: {RESTS_ON_A_DOUBT}", "open", caveats)
         text = f"NO SHORTCUT on the combinations of concept values seen in training. A shortcut is {_SHORTCUT}."
         return Headline(text, "plain", caveats)
     if count.is_one is None:
@@ -48,6 +52,13 @@ def _list_verdict(result: ShortcutList) -> Headline:
     if result.timed_out:
         why = f"More were asked for than are listed. {why}"
     return Headline(f"SHORTCUTS EXIST: each is {_SHORTCUT}. {number}", "fail", [why])
+
+
+def _unconfirmed_text(check: LabelCheck | None, assumed: Assumptions) -> str:
+    if check is None or not (others := (assumed.data_rows or 0) - check.agreeing_rows):
+        return ""
+    rows = plural(others, "row")
+    return f"It takes the rules' label for {rows} whose own is wrong or missing. `fiberscope count` does without them."
 
 
 def _list_title(result: ShortcutList) -> str:

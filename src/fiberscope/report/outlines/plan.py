@@ -1,12 +1,15 @@
 """The report of `plan`. A plan is a promise and not a verdict, so it never has the tone of a pass."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from fiberscope.report import figures
 from fiberscope.report.outline import Block, Headline, OnPage, Outline, Paragraph, Section, Table
-from fiberscope.report.outlines.assumed import assumption_blocks
+from fiberscope.report.outlines.assumed import assumption_blocks, conditions_text
 from fiberscope.report.outlines.fix import (
     FLOOR,
+    FROM_THE_TABLE,
+    GROUND,
     USUAL_COVER,
     action_blocks,
     alternative_text,
@@ -14,9 +17,15 @@ from fiberscope.report.outlines.fix import (
     effort_text,
     numbered,
 )
-from fiberscope.report.outlines.recorded import disagreement_advice, disagreement_headlines
+from fiberscope.report.outlines.recorded import (
+    agreement_text,
+    despite_text,
+    disagreement_advice,
+    disagreement_headlines,
+)
 from fiberscope.report.outlines.shortcuts import shortcut_paragraph
-from fiberscope.report.outlines.words import amount, heads_text, sentence
+from fiberscope.report.outlines.verdict import RESTS_ON_A_DOUBT, doubt_headlines, readings_text
+from fiberscope.report.outlines.words import sentence
 from fiberscope.results.display import Background
 from fiberscope.results.fixes import Fix
 from fiberscope.results.instructions import counted_text, instruction, number_text
@@ -29,10 +38,7 @@ _MOST_STEPS = 25
 _MOST_GROUPS_OF_VALUES = 12
 _MOST_LEVERS_NAMED = 3
 _VAST = 1e9  # bits
-_GROUND = (
-    "To get a real network there from so few annotations, or if you lack the true concepts, use `fiberscope ground`: "
-    "it chooses the examples from your own inputs and labels."
-)
+_ANNOTATING = ("labels", "cells", "concepts")
 _PREMISES = {
     "agreeing_rows": "on the rows whose recorded labels bear out the rules",
     "true_examples": "if training sees only true examples",
@@ -54,33 +60,46 @@ _LEVERS = {
 
 
 def plan_outline(plan: PlanResult) -> Outline:
-    headlines = [*disagreement_headlines(plan.label_check), _verdict(plan), *_warnings(plan)]
+    headlines = [
+        *disagreement_headlines(plan.label_check),
+        _with_conditions(_verdict(plan), plan),
+        *doubt_headlines(plan.assumptions),
+    ]
     shortcut = plan.survivor or plan.witness
     example: list[Block] = []
     if shortcut:
         example = ["This shortcut survives:" if plan.survivor else "", shortcut_paragraph(shortcut)]
         example.append(OnPage(lambda _: figures.maps.shortcut_figures([shortcut])))
     sections = [
-        Section("Each lever alone", _lever_blocks(plan)),
+        Section("Each kind of action (lever) alone", _lever_blocks(plan)),
         Section("What each step buys", [OnPage(lambda found: _step_figures(plan, found))]),
         Section("With another architecture", _architecture_blocks(plan)),
     ]
     next_step = [*disagreement_advice(plan.label_check), *_advice(plan)]
-    assumed: list[Block] = [*assumption_blocks(plan.assumptions)]
+    assumed: list[Block] = [*assumption_blocks(plan.assumptions), agreement_text(plan.label_check, plan.assumptions)]
     return Outline("Plan", plan.task, headlines[0], headlines[1:], example, next_step, assumed, sections)
 
 
+def _with_conditions(verdict: Headline, plan: PlanResult) -> Headline:
+    """A promise stands on the same conditions as a pass. A change of heads brings its own."""
+    assumed = plan.assumptions
+    if any(action.lever == "heads" for action in plan.actions):
+        assumed = replace(assumed, heads="joint")
+    conditions = conditions_text(assumed, "The promise of no shortcut") if plan.leaves_no_shortcut else ""
+    return replace(verdict, details=[despite_text(plan.label_check), *verdict.details, conditions])
+
+
 def _verdict(plan: PlanResult) -> Headline:
-    if plan.identifiable_on_support and not plan.actions and not plan.unlisted_actions:
-        text = (
-            f"NOTHING TO DO: with {heads_text(plan.heads)}, only the intended concepts get every training label right."
-        )
+    if plan.leaves_no_shortcut and not plan.actions and not plan.unlisted_actions:
+        if plan.assumptions.doubts:
+            return Headline(f"UNDECIDED: {RESTS_ON_A_DOUBT}", "open")
+        text = "NOTHING TO DO: on the combinations seen in training, only the intended concepts get every label right."
         return Headline(text, "plain", [_unobserved_text(plan), _premises_text(plan.premises)])
     before = _before_text(plan)
     if plan.steps is not None:
         return _steps_verdict(plan, before)
     if plan.possible is False:
-        levers = listing(plan.using) if len(plan.using) <= _MOST_LEVERS_NAMED else "these levers"
+        levers = listing(plan.using) if len(plan.using) <= _MOST_LEVERS_NAMED else "these kinds of action"
         return Headline(f"NO PLAN: {levers} cannot remove every shortcut.", "fail", [before])
     if plan.cost is None:
         bound = f"None costs less than {number_text(plan.lower_bound)}."
@@ -105,9 +124,9 @@ def _steps_verdict(plan: PlanResult, before: str) -> Headline:
     elif not plan.optimal and plan.lower_bound:
         least = number_text(plan.lower_bound)
         details.append(f"Removing every shortcut with {listing(plan.using)} costs at least {least}.")
-    if plan.identifiable_on_support:
+    if plan.leaves_no_shortcut:
         return Headline(f"NO SHORTCUT IS LEFT {spent}.", "plain", [*details, FLOOR, _unobserved_text(plan)])
-    if plan.identifiable_on_support is None:
+    if plan.leaves_no_shortcut is None:
         return Headline(f"UNDECIDED {spent}: no shortcut was found, and none was ruled out.", "open", details)
     left = "" if plan.remaining.is_one else f": {_left_text(plan.remaining)}"
     return Headline(f"SHORTCUTS REMAIN {spent}{left}.", "fail", details)
@@ -129,17 +148,11 @@ def _cover_verdict(plan: PlanResult, coverage: Coverage, details: Sequence[str])
     )
 
 
-def _warnings(plan: PlanResult) -> list[Headline]:
-    """A gate does not pass while an importer's assumption is unconfirmed, whatever the plan."""
-    return [Headline(f"NOT STATED: {doubt}", "open") for doubt in plan.assumptions.doubts]
-
-
 def _before_text(plan: PlanResult) -> str:
     count, stops = plan.before, " ".join(map(str, plan.stops))
     if count.is_one:
-        return f"With all the examples, {heads_text(plan.heads)} have no shortcut. {stops}"
-    readings = f"Readings of the concepts that get every training label right now, with {heads_text(plan.heads)}"
-    return f"{readings}: {amount(count)}. One is the intended one, and any other is a shortcut. {stops}"
+        return f"There is no shortcut now only if every example counts. {stops}"
+    return f"{readings_text(count, plan.assumptions)} {stops}"
 
 
 def _premises_text(premises: Mapping[str, bool | None]) -> str:
@@ -174,13 +187,13 @@ def _advice(plan: PlanResult) -> list[Block]:
     if plan.steps is not None:
         return _step_advice(plan)
     if plan.possible is False:
-        return ["Allow further levers with `--using`, or lower a price of inf.", alternative]
+        return ["Allow further kinds of action with `--using`, or lower a price of inf.", alternative]
     if plan.cost is None:
         remedy = plan.stop.remedy if plan.stop and plan.stop.remedy else "try one lever at a time, with `--using`"
         return [f"{sentence(remedy)}.", alternative]
     if plan.unlisted_actions:
         every = f"{sentence(plan.summary)}: one of each combination that can be misread. They are too many to list."
-        return [every, alternative, _GROUND]
+        return [every, alternative, GROUND]
     if not plan.actions:
         return []
     return [*action_blocks(plan, _MOST_STEPS), _carrying_out(plan), *_for_networks(plan), alternative]
@@ -192,22 +205,30 @@ def _step_advice(plan: PlanResult) -> list[Block]:
         outcome = "bought nothing" if step.bought_nothing else _left_text(step.remaining)
         texts.append(f"{sentence(instruction(step.actions, plan.has_data_file))}: {outcome}.")
     blocks = numbered(texts, _MOST_STEPS)
-    if not plan.identifiable_on_support:
+    if not plan.leaves_no_shortcut:
         return [*blocks, "To see a whole fix, plan again without `--budget` or `--order`."]
     return [*blocks, _carrying_out(plan), *_for_networks(plan)] if blocks else []
 
 
 def _carrying_out(plan: PlanResult) -> str:
+    if _is_looked_up(plan):
+        return FROM_THE_TABLE
     if plan.has_data_file and all(action.data_row and action.lever != "data" for action in plan.actions):
         return "`--sheet FILE` writes these rows for annotators. Give the filled sheet to `audit` as `--annotations`."
     return "Then audit the task again; `--write-task FILE` writes it as it will be."
 
 
+def _is_looked_up(plan: PlanResult) -> bool:
+    return plan.assumptions.is_class_table and all(action.lever in _ANNOTATING for action in plan.actions)
+
+
 def _for_networks(plan: PlanResult) -> list[str]:
+    if _is_looked_up(plan):
+        return []
     if plan.coverage:
         return ["`fiberscope ground` needs far fewer annotations, and chooses them without the true concepts."]
     cover = f"For ordinary training, `--cover {USUAL_COVER}` lists examples that show each value at risk several times."
-    return [_GROUND, cover]
+    return [GROUND, cover]
 
 
 def _left_text(count: Count) -> str:
@@ -232,7 +253,7 @@ def _lever_blocks(plan: PlanResult) -> list[Block]:
         for lever, fix in plan.levers.items():
             work = "" if fix.cost is None else number_text(fix.concept_labels)
             rows.append((lever, _cost_cell(fix), work, _what_text(lever, fix)))
-    notes = ["A lever is a kind of action. An annotation is one value, of a concept or a label, that someone gives."]
+    notes = ["`--using LEVER` lists the steps of one. An annotation is one concept or label value that someone gives."]
     if plan.assumptions.data_rows is None:
         notes.append("Without rows of data, each combination counts as one example, up to a billion.")
     if any(fix.stop and fix.stop.cause == "time" for fix in plan.levers.values()):

@@ -2,7 +2,7 @@
 
 from fiberscope.report.outline import Block, Headline
 from fiberscope.report.outlines.words import heads_text, percent
-from fiberscope.results.findings import CountResult
+from fiberscope.results.findings import Assumptions
 from fiberscope.results.recorded_labels import LabelCheck
 from fiberscope.util.errors import listing
 from fiberscope.util.phrases import label_text, names_text, plural
@@ -12,9 +12,13 @@ _MOST_COLUMNS = 6
 
 
 def disagreement_headlines(check: LabelCheck | None) -> list[Headline]:
-    """They lead a report, since every count takes the rules as right. Empty if no row disagrees."""
-    if check is None or not check.disagreeing_rows:
+    """They lead a report, since every count takes the rules as right. Empty if the data gives no cause for doubt."""
+    if check is None or _is_sound(check):
         return []
+    if not check.disagreeing_rows:
+        return [
+            Headline("LABELS ARE MISSING: no combination of concept values has all its labels in the data.", "fail")
+        ]
     rows = f"{check.disagreeing_rows:,} of {plural(check.rows, 'row')} ({percent(check.disagreeing_rows / check.rows)})"
     if check.is_undetermined:
         text = f"THE CONCEPTS DO NOT DETERMINE THE LABELS: {rows} disagree with the usual label of their concepts."
@@ -27,9 +31,26 @@ def disagreement_headlines(check: LabelCheck | None) -> list[Headline]:
     return [disagreement, *_column_warnings(check)]
 
 
+def despite_text(check: LabelCheck | None) -> str:
+    """How a verdict that stands under those headlines treats the rows."""
+    if check is None or _is_sound(check):
+        return ""
+    subject = "This verdict, and all that follows,"
+    if check.is_undetermined:
+        return f"{subject} gives each combination of concept values its usual label."
+    if check.disagreeing_rows:
+        return f"{subject} takes the rules as right and those rows as mislabelled."
+    return f"{subject} takes it that training is told those labels all the same."
+
+
 def disagreement_advice(check: LabelCheck | None) -> list[Block]:
-    if check is None or not check.disagreeing_rows:
+    if check is None or _is_sound(check):
         return []
+    if not check.disagreeing_rows:
+        return [
+            "Fill in the empty label cells; until then `--check` fails. If training takes its labels from the rules, "
+            "say so by removing their columns from the data."
+        ]
     if check.is_undetermined:
         advice = "Correct the conflicting rows if they are slips; if not, add a concept that tells them apart."
     else:
@@ -37,14 +58,13 @@ def disagreement_advice(check: LabelCheck | None) -> list[Block]:
     return [f"{advice} Until then `--check` fails, unless `--max-disagreement` allows for those rows."]
 
 
-def agreement_text(result: CountResult) -> str:
+def agreement_text(check: LabelCheck | None, assumed: Assumptions) -> str:
     """What is known of the rules being right, where no row disagrees."""
-    check, unrecorded = result.label_check, result.assumptions.unrecorded_labels
-    sentences = []
-    if check and not check.disagreeing_rows:
+    unrecorded, sentences = assumed.unrecorded_labels, []
+    if check and _is_sound(check):
         sentences.append(f"The rules agree with the recorded labels on all {plural(check.rows, 'row')}.")
         if partly := check.rows - check.agreeing_rows:
-            sentences.append(f"In {partly:,} of them a label is missing.")
+            sentences.append(f"For lack of a label, `--check` sets {partly:,} of them aside.")
     if unrecorded:
         names = names_text(unrecorded)
         sentences.append(f"The data has no label column for {names}, so the rules were not checked against it.")
@@ -68,6 +88,10 @@ def fit_blocks(check: LabelCheck | None, heads: object) -> list[Block]:
     elif check.preferred_is_best:
         blocks.append(f"With {heads_text(heads)}, no wrong reading fits the recorded labels better than the true one.")
     return blocks
+
+
+def _is_sound(check: LabelCheck) -> bool:
+    return check.agreeing_rows > 0 and not check.disagreeing_rows
 
 
 def _column_warnings(check: LabelCheck) -> list[Headline]:

@@ -5,13 +5,15 @@ from decimal import Decimal
 
 from fiberscope.report.outline import Block, Headline, Tone
 from fiberscope.report.outlines.assumed import conditions_text
-from fiberscope.report.outlines.recorded import disagreement_headlines
+from fiberscope.report.outlines.recorded import despite_text, disagreement_headlines
 from fiberscope.report.outlines.shortcuts import wrong_label_text
-from fiberscope.report.outlines.words import amount, percent, sentence, stop_text
+from fiberscope.report.outlines.words import amount, fitting_text, percent, sentence, stop_text
 from fiberscope.results.findings import Assumptions, CountResult, Margin
 from fiberscope.results.numbers import Count, Product, power_of_ten_text
 from fiberscope.util import allowances
 from fiberscope.util.phrases import names_text, plural
+
+RESTS_ON_A_DOUBT = "no wrong reading fits the task as it was read, but that rests on something that nobody stated."
 
 
 def headlines(result: CountResult, findings: Sequence[Block]) -> list[Headline]:
@@ -19,11 +21,9 @@ def headlines(result: CountResult, findings: Sequence[Block]) -> list[Headline]:
     disagreements = disagreement_headlines(result.label_check)
     caveats: list[Block] = [stop_text(result.stops, allowances.COUNT) if _is_open(result) else ""]
     if result.identifiable_on_support:
-        caveats.append(conditions_text(result.assumptions))
-    if result.label_check and result.label_check.is_undetermined:
-        caveats.append("This verdict, and all that follows, gives each combination of concept values its usual label.")
-    elif disagreements:
-        caveats.append("This verdict, and all that follows, takes the rules as right and those rows as mislabelled.")
+        is_good_news = result.identifiable or result.assumptions.is_fully_supervised
+        caveats.append(conditions_text(result.assumptions, "This" if is_good_news else "Even that"))
+    caveats.append(despite_text(result.label_check))
     verdicts, conditions = [], []
     for premise, opposite, recount in other_verdicts(result):
         text, tone = _verdict(recount, f" {premise}")
@@ -31,11 +31,18 @@ def headlines(result: CountResult, findings: Sequence[Block]) -> list[Headline]:
         verdicts.append(Headline(text, "open" if tone == "pass" else tone, [*count_blocks(recount)[:1], why]))
         conditions.append(opposite)
     text, tone = _verdict(result, f" {' and '.join(conditions)}" if conditions else "")
-    warnings = [*_constant_labels(result.assumptions), *_thin_margin(result)]
-    warnings += [Headline(f"NOT STATED: {doubt}", "open") for doubt in result.assumptions.doubts]
-    if tone == "pass" and (disagreements or conditions or result.assumptions.doubts):
+    warnings = [*doubt_headlines(result.assumptions), *_constant_labels(result.assumptions), *_thin_margin(result)]
+    if tone == "pass" and (disagreements or conditions):
         tone = "open"
     return [*disagreements, *verdicts, Headline(text, tone, [*caveats, *findings]), *warnings]
+
+
+def doubt_headlines(assumed: Assumptions) -> list[Headline]:
+    return [Headline(f"NOT STATED: {doubt}", "open") for doubt in assumed.doubts]
+
+
+def rests_on_a_doubt(result: CountResult) -> bool:
+    return bool(result.assumptions.doubts and result.admissible_on_support.is_one)
 
 
 def other_verdicts(result: CountResult) -> list[tuple[str, str, CountResult]]:
@@ -54,8 +61,7 @@ def other_verdicts(result: CountResult) -> list[tuple[str, str, CountResult]]:
 def count_blocks(result: CountResult) -> list[Block]:
     """How many readings fit. The first block stands by itself."""
     every, seen = result.admissible, result.admissible_on_support
-    fit = "stay within the tolerance" if result.assumptions.tolerance else "get every training label right"
-    blocks: list[Block] = [f"Ways of reading the concepts that {fit}: {_readings(seen)}.", _renaming_text(result)]
+    blocks: list[Block] = [readings_text(seen, result.assumptions), _renaming_text(result)]
     if every != seen:
         blocks.append(f"Counting also what a model may do with inputs unlike any in training: {amount(every)}.")
     if not every.exact and not _is_open(result):
@@ -67,6 +73,10 @@ def count_blocks(result: CountResult) -> list[Block]:
             f"Estimate, not proven: {middle}, from {low} to {high} with {estimate.confidence:.0%} confidence."
         )
     return blocks
+
+
+def readings_text(count: Count, assumed: Assumptions) -> str:
+    return f"Ways of reading the concepts that {fitting_text(assumed.tolerance)}: {_readings(count)}."
 
 
 def margin_text(margin: Margin, assumed: Assumptions) -> str:
@@ -105,6 +115,8 @@ def _verdict(result: CountResult, when: str) -> tuple[str, Tone]:
     if result.identifiable_on_support is False:
         fit = "stay within the tolerance" if assumed.tolerance else "get every label right"
         return f"NOT IDENTIFIABLE{when}: a model can {fit} while its concepts mean the wrong thing.", "fail"
+    if result.identifiable is None and rests_on_a_doubt(result):
+        return f"UNDECIDED{when}: {RESTS_ON_A_DOUBT}", "open"
     if result.identifiable is None and not result.identifiable_on_support:
         return f"UNDECIDED{when}: no wrong reading that fits the labels was found, and none was ruled out.", "open"
     if not result.identifiable_on_support:

@@ -24,6 +24,11 @@ def brief(count: Count) -> str:
     return "undecided" if count.is_one is None else f"at least {count.lower}"
 
 
+def fitting_text(tolerance: float) -> str:
+    """What makes readings admissible."""
+    return "stay within the tolerance" if tolerance else "get every training label right"
+
+
 def heads_text(heads: object) -> str:
     return f"{heads} heads" if isinstance(heads, str) else "the listed heads"
 
