@@ -85,6 +85,7 @@ class Grounding(Displayed):
     asking_helps: bool  # false once more answers are unlikely to settle it
     label_accuracy: float  # of concepts read from the inputs alone
     chance_accuracy: float  # of the same concepts, against the labels of other examples
+    naming_accuracy: float  # the label accuracy of the chosen naming, measured as that of the rivals is
     estimated_error: float  # the share of `concepts` that lies between values
     values: tuple[ValueShare, ...]
     rivals: tuple[Rival, ...]

@@ -77,8 +77,8 @@ def _opened(options: argparse.Namespace) -> tuple["Round", list[str]]:
     if options.annotations is not None:
         news = this_round.take_in(described_annotations(options, options.annotations))
         notes.append(f"Kept {plural(news, 'new answer')} in {this_round.store.answers_file}.")
-    if options.sheet is not None:
-        this_round.protect(options.sheet)
+    for path in outputs:
+        this_round.protect(path)
     return this_round, notes
 
 

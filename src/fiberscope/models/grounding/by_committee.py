@@ -16,7 +16,7 @@ from fiberscope.models.grounding.settling import (
     MATERIAL,
     RARE,
     Confirmation,
-    OtherNaming,
+    Naming,
     Review,
     label_fit,
     likeliest,
@@ -190,21 +190,24 @@ class ByCommittee:
         for fit in self._fits:
             theirs = likeliest(fit.posteriors)
             if any(np.mean(ours != other) > MATERIAL for ours, other in zip(values, theirs, strict=True)):
-                rivals.append(OtherNaming(label_fit(sample, self._evidence, likeliest(fit.readings)).accuracy, theirs))
+                rivals.append(Naming(label_fit(sample, self._evidence, likeliest(fit.readings)).accuracy, theirs))
         confirmation = Confirmation(sample, beliefs, self._answers or {})
         lacking = []
         for output, own in enumerate(values):
             needed = _CONFIRMATIONS_IF_ABSENT if value_shares(sample, output, own).min() < RARE else _CONFIRMATIONS
             lacking += confirmation.lacking(output, needed, _CONFIRMATIONS_FOR_A_MISS)
+        overall = label_fit(sample, self._evidence, likeliest(beliefs.readings))
         found: dict[Obstacle, object] = {
-            "labels_do_not_fit": not label_fit(sample, self._evidence, likeliest(beliefs.readings)).is_clear,
+            "labels_do_not_fit": not overall.is_clear,
             "values_overlap": any(own.mean() > _MOST_ERROR for own in errors),
             "rivals": rivals,
             "unconfirmed": lacking,
         }
         obstacles = [obstacle for obstacle, holds in found.items() if holds]
         agreement = [np.ones(len(own)) for own in values]  # the mean of the members' beliefs has their disputes in it
-        return Review(beliefs, errors, agreement, obstacles, values, rivals, self._bases, coefficients)
+        return Review(
+            beliefs, errors, agreement, obstacles, Naming(overall.accuracy, values), rivals, self._bases, coefficients
+        )
 
 
 def _means(by_member: Sequence[list[Array]]) -> list[Array]:

@@ -16,7 +16,7 @@ from fiberscope.models.grounding.namings import Table
 from fiberscope.models.grounding.population import Population
 from fiberscope.models.grounding.readers import Basis, Beliefs, Ridge, refine, softmax
 from fiberscope.models.grounding.sample import Answers, Place, Sample
-from fiberscope.models.grounding.settling import OtherNaming, Review, label_fit, likeliest
+from fiberscope.models.grounding.settling import Naming, Review, label_fit, likeliest
 from fiberscope.models.likelihood.evidence import Evidence
 from fiberscope.results.groundings import Obstacle
 from fiberscope.util.arrays import Array
@@ -146,14 +146,17 @@ class ByGroups:
             "unconfirmed": any(borders.lacking),
         }
         ridges = [self._ridges[output.head] for output in sample.wiring.outputs]
-        rivals = [(population.accuracies[rival], population.namings[rival]) for rival in population.rivals]
+        chosen, *rivals = (
+            Naming(float(population.accuracies[number]), self._table.by_item(population.namings[number]))
+            for number in (0, *population.rivals)
+        )
         return Review(
             beliefs,
             borders.errors,
             self._table.by_item(population.agreement),
             [obstacle for obstacle, holds in found.items() if holds],
-            self._table.by_item(population.best),
-            [OtherNaming(accuracy, self._table.by_item(naming)) for accuracy, naming in rivals],
+            chosen,
+            rivals,
             self._bases,
             [_SHARPNESS * ridge.coefficients(own) for ridge, own in zip(ridges, beliefs.posteriors, strict=True)],
         )

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from fiberscope.models.grounding.answers import named_answers
-from fiberscope.models.grounding.edges import thumbnail
+from fiberscope.models.grounding.edges import possible_picture, thumbnail
 from fiberscope.models.grounding.readers import Reader, in_parts, label_logs, softmax
 from fiberscope.models.grounding.sample import CANNOT_TELL, Place
 from fiberscope.models.grounding.settling import (
     RARE,
-    OtherNaming,
+    Naming,
     Review,
     label_fit,
     likeliest,
@@ -58,6 +58,7 @@ def conclude(study: Study, batch: int) -> Grounding:
         asking_helps=bool(questions) and study.learner.asking_helps(),
         label_accuracy=fit.accuracy,
         chance_accuracy=fit.chance,
+        naming_accuracy=review.chosen.label_accuracy,
         estimated_error=mean_over_concepts(sample, review.errors),
         values=values,
         rivals=rivals,
@@ -113,12 +114,14 @@ class _Summary:
         example, concept = place
         question = Question(example, self._concepts.names[concept])
         head, _, members = self._outputs[self._study.wiring.output_of[concept]]
-        shape = self._sample.embeddings[head].picture
+        inputs, is_joint = (
+            self._study.dealt.inputs[head][members.index(concept)],
+            self._study.wiring.architecture.is_joint,
+        )
+        shape = self._sample.embeddings[head].picture or possible_picture(inputs.shape[1:], not is_joint)
         place_of_input = head, members.index(concept), example
         if shape and place_of_input not in self._drawn and len(self._drawn) < _MOST_PICTURES:
-            self._drawn[place_of_input] = thumbnail(
-                self._study.dealt.inputs[head][members.index(concept)][example], shape
-            )
+            self._drawn[place_of_input] = thumbnail(inputs[example], shape)
         if place_of_input in self._drawn:
             self.pictures[question] = self._drawn[place_of_input]
         return question
@@ -135,18 +138,18 @@ class _Summary:
                 answers = int(votes[output][value].sum())
                 yield ValueShare(self._name(output), self._shown(output, value), share, answers, typical)
 
-    def rival(self, naming: OtherNaming) -> Rival:
+    def rival(self, naming: Naming) -> Rival:
         changes = []
-        for output, (ours, theirs) in enumerate(zip(self._review.chosen, naming.values, strict=True)):
+        for output, (ours, theirs) in enumerate(zip(self._review.chosen.values, naming.values, strict=True)):
             for value in np.unique(ours[ours != theirs]).tolist():
                 shares = value_shares(self._sample, output, theirs, (ours == value) & (theirs != value))
                 for other in np.flatnonzero(shares >= RARE).tolist():
                     (typical,) = self._typical(output, (ours == value) & (theirs == other), 1)
                     names = self._name(output), self._shown(output, value), self._shown(output, other)
                     changes.append(Renaming(*names, float(shares[other]), typical))
-        differs = [ours != theirs for ours, theirs in zip(self._review.chosen, naming.values, strict=True)]
+        differs = [ours != theirs for ours, theirs in zip(self._review.chosen.values, naming.values, strict=True)]
         changes.sort(key=lambda change: -change.share)
-        return Rival(float(naming.label_accuracy), mean_over_concepts(self._sample, differs), tuple(changes))
+        return Rival(naming.label_accuracy, mean_over_concepts(self._sample, differs), tuple(changes))
 
     def _typical(self, output: int, is_member: Array, most: int) -> tuple[Question, ...]:
         """Evenly spaced among the surer half, since the very surest all look the same."""

@@ -14,7 +14,8 @@ _WINDOWS = 7  # along a side, at most
 _DIRECTIONS = 8
 _AT_ONCE = 128  # pictures, which then stay in the processor's cache
 _PROBED = 256
-_ROUGHEST = 0.7  # neighbouring pixels differ less than this share of what unrelated columns of a table do
+# The squared difference of neighbouring entries, where unrelated ones have 1: along either axis, and on average.
+_ROUGHEST, _ROUGHEST_MEAN = 0.9, 0.72
 
 
 @dataclass(frozen=True)
@@ -33,25 +34,32 @@ class PictureShape:
         return inputs.reshape(len(inputs), -1, self.height, self.width, self.channels)
 
 
-def picture_shape(inputs: Array, leading_colour: bool) -> PictureShape | None:
-    """None unless the inputs vary smoothly along two axes. With `leading_colour`, (3, h, w) is one picture."""
-    shape = inputs.shape[1:]
+def possible_picture(shape: tuple[int, ...], leading_colour: bool) -> PictureShape | None:
+    """How an input of this shape would be a picture. With `leading_colour`, (3, height, width) is a single one."""
     if len(shape) >= 3 and shape[-1] in (1, 3, 4):
         found = PictureShape(*shape[-3:])
     elif len(shape) >= 3 and shape[-3] == 3 and leading_colour:
         found = PictureShape(shape[-2], shape[-1], 3, channels_first=True)
-    elif len(shape) >= 2 and shape[-2] >= _SMALLEST_SIDE:
+    elif len(shape) >= 2:
         found = PictureShape(shape[-2], shape[-1])
-    elif shape and math.isqrt(shape[-1]) ** 2 == shape[-1]:
-        found = PictureShape(math.isqrt(shape[-1]), math.isqrt(shape[-1]))
     else:
         return None
-    if min(found.height, found.width) < _SMALLEST_SIDE:
+    return found if min(found.height, found.width) >= _SMALLEST_SIDE else None
+
+
+def picture_shape(inputs: Array, leading_colour: bool) -> PictureShape | None:
+    """None unless the inputs vary smoothly along two axes. A square picture may have been flattened."""
+    found = possible_picture(inputs.shape[1:], leading_colour)
+    if found is None and inputs.ndim > 1 and (side := math.isqrt(inputs.shape[-1])) ** 2 == inputs.shape[-1]:
+        found = possible_picture((side, side), leading_colour)
+    if found is None:
         return None
-    probed = found.pictures(inputs[:_PROBED]).astype(np.float32)
+    probed = found.pictures(inputs[:: 1 + len(inputs) // _PROBED]).astype(np.float32)
     probed -= probed.mean(0)
-    roughness = max(np.square(np.diff(probed, axis=axis)).mean() for axis in (2, 3))
-    return found if roughness < _ROUGHEST * 2 * np.square(probed).mean() else None
+    unrelated = 2 * np.square(probed).mean()
+    roughness = np.array([np.square(np.diff(probed, axis=axis)).mean() for axis in (2, 3)])
+    is_smooth = roughness.max() < _ROUGHEST * unrelated and roughness.mean() < _ROUGHEST_MEAN * unrelated
+    return found if is_smooth else None
 
 
 def edges_and_shades(inputs: Array, shape: PictureShape) -> tuple[Array, Array]:

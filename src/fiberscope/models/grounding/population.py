@@ -19,11 +19,13 @@ _SPREAD = 0.1  # of scores, over which a naming's weight falls by e
 _LEAST_RANGE = 0.1  # of label accuracies, between chance and the best
 
 _BAND = 0.15  # a rival's fit is at most this far below that of the chosen naming
+_MOST_BROKEN = 0.6  # of the examples that a rival reads otherwise
 _REFUTED_BY = 2  # answers; one may be wrong
 _LARGE = 0.06  # a group with this share of the inputs is not left to one answer that nothing supports
 _TIED = 0.15  # the share of a group's edges at which an answer for its neighbours nearly serves for it too
 _SUPPORTED = 0.02  # the share of its edges at which that answer supports its own
 _DOUBT_OF_OPEN = 0.3  # where the population agrees only because like inputs pull the same way
+_WORTH_OF_A_REPEAT = 0.1  # of a second question about one value, when each has yet to be confirmed
 _MOST_KEPT = 96
 
 
@@ -86,7 +88,12 @@ class Population:
         is_material = self._by_output(differences * ~self.is_open).max(1) > MATERIAL
         is_in_play = (self._fits >= self._fits[0] - _BAND) | (self._merits >= self._merits[0] - _BAND)
         is_in_play &= self._contradicted < self._contradicted[0] + _REFUTED_BY
-        return list(np.flatnonzero(is_material & is_in_play).tolist())
+        return [int(rival) for rival in np.flatnonzero(is_material & is_in_play) if not self._only_breaks(rival)]
+
+    def _only_breaks(self, rival: int) -> bool:
+        """Whether most of the examples that it reads otherwise lose their label, however few they are."""
+        touched = (self.namings[rival] != self.best)[self.table.entry_of].any(0).mean()
+        return bool(self.accuracies[rival] < self.accuracies[0] * (1 - _MOST_BROKEN * touched))
 
     @cached_property
     def unnamed(self) -> Array:
@@ -116,9 +123,13 @@ class Population:
         doubt = table.shares * (impurity + _DOUBT_OF_OPEN * unsupported)
         differs = (self.namings[self.rivals] != self.best).any(0) & ~self.is_open
         trust *= (self.unnamed | differs) / (1 + self.votes.sum(1))
+        values = table.output_of * table.sizes.max() + self.best
+        repeats = np.isin(values, values[self.votes.any(1)]) & ~self.is_open
         while trust.any():
-            entry = int(np.where(trust > 0, explained @ doubt * trust, -1).argmax())
+            worth = explained @ doubt * trust * np.where(repeats, _WORTH_OF_A_REPEAT, 1)
+            entry = int(np.where(trust > 0, worth, -1).argmax())
             yield entry
+            repeats |= (values == values[entry]) & ~self.is_open
             trust[entry] = 0
             doubt = doubt * (1 - 0.9 * explained[entry])
 

@@ -20,7 +20,7 @@ RARE = 0.005  # a value with a smaller share counts as absent
 _LEAST_GAIN = 0.3
 
 
-class OtherNaming(NamedTuple):
+class Naming(NamedTuple):
     label_accuracy: float
     values: list[Array]  # for each output, the value of each item
 
@@ -33,8 +33,8 @@ class Review:
     errors: list[Array]  # for each output, the estimated chance that each item's value is wrong
     agreement: list[Array]  # likewise, the chance that the answers to come will keep that value
     obstacles: list[Obstacle]
-    chosen: list[Array]  # the naming that the rivals differ from
-    rivals: list[OtherNaming]
+    chosen: Naming
+    rivals: list[Naming]
     bases: list[Basis]
     coefficients: list[Array]
 

@@ -73,7 +73,8 @@ class Evidence:
     def ratios(self, beliefs: Sequence[Array], examples: Array) -> list[Array]:
         """p(label | the concept has this value), over p(label) where all states are equally likely.
 
-        `beliefs` and the result have an array of the shape (values, examples) for each member.
+        `beliefs` and the result have an array of the shape (values, examples) for each member. Only the
+        labels that are linked to a concept count for it, since the others are the same for all its values.
         """
         examples = self._examples[examples]
         ratios = {member: np.ones(own.shape, np.float32) for member, own in zip(self._members, beliefs, strict=True)}

@@ -39,7 +39,7 @@ def grounding_outline(result: Grounding) -> Outline:
         title=result.task,
         verdict=_verdict(result),
         warnings=_warnings(result),
-        example=[_rival_text(rival) for rival in result.rivals[:1]],
+        example=[_rival_text(rival, result) for rival in result.rivals[:1]],
         next_step=_next_step(result),
         assumptions=[
             model_text(result.heads),
@@ -52,6 +52,7 @@ def grounding_outline(result: Grounding) -> Outline:
 
 def _verdict(result: Grounding) -> Headline:
     details = [
+        "A naming says which value each kind of input has.",
         f"Read from the inputs alone, the concepts give the right label for {percent(result.label_accuracy)} of the "
         f"examples studied; chance gives {percent(result.chance_accuracy)}.",
         _spot_check_text(result),
@@ -132,22 +133,21 @@ def _rivals(result: Grounding) -> list[Block]:
         (n, percent(own.label_accuracy), percent(own.differs), _changes(own)) for n, own in enumerate(result.rivals, 1)
     ]
     return [
-        "A model trained on these labels could learn any of them. Labels are judged here on whole groups of inputs."
-        if result.method == "groups"
-        else "A model trained on these labels and annotations could learn any of them.",
+        "A model trained on these labels could learn any of them. Measured in the same way, the chosen naming gets "
+        f"{percent(result.naming_accuracy)} of the labels right.",
         Table([("naming", "labels right", "values changed", "reads"), *rows], right_aligned=[1, 2]),
         OnPage(lambda _: figures.grounding.rival_figures(result)),
     ]
 
 
-def _rival_text(rival: Rival) -> str:
+def _rival_text(rival: Rival, result: Grounding) -> str:
     if not rival.changes:
         return ""
     change = rival.changes[0]
     return (
         f"In data_row {change.typical.example + 1:,}, {change.typical.concept} is taken to be {change.value}. Another "
         f"naming reads it as {change.becomes}, changes {percent(rival.differs)} of all values, and still gets "
-        f"{percent(rival.label_accuracy)} of the labels right."
+        f"{percent(rival.label_accuracy)} of the labels right, against {percent(result.naming_accuracy)}."
     )
 
 

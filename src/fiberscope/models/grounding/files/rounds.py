@@ -7,8 +7,8 @@ from pathlib import Path
 from fiberscope.models.grounding.answers import Frequencies, named_answers, read_annotations, read_frequencies
 from fiberscope.models.grounding.conclusion import conclude
 from fiberscope.models.grounding.files.examples import read_examples
-from fiberscope.models.grounding.files.sheet import read_sheet, write_sheet
-from fiberscope.models.grounding.files.store import Store
+from fiberscope.models.grounding.files.sheet import is_filled_sheet, read_sheet, write_sheet
+from fiberscope.models.grounding.files.store import Entry, Store
 from fiberscope.models.grounding.problem import Problem
 from fiberscope.models.grounding.spot_check import draw_places
 from fiberscope.models.grounding.study import Study
@@ -31,17 +31,17 @@ class Round:
 
     def take_in(self, sheet: TableLike) -> int:
         """Its answers are on disk before any work starts. Returns how many were new."""
-        news = self._record.news(named_answers(read_sheet(sheet, self._problem), self._concepts))
+        news = self._news_in(sheet)
         self._record.answers += news
         self.store.keep(self._record)
         return len(news)
 
     def protect(self, path: str) -> None:
         """Even --force does not write over answers that the store lacks."""
-        news = []
-        with suppress(TaskError):  # it is absent, or no sheet about these inputs
-            news = self._record.news(named_answers(read_sheet(path, self._problem), self._concepts))
-        if news:
+        is_safe = not is_filled_sheet(path, self._problem)
+        with suppress(TaskError):  # it has a typo, or is about other inputs
+            is_safe = is_safe or not self._news_in(path)
+        if not is_safe:
             raise TaskError(f"{path} has answers that are not stored yet; give it with --annotations, or delete it")
 
     def ground(
@@ -63,3 +63,6 @@ class Round:
 
     def write_sheet(self, path: str, result: Grounding, overwrite: bool) -> None:
         write_sheet(path, result, self._problem, self._paths, overwrite)
+
+    def _news_in(self, sheet: TableLike) -> list[Entry]:
+        return self._record.news(named_answers(read_sheet(sheet, self._problem), self._concepts))

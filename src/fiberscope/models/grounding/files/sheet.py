@@ -10,7 +10,7 @@ from fiberscope.models.grounding.sample import Place
 from fiberscope.results.groundings import Grounding
 from fiberscope.task.data import DATA_ROW
 from fiberscope.task.tables.sources import as_table
-from fiberscope.task.tables.spelling import header_key
+from fiberscope.task.tables.spelling import header_key, is_blank
 from fiberscope.task.tables.table import TableLike
 from fiberscope.task.tables.writing import write_table
 from fiberscope.util.errors import TaskError
@@ -42,11 +42,20 @@ def read_sheet(source: TableLike, problem: Problem) -> dict[Place, int]:
     table = as_table(source, (), [DATA_ROW, _KEY, *concepts.names])
     if _KEY in table.columns and DATA_ROW in table.columns:
         for row, (key, number) in enumerate(zip(table.columns[_KEY], table.numbers(DATA_ROW).tolist(), strict=True)):
-            if not table.blanks(_KEY)[row] and str(key).strip().casefold() != _key(problem, number - 1):
+            if not is_blank(key) and str(key).strip().casefold() != _key(problem, number - 1):
                 raise TaskError(
                     f"{table.place(row)}: this row is from a sheet about other inputs, or its {DATA_ROW} was changed"
                 )
     return answers_in_table(table, concepts, problem.dealt.is_present)
+
+
+def is_filled_sheet(path: FilePath, problem: Problem) -> bool:
+    names = problem.wiring.concepts.names
+    try:
+        table = as_table(path, [_KEY], names)
+    except TaskError:
+        return False
+    return not all(table.blanks(name).all() for name in names if name in table.columns)
 
 
 def write_concepts(path: FilePath, result: Grounding, overwrite: bool) -> None:

@@ -20,6 +20,8 @@ VERSION = 1
 
 _ANSWERS = "answers.json"
 
+Entry = tuple[int, str, Shown | None]  # data_row, concept, value
+
 
 @dataclass
 class Record:
@@ -28,13 +30,13 @@ class Record:
     inputs: str  # their digest
     seed: int = 0
     spot_check: int = 0
-    answers: list[tuple[int, str, Shown | None]] = field(default_factory=list)  # data_row, concept, value; oldest first
+    answers: list[Entry] = field(default_factory=list)  # oldest first
 
     @property
     def latest(self) -> dict[Question, Shown | None]:
         return {Question(row - 1, concept): value for row, concept, value in self.answers}
 
-    def news(self, answers: Mapping[Question, Shown | None]) -> list[tuple[int, str, Shown | None]]:
+    def news(self, answers: Mapping[Question, Shown | None]) -> list[Entry]:
         latest = self.latest
         fresh = (pair for pair in answers.items() if pair[0] not in latest or latest[pair[0]] != pair[1])
         return [(example + 1, concept, value) for (example, concept), value in fresh]
