@@ -180,6 +180,14 @@ def test_no_verdict_contradicts_the_scores():
     assert diagnose("addition_even_odd", read, true, heads="joint").verdict == "shortcut"
 
 
+def test_a_weakness_that_shows_only_in_all_the_slots_of_a_head():
+    rng = np.random.default_rng(0)
+    task, true = Task({"d": {"values": "0..3", "count": 40}}, "sum(d)", heads="shared"), rng.integers(4, size=(160, 40))
+    result = diagnose(task, np.where((true == 1) & (rng.random(true.shape) < 0.17), 2, true), true)
+    assert result.verdict == "not_optimal"
+    assert set(faults(result).values()) == {("weak", None)}
+
+
 def test_truth_for_each_image_beside_a_class_table():
     task, kinds, usual = rows_of(30)
     true, classes = noisy(usual, 0.15), np.array(CLASSES)[kinds]

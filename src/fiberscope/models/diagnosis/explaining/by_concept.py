@@ -107,16 +107,22 @@ class _Search:
         return best if best.is_at_fault else replace(best, finding="weak", values=())
 
     def _pooled_counts(self) -> list[Array]:
-        """Each confusion table. Where one head reads several concepts, a rare value gets the rows of all of them."""
+        """Each confusion table, with the rows of all the concepts that one head reads where a value needs more.
+
+        A value that is read worse than in the head's other concepts keeps its own rows.
+        """
         counts = list(self._confusions)
         for head in self._sample.task.architecture.heads:
             if len(head.shape) > 1 or len(head.slots) == 1:
                 continue
             together = np.sum([counts[concept] for (concept,) in head.slots], axis=0)
+            commonest = together.argmax(axis=1)
+            shared_rate = 1 - _agreeing(together, commonest) / np.maximum(together.sum(axis=1), 1)
             for (concept,) in head.slots:
                 totals = counts[concept].sum(axis=1)
-                against = totals - _agreeing(counts[concept], together.argmax(axis=1))
-                borrows = (totals < _PLENTY_OF_ROWS) & ~raises_doubt(against, totals, self._noise)
+                against = totals - _agreeing(counts[concept], commonest)
+                is_in_need = (totals < _PLENTY_OF_ROWS) | (against > self._noise * totals)
+                borrows = is_in_need & ~raises_doubt(against, totals, np.maximum(shared_rate, self._noise))
                 counts[concept] = np.where(borrows[:, None], together, counts[concept])
         return counts
 

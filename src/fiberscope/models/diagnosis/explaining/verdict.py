@@ -112,9 +112,11 @@ class Inquiry:
                 yield self._declared
             for architecture in _richer(self._heads, self.sample):
                 fit = HeadFit(self.pools, architecture, self._noise)
-                if fit.is_complete and not fit.split_cells() and not len(coordinated_rows(fit)):
+                is_steady = fit.is_complete and not fit.split_cells() and not len(coordinated_rows(fit))
+                if is_steady and fit.relabeling and fit.relabeling.size:
                     yield fit
-        if not len(self._coordinated) or self._departs_from_the_identity:
+        # The identity would explain nothing: it only spreads a fault of the heads too thin to be seen.
+        if len(self.by_state.exceptions) or any(behaviour.is_named_fault for behaviour in self.behaviours):
             yield self.by_state
 
     def _of_a_map(self, explanation: Explanation) -> Judgement:
@@ -171,22 +173,21 @@ class Inquiry:
         if not groups:
             return found
         found = replace(found, row=self._plainest(groups[0].rows))
+        unclear = replace(found, verdict="undetermined", reason=_FAULT_OF_UNKNOWN_KIND)
         kept = self._keep_the_labels(groups)
         for group, is_kept in zip(groups, kept, strict=True):
             if is_kept.mean() < STEADY and exceeds((~is_kept).sum(), len(is_kept), _HARM_BY_NOISE):
                 row = self._plainest(group.rows[~is_kept])
                 return replace(found, reason=f"{_TOO_MANY_ERRORS}, and that breaks labels", row=row)
         if self.sample.task.label_layer == "learned" and self._are_in_training(groups):
-            return (
-                replace(found, verdict="undetermined", reason=_FAULT_OF_UNKNOWN_KIND) if self._may_be_a_map() else found
-            )
+            return unclear if self._may_be_a_map() else found
         if any(is_kept.mean() < STEADY for is_kept in kept):
-            return replace(found, verdict="undetermined", reason=_FAULT_OF_UNKNOWN_KIND)
+            return unclear
         found = replace(found, row=self._plainest(groups[0].rows[kept[0]]))
         if self._declared and (len(self._coordinated) or self._declared.misreadings.is_uneven):
             return replace(found, verdict="outside_architecture", reason=_BEYOND_THE_HEADS)
         if self._is_joint and self.coverage.unshown_share >= self._noise and len(self.sample.states) < ENOUGH_STATES:
-            return replace(found, verdict="undetermined", reason=_FAULT_OF_UNKNOWN_KIND)
+            return unclear
         reason = "it misreads concepts, not always alike, in ways that no label in training shows"
         return replace(found, verdict="shortcut", reason=reason)
 
@@ -259,4 +260,5 @@ def _richer(declared: Architecture, sample: Sample) -> Iterator[Architecture]:
         yield declare_heads("factorized" if is_by_concept else apart, concepts)
     if is_by_concept and not declared.wired and not concepts.lengths:
         permuted = declare_heads("permuted", concepts)
-        yield from [permuted] if permuted.wired else []
+        if permuted.wired:
+            yield permuted

@@ -5,10 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fiberscope.logic.expressions.evaluate import Column, evaluate
+from fiberscope.logic.expressions.evaluate import Column, evaluate, stacked
 from fiberscope.logic.expressions.operators import SKIPPED
 from fiberscope.models.diagnosis.columns import cross_table, group_states, take_rows
-from fiberscope.models.diagnosis.reading.labels import RowLabels, are_known, are_right, stacked
+from fiberscope.models.diagnosis.reading.labels import RowLabels, are_known, are_right
 from fiberscope.models.diagnosis.reading.outputs import LabelColumns, Outputs
 from fiberscope.results.diagnoses import ConceptScores, Scores
 from fiberscope.task.concepts import BLANK

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fiberscope.logic.expressions.evaluate import Column, evaluate
+from fiberscope.logic.expressions.evaluate import Column, evaluate, stacked
 from fiberscope.logic.expressions.operators import SKIPPED, UNDEFINED, LabelSet, Value, number_values
 from fiberscope.logic.expressions.places import NO_ITEM
 from fiberscope.models.diagnosis.columns import group_states, winners
@@ -127,11 +127,6 @@ class RowLabels:
     @cached_property
     def _has_new_labels(self) -> bool:
         return not np.isin(self.kinds, np.append(self.training_kinds, BLANK)).all()
-
-
-def stacked(top: Column, bottom: Column) -> Column:
-    codes, values = number_values(top.values + bottom.values)
-    return Column(codes[np.concatenate([top.codes, bottom.codes + len(top.values)])], values)
 
 
 def are_known(*labels: Sequence[Column]) -> Array:
