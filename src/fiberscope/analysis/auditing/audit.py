@@ -73,7 +73,7 @@ class _Audit:
     preferred_is_best: bool = False
     fix: Fix | None = None
     fix_by_labels: Fix | None = None
-    other_architectures: dict[str, CountResult] = field(default_factory=dict)
+    other_architectures: dict[str, CountResult] | None = None
     causes: dict[Allowance, Stop | None] = field(default_factory=dict)  # what stopped each part, or work inside it
 
     def run(self) -> None:
@@ -117,7 +117,7 @@ class _Audit:
             **vars(replace(counted, label_check=check, margin=self.margin, stops=(*counted.stops, *stops))),
             concepts=concepts,
             shortcuts=tuple(describe(task, found) for found in self.shortcuts or filter(None, [analysis.witness])),
-            other_architectures=self.other_architectures,
+            other_architectures=_uncounted(task) if self.other_architectures is None else self.other_architectures,
             fix=self.fix,
             fix_by_labels=self.fix_by_labels,
             plan_command="fiberscope.plan(task)",
@@ -213,6 +213,11 @@ def _other_architectures(main: Analysis, has_premises: bool) -> dict[str, CountR
             announce(f"counting with {variant.architecture.name} heads")
             found[position] = _counted(variant, support, len(variants) - position, has_premises)
     return {variant.architecture.name: result for n, variant in enumerate(variants) if (result := found[n]) is not None}
+
+
+def _uncounted(task: Task) -> dict[str, CountResult]:
+    """The other architectures, if time ran out before their turn."""
+    return {variant.architecture.name: summarise(Analysis(variant), None) for variant in task.with_other_heads()}
 
 
 def _counted(task: Task, support: Support | None, still_to_count: int, has_premises: bool) -> CountResult | None:
