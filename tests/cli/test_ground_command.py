@@ -114,9 +114,10 @@ def test_no_answer_is_lost(ground):
     write_rows("typo.csv", [*rows[:-1], rows[-1] | {"digit[0]": "seven"}])
     assert re.search(r"typo.csv, line \d+, column digit\[0\]: 'seven'", ground("--annotations", "typo.csv", status=2))
     assert "answers that are not stored" in ground("--sheet", "typo.csv", "--force", status=2)
-    assert "time limit" in ground("--annotations", "sheet.csv", "--time-limit", "1e-9", status=2)
+    ground("--annotations", "sheet.csv")
+    assert "time" in ground("--time-limit", "1e-9", status=2)
     Path("pairs.npz.grounding/work.npz").write_bytes(b"damaged")
-    assert ground("--json")["answers"] == len(rows)
+    assert ground("--json")["answers"] == sum(row[name] != "" for row in rows for name in HALF.task.concepts.names)
 
 
 def test_a_sheet_or_a_store_of_other_data_is_refused(ground):
