@@ -24,6 +24,8 @@ def ganak(variables: int, clauses: list[list[int]], _: list[int]) -> None:
 def approxmc(_: int, clauses: list[list[int]], projection: list[int]) -> None:
     import pyapproxmc
 
+    if pyapproxmc.__version__ != "4.1.24":  # pyganak's wheel has a later one under the same name, which miscounts
+        sys.exit("run: pip install --force-reinstall --no-deps pyapproxmc==4.1.24")
     counter = pyapproxmc.Counter(epsilon=0.8, delta=0.2)
     for clause in [*clauses, [1, max(projection)]]:
         counter.add_clause(clause)

@@ -104,7 +104,7 @@ def test_command_line(capsys):
     listed = json.loads(run("addition_half", "--json"))["shortcuts"]
     assert [found["map"]["kind"] for found in listed] == ["collapse", "collapse"]
     assert "ADMISSIBLE: it keeps" in run("addition_half", "--test", listed[0]["map"]["notation"])
-    assert "NOT ADMISSIBLE: the observed state digit = (2, 4) gets sum = 7, not 6" in run(
+    assert "NOT ADMISSIBLE, so training rules it out: digit = (2, 4) gets sum = 7, not 6" in run(
         "addition_half", "--test", "digit: 2<->3"
     )
     assert "[permutation] Negate x[0] and x[1]" in run("xor", "--heads", "factorized", "--sample", "1")

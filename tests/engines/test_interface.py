@@ -9,7 +9,7 @@ from helpers.definition import Definition
 
 import fiberscope
 from fiberscope.cli.main import main
-from fiberscope.engines import analysis
+from fiberscope.engines import analysis, choice
 from fiberscope.engines.engine import Engine
 from fiberscope.engines.per_head.engine import TableEngine
 from fiberscope.task.support import observe
@@ -60,7 +60,7 @@ class Minimal(Engine):
 def test_four_methods_are_enough(monkeypatch):
     task = fiberscope.load("addition_half")
     cost = fiberscope.plan(task).cost
-    monkeypatch.setattr(analysis, "_exact_engine", Minimal)
+    monkeypatch.setattr(choice, "_exact_engine", Minimal)
     assert fiberscope.audit(task).admissible.value == 3
     assert fiberscope.plan(task).cost == cost
     listed = fiberscope.list_shortcuts(task)
@@ -112,7 +112,7 @@ def test_ambiguity_where_states_compete_for_images(annotated, monkeypatch):
     arguments |= {"label_layer": "learned", "annotated_rows": annotated}
     assert Definition(**arguments).solve()[0] == (6 if annotated else 24)
     task = fiberscope.Task(**arguments)
-    engine = analysis._engine_for(task, support := observe(task))
+    engine = choice.engine_for(task, support := observe(task))
     ambiguity = engine.ambiguity(seed=0)
     table, which = next(ambiguity.marginals(support.rows))
     assert ambiguity.method == ("sampled" if annotated else "exact")

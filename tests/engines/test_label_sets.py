@@ -43,7 +43,7 @@ def test_sets_of_labels(seed):
 
 @pytest.mark.parametrize("seed", seeds(36))
 def test_sets_of_labels_on_supports_too_large_to_list(seed, unlisted, monkeypatch):
-    monkeypatch.setattr("fiberscope.engines.analysis.MOST_LISTED", 0)
+    monkeypatch.setattr("fiberscope.engines.choice.MOST_LISTED", 0)
     check_audit(with_label_sets(small_task(seed + 200), seed), semantic=False)
 
 

@@ -42,8 +42,8 @@ def test_audit(seed):
 
 @pytest.mark.parametrize("seed", seeds(70))
 def test_large_supports_and_large_joint_heads(seed, unlisted, monkeypatch):
-    monkeypatch.setattr("fiberscope.engines.analysis._MOST_STATES_AS_A_TABLE", 0)
-    monkeypatch.setattr("fiberscope.engines.analysis.MOST_ITEMS", 0)
+    monkeypatch.setattr("fiberscope.engines.choice._MOST_STATES_AS_A_TABLE", 0)
+    monkeypatch.setattr("fiberscope.engines.choice.MOST_ITEMS", 0)
     arguments = random_separating_task(seed + 500)
     definition = Definition(**arguments)
     count, readings, _ = definition.solve()

@@ -14,8 +14,8 @@ import pytest
 
 import fiberscope
 from fiberscope.cli.main import main
-from fiberscope.engines.per_head import engine
 from fiberscope.engines.per_head.counting import side_by_side
+from fiberscope.engines.per_head.counting.side_by_side import with_workers
 from fiberscope.util import allowances, workers
 from fiberscope.util.errors import WorkerError
 
@@ -45,10 +45,10 @@ class Stuck(Executor):
 def _leave_it_to_the_workers(monkeypatch):
     def only_a_worker(entrants, *arguments):
         sweep = [entrant for entrant in entrants if entrant.name == "cells"]
-        return side_by_side.with_workers(2 * sweep, *arguments)[-1:]
+        return with_workers(2 * sweep, *arguments)[-1:]
 
     monkeypatch.setattr(allowances, "BEFORE_WORKERS", -1)
-    monkeypatch.setattr(engine, "with_workers", only_a_worker)
+    monkeypatch.setattr(side_by_side, "with_workers", only_a_worker)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_jobs(task, expected):
 
 def test_the_whole_count_goes_on_while_the_workers_are_stuck(task, expected, monkeypatch):
     executor = Stuck()
-    monkeypatch.setattr(engine, "with_workers", side_by_side.with_workers)
+    monkeypatch.setattr(side_by_side, "with_workers", with_workers)
     assert fiberscope.count(task, executor=executor).admissible.value == expected
     assert executor.waiting
     assert all(future.cancelled() for future in executor.waiting)

@@ -1,24 +1,19 @@
-"""One task under one architecture: picks the engine, and gets the verdict before the count."""
+"""One task under one architecture: gets the verdict before the count, and knows why either is missing."""
 
 import math
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
+from fiberscope.engines.choice import engine_for
+from fiberscope.engines.choice import is_small_joint as is_small_joint  # until its last user has moved
 from fiberscope.engines.engine import Engine, Witness, every_map
-from fiberscope.engines.joint.by_label import ByLabelEngine
-from fiberscope.engines.joint.engine import JointEngine, WholeStateEngine
-from fiberscope.engines.joint.fibers import split_into_fibers
-from fiberscope.engines.joint.separated import SeparatedEngine
-from fiberscope.engines.learned_layer.colourings import MOST_ITEMS
-from fiberscope.engines.per_head.engine import TableEngine
 from fiberscope.logic.diagrams.compiler import compile_diagram
-from fiberscope.logic.expressions.expression import TRUE, scope_of
+from fiberscope.logic.expressions.expression import scope_of
 from fiberscope.results.numbers import Count, Product
 from fiberscope.task.support import Support, observe
 from fiberscope.task.task import Task
-from fiberscope.task.weighting import MOST_LISTED, Weighting
+from fiberscope.task.weighting import Weighting
 from fiberscope.util import allowances, log
 from fiberscope.util.arrays import bits_of
 from fiberscope.util.clock import best_effort, check_time, time_left
@@ -27,7 +22,6 @@ from fiberscope.util.turns import take_turns
 
 COUNTED_BY = "the count is exact, by "
 
-_MOST_STATES_AS_A_TABLE = 32
 _ONLY_BOUNDED = Stop("the count", "method", "only quick bounds were asked for", "count the task by itself")
 _NO_FORMULA = Stop("the count", "method", "only bounds are known for this kind of task")
 
@@ -73,7 +67,7 @@ class Analysis:
             return
         with best_effort(allowances.DECISION) as effort:
             self.support = support = self.support or observe(self.task)
-            self.engine = engine = _engine_for(self.task, support)
+            self.engine = engine = engine_for(self.task, support)
             with best_effort(allowances.FIRST_SEARCH):
                 self._find_witness(engine)
             self.observed = support.size_bounds
@@ -175,50 +169,3 @@ def _used_concepts(task: Task) -> set[int]:
         except TooLarge:
             used |= set(label.variables)
     return used
-
-
-def is_small_joint(task: Task) -> bool:
-    """Such a head can be searched like any other table, where no closed form applies."""
-    return task.architecture.is_joint and task.architecture.heads[0].size <= _MOST_STATES_AS_A_TABLE
-
-
-def _engine_for(task: Task, support: Support) -> Engine:
-    exact = _exact_engine(task.replaced(tolerance=Fraction(0)) if task.tolerance else task, support)
-    if not task.tolerance or (weighting := Weighting(task, support)).budget < weighting.lightest:
-        return exact
-    from fiberscope.engines.tolerance.joint import NearJointEngine
-    from fiberscope.engines.tolerance.tables import NearEngine, NearTableEngine
-
-    if isinstance(exact, WholeStateEngine) and not task.distinguished:
-        return NearJointEngine(exact, weighting)
-    return (NearTableEngine if is_small_joint(task) or isinstance(exact, TableEngine) else NearEngine)(exact, weighting)
-
-
-def _exact_engine(task: Task, support: Support) -> Engine:
-    if task.concepts.lengths:
-        from fiberscope.engines.traces.engine import TraceEngine
-
-        if for_traces := TraceEngine.of(task, support):
-            return for_traces
-    if task.concepts.known:
-        from fiberscope.engines.joint.beside_known import BesideKnownEngine
-
-        if beside_known := BesideKnownEngine.of(task, support):
-            return beside_known
-    if not task.architecture.is_joint:
-        return TableEngine(task, support)
-    if not task.distinguished:
-        return _joint_engine(task, support)
-    engine = SeparatedEngine(_joint_engine(task, support if task.one_to_one else support.as_list(MOST_ITEMS)))
-    if is_small_joint(task) and not all(engine.is_held(entry.state) for entry in support.annotations):
-        return TableEngine(task, support)
-    return engine
-
-
-def _joint_engine(task: Task, support: Support) -> WholeStateEngine:
-    if task.has_label_sets:  # the images of a state then reach beyond its fiber
-        return ByLabelEngine(task, support.as_list(MOST_LISTED))
-    with best_effort(allowances.FIBERS):
-        condition = TRUE if support.is_listed else support.condition
-        return JointEngine(task, support, split_into_fibers(task, task.fixed_labels, condition))
-    return ByLabelEngine(task, support)

@@ -47,7 +47,7 @@ class Confusion:
 
 
 class Engine(ABC):
-    """The admissible maps of one task on one support. `analysis.py` picks the engine, and no caller asks which it has.
+    """The admissible maps of one task on one support. `choice.py` picks the engine, and no caller asks which it has.
 
     A new engine needs the four abstract methods. The others have defaults that are true of any architecture: they
     know nothing, or raise OutOfReach with a reason, which the verbs report.

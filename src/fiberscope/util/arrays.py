@@ -38,6 +38,11 @@ def group_rows(rows: Array) -> tuple[Array, Array]:
     return first, group
 
 
+def distinct(values: Array) -> Array:
+    """In rising order. Asked for nothing more, `np.unique` would import the masked arrays, which slows the start."""
+    return np.asarray(np.unique(values, return_counts=True)[0])
+
+
 def distinct_rows(rows: Array) -> Array:
     """The rows without repeats, in order of first appearance."""
     return rows.take(np.sort(group_rows(rows)[0]), axis=0)

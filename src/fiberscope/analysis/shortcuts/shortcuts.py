@@ -7,6 +7,7 @@ from numbers import Integral
 from random import Random
 
 from fiberscope.analysis.auditing.assumptions import assumptions_of
+from fiberscope.analysis.auditing.recorded import check_labels
 from fiberscope.analysis.shortcuts.describing import describe, example_of, look_beyond_the_data
 from fiberscope.engines.analysis import Analysis
 from fiberscope.engines.engine import Engine, Witness
@@ -56,6 +57,7 @@ def list_shortcuts(
         bool(stop),
         stop=stop or analysis.stop,
         assumptions=assumptions_of(analysis),
+        label_check=check_labels(analysis.task),
     )
 
 
@@ -96,6 +98,7 @@ def sample_shortcuts(
         all(uniform),
         stop=stop or analysis.stop,
         assumptions=assumptions_of(analysis),
+        label_check=check_labels(analysis.task),
     )
 
 

@@ -9,12 +9,9 @@ from typing import TYPE_CHECKING
 
 from fiberscope.engines.answers import Ambiguity, Claims, Deduction, Sampler
 from fiberscope.engines.engine import Witness, wirings
-from fiberscope.engines.learned_layer.merges import Merges
 from fiberscope.engines.per_head.counting import methods
 from fiberscope.engines.per_head.counting.orbits import identity_orbit_size
-from fiberscope.engines.per_head.counting.side_by_side import with_workers
 from fiberscope.engines.per_head.possible import Possibilities
-from fiberscope.engines.per_head.probes import single_changes
 from fiberscope.engines.per_head.search.cells import Solution
 from fiberscope.engines.per_head.symmetry.stabiliser import Permutation
 from fiberscope.engines.per_head.table_maps import (
@@ -37,6 +34,7 @@ from fiberscope.util.turns import Entrant, Steps, by_turns, finish, patiently, r
 from fiberscope.util.workers import job_count
 
 if TYPE_CHECKING:
+    from fiberscope.engines.learned_layer.merges import Merges
     from fiberscope.engines.per_head.propagation.search import Propagation
 
 _SHORTCUTS_OF_A_KIND = 6
@@ -86,8 +84,10 @@ class TableEngine(Tables):
         touched = ((h.size, sum(map(len, values))) for h, values in zip(cells.space.heads, cells.values, strict=True))
         self.at_most(Product.of_powers(touched) * wirings(self.task.architecture))
         self.at_least(self.own_weight)
-        if not has_raced and only is None and (led := self._lead(lambda own: own.count())) and led.total is not None:
-            self.exactly(Product.of(led.total))
+        if not has_raced and only is None:
+            self._lead(lambda own: own.count())
+        if self.propagation and self.propagation.total is not None:
+            self.exactly(Product.of(self.propagation.total))
         elif self.maps_are_the_group:
             self._count_symmetries()
         else:
@@ -108,7 +108,9 @@ class TableEngine(Tables):
         self.at_least(Product.of(identity_orbit_size(self.cells.identity.tolist(), self.group)) * self.own_weight)
         entrants = [entrant for entrant in methods.entrants(self) if only is None or entrant.name in only]
         if job_count() > 1:
-            entrants = with_workers(entrants, self.task, _count_with)
+            from fiberscope.engines.per_head.counting import side_by_side
+
+            entrants = side_by_side.with_workers(entrants, self.task, _count_with)
         self.exactly(Product.of(race(entrants, lambda bound: self.at_least(Product.of(bound)))))
         self.method = winner(entrants)
 
@@ -196,9 +198,12 @@ class TableEngine(Tables):
         return [generator for generator in self.group.generators if not own_points.isdisjoint(generator)]
 
     @cached_property
-    def _merges(self) -> Merges | None:
-        with suppress(TooLarge):
-            return Merges(self.task, self.support) if self.cells.can_collide and not self.task.one_to_one else None
+    def _merges(self) -> "Merges | None":
+        if self.cells.can_collide and not self.task.one_to_one:
+            from fiberscope.engines.learned_layer.merges import Merges
+
+            with suppress(TooLarge):
+                return Merges(self.task, self.support)
         return None
 
     def _merging_maps(self) -> Iterator[Relabeling]:
@@ -238,6 +243,8 @@ class TableEngine(Tables):
                 solution = finish(by_turns(searches))
             self.method = winner(searches)
         except OutOfReach:
+            from fiberscope.engines.per_head.probes import single_changes
+
             is_plain = self.cells.is_listed and self.space.labels and not self.cells.can_collide
             if not is_plain or (solution := next(single_changes(self.cells, self.weights), None)) is None:
                 raise
@@ -247,8 +254,13 @@ class TableEngine(Tables):
         """Where the other methods are dear to set up, propagation first has a try alone. Gives it, if it did."""
         if not (self.propagation and methods.propagation_leads(self)):
             return None
-        is_only_hope = None in self.space.diagrams and self.propagation.shortcut is None
-        with best_effort(allowances.PROPAGATION_FIRST if is_only_hope else allowances.PROPAGATION_BEFORE_CLAUSES):
+        if self.propagation.shortcut is not None:  # there may be many, and then symmetries and sweeps do better
+            allowance = allowances.PROPAGATION_BESIDE_SHORTCUTS
+        elif None in self.space.diagrams:
+            allowance = allowances.PROPAGATION_FIRST
+        else:
+            allowance = allowances.PROPAGATION_BEFORE_CLAUSES
+        with best_effort(allowance):
             finish(search(self.propagation))
             self.method = "propagation"
         return self.propagation

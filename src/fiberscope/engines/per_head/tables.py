@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fiberscope.engines.engine import Engine
-from fiberscope.engines.per_head.counting.cell_sweep import DemandCache
 from fiberscope.engines.per_head.search.cells import Cells, cells_of_classes, touched_cells
 from fiberscope.engines.per_head.search.constraints import with_covering_rows, without_large_guards
 from fiberscope.engines.per_head.search.oracle import Oracle
@@ -24,6 +23,7 @@ from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort
 
 if TYPE_CHECKING:
+    from fiberscope.engines.per_head.counting.cell_sweep import DemandCache
     from fiberscope.engines.per_head.propagation.search import Propagation
 
 _MOST_ARITHMETIC_LABELS = 16
@@ -44,7 +44,7 @@ class Tables(Engine):
         return with_covering_rows(touched_cells(self.space, self.support, self.task.one_to_one))
 
     @cached_property
-    def demands(self) -> DemandCache:
+    def demands(self) -> "DemandCache":
         return {}
 
     @cached_property

@@ -14,7 +14,7 @@ from fiberscope.engines.per_head.search.problem import Problem
 from fiberscope.logic.diagrams.compiler import closing_order
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.evaluate import Column
-from fiberscope.util.arrays import Array, exact_dtype, words_of
+from fiberscope.util.arrays import Array, distinct, exact_dtype, words_of
 from fiberscope.util.clock import check_time
 from fiberscope.util.errors import TooLarge
 
@@ -64,7 +64,7 @@ class NearSearch:
         self._uses: list[list[tuple[int, Array]]] = [[] for _ in problem.choices]  # each variable's slots and rows
         for slot, column in enumerate(variables.T):
             check_time()
-            for variable in np.unique(column).tolist():
+            for variable in distinct(column).tolist():
                 self._uses[variable].append((slot, words_of((column == variable)[None])[0]))
         self._points = [np.array(list(choices)) for choices in problem.choices]
         self._order = self._choose_order(weights)

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from fiberscope.logic.diagrams.diagram import Diagram
-from fiberscope.util.arrays import Array, exact_dtype, words_of
+from fiberscope.util.arrays import Array, distinct, exact_dtype, words_of
 from fiberscope.util.clock import check_time
 
 SATURATED = 2**40
@@ -68,7 +68,7 @@ def values_on_paths(diagram: Diagram, goals: Array, fixed: Mapping[int, int] | N
         children = diagram.layers[level][nodes][:, values]
         masks[diagram.variables[level]] = mask = np.zeros(diagram.layers[level].shape[1], dtype=bool)
         mask[values] = alive[level + 1][children].any(axis=0)
-        nodes = np.unique(children)
+        nodes = distinct(children)
     return masks
 
 
@@ -113,7 +113,7 @@ def paths_to_goals(diagram: Diagram, goals: Array) -> list[Array]:
     return counts[::-1]
 
 
-def draw_paths(diagram: Diagram, ends: Array, rows: Array, random: np.random.Generator) -> None:
+def draw_paths(diagram: Diagram, ends: Array, rows: Array, random: "np.random.Generator") -> None:
     """Overwrite each row with a random path to its entry of `ends`. Walking up makes rare paths likely."""
     nodes = ends
     for variable, layer in zip(diagram.variables[::-1], diagram.layers[::-1], strict=True):

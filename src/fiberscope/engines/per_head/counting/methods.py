@@ -2,11 +2,7 @@
 
 from typing import NamedTuple
 
-from fiberscope.engines.per_head.counting.cell_sweep import count_by_cells
-from fiberscope.engines.per_head.counting.coset_sweep import count_by_cosets
-from fiberscope.engines.per_head.counting.model_count import count_models
 from fiberscope.engines.per_head.counting.orbits import count_by_orbits
-from fiberscope.engines.per_head.counting.table_sweep import count_by_tables
 from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.engines.per_head.tables import Tables
 from fiberscope.util import allowances
@@ -29,20 +25,20 @@ def attempts(tables: Tables) -> dict[str, Attempt]:
     """Each is exact alone."""
     found = {"propagation": tables.propagation.count()} if tables.propagation else {}
     try:
-        problem, oracle = tables.problem, tables.oracle
+        oracle = tables.oracle
     except TooLarge:
         if found:
             return found
         raise
     found["orbits"] = count_by_orbits(oracle, tables.group)
-    found["cells"] = count_by_cells(oracle, tables.group, tables.demands)
+    found["cells"] = _by_cells(tables)
     if tables.on_support.is_one is None:
         found["verdict"] = _decide(oracle)
     if tables.cells.are_classes:
-        found["cosets"] = count_by_cosets(problem, tables.kept_colours)
+        found["cosets"] = _by_cosets(tables)
     if tables.cells.is_listed:
-        found["tables"] = count_by_tables(problem)
-        found["models"] = count_models(problem)
+        found["tables"] = _by_tables(tables)
+        found["models"] = _by_models(tables)
     return found
 
 
@@ -52,15 +48,18 @@ def entrants(tables: Tables) -> list[Entrant[int]]:
     is_dense = cells.is_listed and len(cells.rows) > _DENSE * (len(cells.identity) - cells.heads)
     for_sweeps, later = 0.2 if is_dense else 1.0, allowances.BEFORE_LATER_METHODS
     is_wired = "cells" in methods and tables.problem.is_wired
+    for_cells = for_sweeps if is_wired else 2.0
+    if all(label.op and label.op.name == "sum_modulo" for label in tables.space.labels):
+        for_cells = 6.0  # it alone works on the equations
     # The model counter runs on another core once it has its clauses, so it waits about as long as those take.
     encoding = allowances.ENCODING_AN_EDGE * _edges(tables) * len(cells.rows)
     timings = {
-        "propagation": Timing(0.0, 4.0) if propagation_leads(tables) else Timing(later, 3.0 if is_dense else 1.0),
+        "propagation": Timing(later, 3.5 if is_dense or propagation_leads(tables) else 1.0),
         "orbits": Timing(),
         "verdict": Timing(share=0.5),
         "cosets": Timing(later, 2.0),
         "tables": Timing(later, 1.5 if is_wired else for_sweeps),
-        "cells": Timing(later, for_sweeps if is_wired else 2.0),
+        "cells": Timing(later, for_cells),
         "models": Timing(3 * later + encoding, 1.0, min(2 * (encoding + later), allowances.MOST_ENCODING_ALONE)),
     }
     return [Entrant(attempt, *timings[name], name=name) for name, attempt in methods.items()]
@@ -75,6 +74,33 @@ def propagation_leads(tables: Tables) -> bool:
 
 def _edges(tables: Tables) -> int:
     return sum(diagram.size for diagram in tables.space.diagrams if diagram)
+
+
+# Most counts are over before these join, so each imports its method only then.
+
+
+def _by_cells(tables: Tables) -> Attempt:
+    from fiberscope.engines.per_head.counting.cell_sweep import count_by_cells
+
+    return (yield from count_by_cells(tables.oracle, tables.group, tables.demands))
+
+
+def _by_cosets(tables: Tables) -> Attempt:
+    from fiberscope.engines.per_head.counting.coset_sweep import count_by_cosets
+
+    return (yield from count_by_cosets(tables.problem, tables.kept_colours))
+
+
+def _by_tables(tables: Tables) -> Attempt:
+    from fiberscope.engines.per_head.counting.table_sweep import count_by_tables
+
+    return (yield from count_by_tables(tables.problem))
+
+
+def _by_models(tables: Tables) -> Attempt:
+    from fiberscope.engines.per_head.counting.model_count import count_models
+
+    return (yield from count_models(tables.problem))
 
 
 def _decide(oracle: Oracle) -> Attempt:

@@ -12,6 +12,7 @@ from fiberscope.logic.solvers.elimination import BLOCK, MOST_COLUMNS, PRIME, Ech
 from fiberscope.util.arrays import Array
 from fiberscope.util.turns import Steps
 
+_GOLDEN = (5**0.5 - 1) / 2
 _IDLE_BLOCKS = 3  # after so many that say nothing new, the remaining rows are left out
 
 
@@ -32,6 +33,8 @@ class Equations:
         if left_over[open_counts[short] == 0].any():
             raise Conflict
         left_over, short = left_over[open_counts[short] > 0], short[open_counts[short] > 0]
+        if not len(short):
+            return
         factors = self._matrix[short] * is_open
         first, last = (factors != 0).argmax(axis=1), factors.shape[1] - 1 - (factors != 0)[:, ::-1].argmax(axis=1)
         lines = np.arange(len(short))
@@ -40,8 +43,13 @@ class Equations:
         left = on_first[:, None] * self._values[first] % PRIME + PRIME * lines[:, None]
         right = left_over[:, None] - (on_last * (first != last))[:, None] * self._values[last]
         right = right % PRIME + PRIME * lines[:, None]
-        keep_only(domains, self._cell_of[first], np.isin(left, right[allowed[last]], kind="sort"))
-        keep_only(domains, self._cell_of[last], np.isin(right, left[allowed[first]], kind="sort"))
+        keep_only(domains, self._cell_of[first], _are_among(left, right[allowed[last]]))
+        keep_only(domains, self._cell_of[last], _are_among(right, left[allowed[first]]))
+
+
+def _are_among(keys: Array, known: Array) -> Array:
+    known = np.sort(known)
+    return np.asarray(known.take(known.searchsorted(keys), mode="clip") == keys)
 
 
 def derive(sums: Sums) -> Steps[Equations | None]:
@@ -70,7 +78,8 @@ def _pairs(own: Sum) -> tuple[Array, Array]:
     exact = np.flatnonzero(own.least == own.most)
     _, first, kind = np.unique(own.kind[exact], return_index=True, return_inverse=True)
     partners = np.where((own.rest_low == own.rest_high)[exact], -1, exact[first[kind]])
-    order = np.random.default_rng(0).permutation(np.flatnonzero(partners != exact))  # sorted rows repeat themselves
+    order = np.flatnonzero(partners != exact)
+    order = order[(order * _GOLDEN % 1).argsort()]  # spread out, since neighbouring rows tend to say the same
     return exact[order], partners[order]
 
 

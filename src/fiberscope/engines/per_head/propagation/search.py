@@ -9,7 +9,6 @@ import numpy as np
 
 from fiberscope.engines.per_head.propagation.rows import Rows
 from fiberscope.engines.per_head.propagation.samples import telling_rows
-from fiberscope.engines.per_head.propagation.tree import Tree
 from fiberscope.engines.per_head.search.cells import Cells, Solution
 from fiberscope.engines.per_head.search.checker import Checker
 from fiberscope.engines.per_head.search.constraints import without_guards
@@ -69,6 +68,8 @@ class Propagation:
         return max(self._found, 1 + (self.shortcut is not None))
 
     def _every_wiring(self) -> Attempt:
+        from fiberscope.engines.per_head.propagation.tree import Tree  # most tasks are settled before it joins
+
         space, heads = self._space, self._cells.heads
         if len(self._identity) * max(space.slot_sizes) > _MOST_CHOICES:
             raise TooLarge(f"the cells of the heads have over {_MOST_CHOICES:,} possible images in all")

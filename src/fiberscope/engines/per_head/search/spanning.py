@@ -8,7 +8,7 @@ import numpy as np
 
 from fiberscope.engines.per_head.search.space import Space
 from fiberscope.logic.expressions.expression import Expr
-from fiberscope.util.arrays import Array
+from fiberscope.util.arrays import Array, distinct
 from fiberscope.util.clock import check_time
 
 _MOST_UNKNOWNS = 2048
@@ -20,7 +20,7 @@ def spans_full_support(space: Space, values: Array) -> bool:
     """`values` has the value of each slot on each row."""
     if space.distinguished or not space.classes_are_exact or not all(map(_is_additive, space.labels)):
         return False
-    if any(len(np.unique(column)) < count for column, count in zip(values.T, space.value_counts, strict=True)):
+    if any(len(distinct(column)) < count for column, count in zip(values.T, space.value_counts, strict=True)):
         return False
     everything = tuple(range(len(space.slots)))
     checks = {
@@ -58,7 +58,7 @@ def _has_full_rank(values: Array, counts: list[int], prime: int) -> bool:
         return False
     firsts = np.concatenate([np.unique(column, return_index=True)[1] for column in values.T])
     spread = np.linspace(0, len(values) - 1, min(len(values), unknowns + unknowns // 8 + _SPARE_ROWS)).astype(int)
-    values = values[np.union1d(firsts, spread)]
+    values = values[distinct(np.concatenate([firsts, spread]))]
     matrix = np.zeros((len(values), unknowns), dtype=np.int32)
     columns = np.where(values > 0, values + np.cumsum([0, *counts[:-1]]) - np.arange(len(counts)), 0)
     matrix[np.arange(len(values))[:, None], columns] = matrix[:, 0] = 1

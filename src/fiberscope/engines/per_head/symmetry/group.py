@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -13,15 +13,15 @@ from fiberscope.engines.per_head.search.checker import Checker
 from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.engines.per_head.search.problem import Problem, orders_of
 from fiberscope.engines.per_head.search.space import Space
-from fiberscope.engines.per_head.symmetry.invariants import added_to_sums
 from fiberscope.engines.per_head.symmetry.matching import Matcher
 from fiberscope.engines.per_head.symmetry.stabiliser import Permutation, Stabiliser
-from fiberscope.logic.expressions.operators import Value
+from fiberscope.engines.per_head.symmetry.sums import Shifts
 from fiberscope.util import allowances, log
 from fiberscope.util.clock import check_time
 from fiberscope.util.turns import take_turns
 
 _MANY_SLOTS = 32
+_SHIFTS_TRIED = 8
 
 Search: TypeAlias = Callable[[list[int], int, list[int]], Permutation | None]
 
@@ -107,21 +107,30 @@ class Group:
         like = self._alike[self.colours[point]] if is_head else space.points_of(space.head_of_point[point])
         candidates = [p for p in like if self.colours[p] == self.colours[point] and not self._chain.is_held(p)]
         if not is_head and any(map(self._chain.is_held, like)):
-            # A symmetry shifts what a head adds to a sum by the same amount for all its points, so now by nothing.
-            candidates = [p for p in candidates if self._added[p] == self._added[point]]
+            # One point of this head stays, so the head is not shifted.
+            candidates = [p for p in candidates if self._shifts.added[p] == self._shifts.added[point]]
         while True:
             check_time()
             orbit = self._chain.orbit(point)
             others = sorted((p for p in candidates if p not in orbit), key=self.rank.__getitem__)
-            if others and not is_head and self._guess({point: others[0], others[0]: point}):
+            if others and not is_head and (self._guess_shift(point, others) or self._guess(point, others[0])):
                 continue
             generator = self._search(self.base[: self._held - 1], point, others) if others else None
             if generator is None:
                 return len(orbit)
             self._chain.add(generator)
 
-    def _guess(self, exchange: Permutation) -> bool:
+    def _guess_shift(self, point: int, images: list[int]) -> bool:
+        space, own = self.space, self.space.head_of_point[point]
+        if not self._shifts.modulus:
+            return False
+        heads = [h for h in range(own + 1, len(space.heads)) if not any(map(self._chain.is_held, space.points_of(h)))]
+        guesses = (guess for image in images for guess in self._shifts.guesses(point, image, reversed(heads)))
+        return any(map(self._adopt, islice(guesses, _SHIFTS_TRIED)))
+
+    def _guess(self, point: int, image: int) -> bool:
         """An exchange that is no symmetry may be one together with the last such, as two negations are for parity."""
+        exchange = {point: image, image: point}
         if self._adopt(exchange):
             return True
         partner, self._unpaired = self._unpaired, exchange
@@ -186,8 +195,8 @@ class Group:
         return bool(keeps_heads_whole) and not self._checker.broken(solution)
 
     @cached_property
-    def _added(self) -> list[list[Value]]:
-        return added_to_sums(self.space)
+    def _shifts(self) -> Shifts:
+        return Shifts(self.space)
 
     @cached_property
     def _cells(self) -> Cells:

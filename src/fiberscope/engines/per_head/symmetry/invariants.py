@@ -4,11 +4,10 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from fiberscope.engines.per_head.search.linear import lone_terms
 from fiberscope.engines.per_head.search.space import Space
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.algebra import is_sum_of_leaves
-from fiberscope.logic.expressions.operators import Value, number_values
+from fiberscope.logic.expressions.operators import number_values
 from fiberscope.util.arrays import Array
 from fiberscope.util.clock import check_time
 
@@ -27,17 +26,6 @@ def label_colours(space: Space) -> list[int]:
                 for point, value in zip(space.points_of(space.head_of_slot[term.variable]), term.values, strict=True):
                     added[point].append((number, value - term.range.low))
     return refined(space, [shapes[head] for head in space.head_of_point], digests.tolist(), list(map(tuple, added)))
-
-
-def added_to_sums(space: Space) -> list[list[Value]]:
-    """For each point, what it adds to each label that is a sum, in the slots that no other term of that sum reads."""
-    added: list[list[Value]] = [[] for _ in space.head_of_point]
-    for label in space.labels:
-        for term in lone_terms(label):
-            assert term.variable is not None
-            for point, value in zip(space.points_of(space.head_of_slot[term.variable]), term.values, strict=True):
-                added[point].append(value)
-    return added
 
 
 def refined(space: Space, *colourings: Sequence[Hashable]) -> list[int]:

@@ -7,7 +7,7 @@ import numpy as np
 from fiberscope.engines.per_head.search.space import Space
 from fiberscope.engines.per_head.symmetry.invariants import Refiner, mix
 from fiberscope.engines.per_head.symmetry.stabiliser import Permutation, Stabiliser
-from fiberscope.util.arrays import Array
+from fiberscope.util.arrays import Array, distinct
 
 
 class Matcher:
@@ -47,7 +47,7 @@ class Matcher:
             guess = _pair_up(left, right)
             if is_wanted(guess) and self._is_symmetry(guess):
                 return guess
-            if (following := self._undecided(left, marked, len(np.unique(before)))) is not None:
+            if (following := self._undecided(left, marked, len(distinct(before)))) is not None:
                 options = np.flatnonzero(right == left[following])[::-1].tolist()
                 left_over = [symmetry for symmetry in known if chosen not in symmetry]
                 stack.append((self._marked(left, following), right, following, options, left_over))
