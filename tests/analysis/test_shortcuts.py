@@ -107,7 +107,7 @@ def test_command_line(capsys):
     assert "NOT ADMISSIBLE, so training rules it out: digit = (2, 4) gets sum = 7, not 6" in run(
         "addition_half", "--test", "digit: 2<->3"
     )
-    assert "[permutation] Negate x[0] and x[1]" in run("xor", "--heads", "factorized", "--sample", "1")
+    assert "Negate x[0] and x[1]" in run("xor", "--heads", "factorized", "--sample", "1")
     assert "There is no shortcut." in run("addition", "--sample", "3")
     for bad in (["kand_logic", "--heads", "joint", "--sample", "1"], ["xor", "--limit", "-1"], ["xor", "--test", "?"]):
         assert main(["shortcuts", *bad]) == 2

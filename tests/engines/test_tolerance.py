@@ -126,3 +126,12 @@ def test_no_tolerance_lets_a_map_change_a_length():
     task = fiberscope.Task({"s": {"values": "0..1", "count": "1..2"}}, "sum(s) % 2", heads="shared")
     assert fiberscope.count(task, tolerance=1).admissible_on_support.value == 4
     assert fiberscope.audit(task).margin.wrong_rows == 2  # reading 0 as 1 and 1 as 0 keeps the even lengths
+
+
+def test_a_label_of_one_concept_bars_no_wiring_that_is_nearly_right():
+    """The concepts differ on one row of 41, so the heads can change places at the cost of that row."""
+    rows = [[0, 0], [1, 1]] * 20 + [[0, 1]]
+    task = fiberscope.Task({"a": "bool", "b": "bool"}, {"p": "a", "q": "b"}, data=rows, heads="permuted")
+    assert fiberscope.count(task).admissible.value == 1
+    assert fiberscope.count(task, tolerance=0.03).admissible.value == 2
+    assert fiberscope.audit(task).margin.wrong_rows == 1

@@ -108,11 +108,17 @@ class Tables(Engine):
     @cached_property
     def problem(self) -> Problem:
         colours = self.kept_colours if self.cells.are_classes else None
-        return Problem(self.cells, self.weights, colours, self.group.blocks)
+        return Problem(self.cells, self.weights, colours, self.group.blocks, keeps_labels=True)
 
     def every_map(self) -> Problem:
         """The engine's own problem leaves out maps that differ only by an exchange of heads."""
-        return Problem(self.cells, self.weights, self.kept_colours if self.cells.are_classes else None, blocks=[])
+        return Problem(
+            self.cells,
+            self.weights,
+            self.kept_colours if self.cells.are_classes else None,
+            blocks=[],
+            keeps_labels=True,
+        )
 
     @cached_property
     def oracle(self) -> Oracle:

@@ -25,6 +25,8 @@ class Problem:
 
     A block is a set of heads that symmetries exchange freely. Solutions send heads into a block in rising order
     only, and each stands for all the orders. A block is settled when that leaves each of its heads in place.
+
+    `keeps_labels` says that no map may get a row wrong, as one may under a tolerance. It rules out some wirings.
     """
 
     def __init__(
@@ -33,9 +35,11 @@ class Problem:
         weights: Weights | None,
         colours: Sequence[int] | None,
         blocks: Sequence[Sequence[int]],
+        keeps_labels: bool = False,
     ) -> None:
         self.cells, self.space, self.heads, self.identity = cells, cells.space, cells.heads, cells.identity
         self._weights, self._colours, self._size = weights, colours, 0
+        self._keeps_labels = keeps_labels
         self.choices: list[dict[int, int]] = [{} for _ in self.identity]
         self.blocks: list[Sequence[int]] = []
         self.settled_blocks: list[Sequence[int]] = []
@@ -76,7 +80,7 @@ class Problem:
 
     def _fitting(self, head: int, targets: list[int]) -> list[int]:
         """The targets in whose place the head can agree with the annotations, and with the labels of one slot."""
-        if len(targets) > 1 and len(self._labels_of_one_slot[0]):
+        if self._keeps_labels and len(targets) > 1 and len(self._labels_of_one_slot[0]):
             slots, codes = self._labels_of_one_slot
             first, alike = np.unique(self._some_rows[:, head], return_index=True, return_inverse=True)[1:]
             barred = set(slots[(codes[first[alike]] != codes).any(axis=0)].tolist())
