@@ -12,7 +12,7 @@ Tone: TypeAlias = Literal["pass", "fail", "open", "plain"]
 TONE_OF_VERDICT: dict[bool | None, Tone] = {True: "pass", False: "fail", None: "open"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Paragraph:
     """Text with `details` indented under it. A plain string is a paragraph too, and an empty one is left out."""
 
@@ -21,7 +21,7 @@ class Paragraph:
     bullet: str = ""  # such as "1."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Headline:
     """A verdict or a warning. It opens with words in capitals, which get the colour of its tone."""
 
@@ -30,7 +30,7 @@ class Headline:
     details: Sequence["Block"] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """The first row is the header. In text, the last column wraps if it is long."""
 
@@ -38,14 +38,14 @@ class Table:
     right_aligned: Sequence[int] | None = None  # by default every column but the first
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Command:
     """A line to copy, which is never wrapped."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Folded:
     """What is too long for a terminal. The page shows it on request."""
 
@@ -53,13 +53,13 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Figure:
     name: str  # its key in `plots`
     plot: "Plot"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class OnPage:
     """Blocks that only the page has, such as figures. They are not built for a text report."""
 
@@ -69,7 +69,7 @@ class OnPage:
 Block: TypeAlias = str | Paragraph | Headline | Table | Command | Folded | Figure | OnPage
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Section:
     """It is left out where it has nothing to show."""
 
@@ -77,7 +77,7 @@ class Section:
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Outline:
     """The fields are in the order in which a reader gets them."""
 
