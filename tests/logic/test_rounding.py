@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import sympy
 
 import fiberscope
 from fiberscope.logic.expressions.rounding import Rounded, without_rounding
@@ -53,6 +54,12 @@ def test_weighted_sums(number, weights):
         [10.0**-k for k in range(40)] + [0.0],
         [2.0**-k for k in range(80)],
         [math.exp(-100 - k) for k in range(5)],
+        [math.exp(-9 * k) for k in range(19)],
+        [a + 2.0**-30 * b for a in range(5) for b in range(5)],
+        [a / 7 + 1e-8 * b for a in range(8) for b in range(a + 1)],
+        [np.float32(a + 1e-4 * b) for a in range(5) for b in range(a + 1)],
+        [1 / (1 + math.exp(-5 * k)) for k in range(-4, 6)],
+        list(np.random.default_rng(0).random(20_000)),
         [a + 1e-12 * b for a in range(3) for b in range(3)],
         [1e15 + k for k in range(5)],
         [0.0, 1 / 7, 2 / 7, 1e15],
@@ -62,6 +69,45 @@ def test_weighted_sums(number, weights):
 )
 def test_distinct_values_stay_distinct(values):
     assert len(set(without_rounding(values))) == len(values)
+
+
+SINGLE = np.float32([0.1, 0.2, -0.3])
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda a, b, c: SINGLE @ np.array([a, b, c]),
+        lambda a, b, c: 100 * (SINGLE @ np.float32([a, b, c])).item() / 3,
+        lambda a, b, c: (2020 + a / 12) + b / 6 - (2020 + c / 4),
+        lambda a, b, c: (np.float32(273) + SINGLE[0] * a) + SINGLE[1] * b + SINGLE[2] * c - np.float32(273),
+    ],
+)
+def test_rounding_that_the_type_of_the_results_hides(rule):
+    states = list(itertools.product(range(6), repeat=3))
+    merged = without_rounding(rule(*state) for state in states)
+    assert partition(merged) == partition(a + 2 * b - 3 * c for a, b, c in states)
+
+
+def test_members_of_a_set_that_differ_by_rounding_are_one():
+    task = fiberscope.Task({"a": "0..3", "b": "0..3"}, lambda a, b: {0.1 * a + 0.1 * b, (a + b) / 10})
+    assert task.labels[0].on([1, 2]) == task.labels[0].on([0, 3]) == ("0.3",)
+
+
+@pytest.mark.parametrize("values", [np.arange(4) * 0.1, np.linspace(0, 1, 4), np.linspace(0, 1, 4, dtype=np.float32)])
+@pytest.mark.parametrize("rule", ["a + b", lambda a, b: a + b])
+def test_computed_values_of_a_concept_add_up(values, rule, tmp_path):
+    task = fiberscope.Task({"a": values, "b": values}, rule, data=[[values[1], values[2]]])
+    fiberscope.save(task, tmp_path / "saved.toml")
+    for same in (task, fiberscope.load(tmp_path / "saved.toml")):
+        assert fiberscope.count(same).admissible_on_support.value == 4  # the ways to make 3
+
+
+def test_a_computed_constant_is_the_simple_fraction():
+    a, b = sympy.symbols("a b")
+    for rule in (a / 3.0 + b, f"{1 / 3} * a + b"):
+        label = fiberscope.Task({"a": "0..3", "b": "0..3"}, rule).labels[0]
+        assert label.on([3, 0]) == label.on([0, 1]) == 1
 
 
 def test_the_label_is_the_plain_decimal():

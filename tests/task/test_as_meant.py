@@ -1,7 +1,10 @@
 """A rule and a support mean what their author meant, in every copy of the task."""
 
 import copy
+import decimal
+import enum
 import pickle
+import posixpath
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -62,6 +65,27 @@ def test_such_a_concept_is_still_a_value():
     assert list(map(type, labels[-1])) == [int, str]
     with pytest.raises(TaskError, match="sign == 1"):
         Task(concepts, "sign & lit")
+
+
+@pytest.mark.parametrize(
+    ("values", "rule"), [(["no", "maybe", "yes"], lambda a, b: 1 if a and b else 0), ([-1, 1], lambda a, b: a & b)]
+)
+def test_a_function_may_not_test_words_or_signs(values, rule):
+    with pytest.raises(TaskError, match="a is used as a truth value"):
+        Task({"a": values, "b": values}, rule)
+
+
+def test_a_function_may_hand_words_to_the_standard_library():
+    task = Task({"a": ["x", "y"], "b": ["u", "v", "w"]}, lambda a, b: posixpath.join(a, b))
+    assert task.labels[0].on([1, 2]) == "y/w"
+
+
+def test_a_function_may_return_other_kinds_of_value():
+    action = enum.Enum("Action", "stop go")
+    task = Task({"a": "1..2"}, lambda a: [action(a), decimal.Decimal(a) / 4])
+    assert task.labels[0].on([1]) == ("go", "0.5")
+    with pytest.raises(TaskError, match="returned nan; return None for no label"):
+        Task({"a": "1..2"}, lambda a: float("nan"))
 
 
 def test_where_names_a_label(tmp_path):

@@ -14,7 +14,7 @@ import numpy as np
 from fiberscope.logic.expressions.algebra import every
 from fiberscope.logic.expressions.expression import Expr, leaf
 from fiberscope.logic.expressions.operators import Value
-from fiberscope.logic.expressions.rounding import exact_value
+from fiberscope.logic.expressions.rounding import exact_value, meant_value
 from fiberscope.logic.expressions.sequences import Items, Term, list_of
 from fiberscope.task.adapters.objects import comes_from
 from fiberscope.task.adapters.symbols import Categorical
@@ -292,7 +292,9 @@ def _domain(declaration: Any) -> tuple[Value, ...]:
         raise TaskError("it has no values")
     if len(declaration) > MAX_VALUES:
         raise TaskError(f"it has {len(declaration):,} values, more than the limit of {MAX_VALUES:,}")
-    values = tuple(map(exact_value, declaration))
+    values = tuple(map(meant_value, declaration))
+    if len(set(values)) < len(values):  # listed apart, so meant apart
+        values = tuple(map(exact_value, declaration))
     for value, times in Counter(values).items():
         if times > 1:
             raise TaskError(f"the value {shown(value)!r} is listed twice")

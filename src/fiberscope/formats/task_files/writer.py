@@ -14,6 +14,7 @@ import tomli_w
 from fiberscope.formats.task_files.reader import TABLE_OPTIONS
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.operators import Value
+from fiberscope.logic.expressions.rounding import exact_value, meant_value
 from fiberscope.task.concepts import BLANK, Concepts
 from fiberscope.task.data import Data
 from fiberscope.task.rules import CONSTRAINTS_ALONE
@@ -121,15 +122,15 @@ def _data(data: Data, concepts: Concepts, folder: Path) -> dict[str, Any]:
 def table_entries(table: TableSource, folder: Path) -> dict[str, Any]:
     """The keys that refer to a file of rows."""
 
-    def written(given: Any) -> Any:
-        if isinstance(given, str | os.PathLike):
+    def written(key: str, given: Any) -> Any:
+        if isinstance(given, str | os.PathLike) and key != "worksheet":
             with suppress(ValueError):  # on another drive
                 return Path(os.path.relpath(Path(given).resolve(), folder.resolve())).as_posix()
             return Path(given).resolve().as_posix()
         return list(given) if isinstance(given, tuple) else given
 
-    options = {key: written(option) for key in TABLE_OPTIONS if (option := getattr(table, key))}
-    return {"file": written(table.source), **options}
+    options = {key: written(key, option) for key in TABLE_OPTIONS if (option := getattr(table, key))}
+    return {"file": written("file", table.source), **options}
 
 
 def _rows(concepts: Concepts, states: Sequence[Sequence[int]]) -> dict[str, Any]:
@@ -189,7 +190,7 @@ def _toml(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"
     if isinstance(value, Fraction):
-        if Fraction(repr(float(value))) != value:
+        if value not in (exact_value(float(value)), meant_value(float(value))):
             raise TaskError(f"the value {value} has no decimal form, so a task file cannot hold it")
         return repr(float(value))
     if isinstance(value, str) and len(value) > _WIDTH and "\n" not in value and _LITERAL.fullmatch(value):

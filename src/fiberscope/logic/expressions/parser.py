@@ -7,7 +7,6 @@ import warnings
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from fractions import Fraction
 from math import isfinite
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from fiberscope.logic.expressions.algebra import every, minus, negation, some
 from fiberscope.logic.expressions.arithmetic import chain
 from fiberscope.logic.expressions.builtins import FUNCTIONS, METHODS, call, call_method, fixed_range
 from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant
+from fiberscope.logic.expressions.rounding import meant_value
 from fiberscope.logic.expressions.sequences import Items, Term
 from fiberscope.logic.expressions.truth import Truths, refuse_as_truth
 from fiberscope.util.errors import TaskError, suggestion
@@ -111,7 +111,7 @@ class _Reader:
             case ast.Constant(value=int() | str() as value):
                 return constant(value)
             case ast.Constant(value=float() as value) if isfinite(value):
-                return constant(Fraction(repr(value)))
+                return constant(meant_value(value))
             case ast.Name(id=name):
                 if name not in names:
                     raise TaskError(f"no concept or definition is named {name!r}. {suggestion(name, names)}")

@@ -3,11 +3,16 @@
 Rounding leaves a tight cluster of long decimals around a true result, far from the next result. So values are merged
 when they are close, stand apart from all others, and no two of them look deliberate. Closeness alone would merge the
 small end of 1, 0.1, 0.01 and so on; closeness in the last bit alone would keep 0.1 + 0.2 - 0.3 apart from 0.
+
+The type of a result may hide coarser rounding, as when float32 weights meet int64 values. That shows in the results as
+a whole: every gap between them is either tiny or a thousand times wider.
 """
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from fractions import Fraction
+from numbers import Rational
 from typing import Any
 
 import numpy as np
@@ -19,6 +24,9 @@ from fiberscope.util.errors import TaskError
 _TRUSTED_DIGITS = 0.8  # the share of a type's digits that a short computation gets right
 _LAST_BITS = 4  # units in the last place within which values are one, however crowded their neighbourhood
 _ISOLATION = 64  # a cluster's distance from other values, as a multiple of its width
+_HIDDEN_ISOLATION = 1000  # the same for hidden rounding; unrelated results are so spaced once in as many rules
+_HIDDEN_ERROR = 1e-4  # at most, as a share of the results' size: single precision, after terms cancelled
+_TYPED_DIGITS = 12  # at most, in a double that is deliberate where coarser rounding may have made it
 _NARROWING = 8  # each pass looks for clusters this many times tighter
 _LARGEST, _LARGEST_SINGLE = 1e300, 1e38  # safely below the overflow of each precision
 
@@ -29,9 +37,26 @@ def exact_value(raw: Any) -> Value:
         raw = float(str(raw)) if isinstance(raw, np.floating) else raw.item()
     if isinstance(raw, float) and math.isfinite(raw):
         raw = Fraction(repr(raw))
-    if not isinstance(raw, int | Fraction | str):
-        raise TaskError(f"expected a number or text, got {raw!r}")
-    return normal(raw)
+    if isinstance(raw, int | Fraction | str):
+        return normal(raw)
+    if isinstance(raw, Rational):  # SymPy's, for one
+        return normal(Fraction(int(raw.numerator), int(raw.denominator)))
+    if isinstance(raw, Decimal) and raw.is_finite():
+        return normal(Fraction(raw))
+    raise TaskError(f"expected a number or text, got {raw!r}")
+
+
+def meant_value(raw: Any) -> Value:
+    """A value or constant of a rule. A long float that is a simple fraction but for its last bits stands for that."""
+    value = exact_value(raw)
+    if not isinstance(value, Fraction) or not _fits_a_float(value):
+        return value
+    point, kind = float(value), np.float32 if isinstance(raw, np.float32) else np.float64
+    if exact_value(point) != value or _is_deliberate(point, kind):
+        return value
+    precision = float(np.finfo(kind).eps)
+    simple = value.limit_denominator(int(precision**-0.25))  # few enough fractions that none is near by chance
+    return normal(simple) if abs(simple - value) <= _LAST_BITS * precision * abs(point) else _shortened(point, kind)
 
 
 def without_rounding(results: Iterable[Any]) -> list[Value]:
@@ -51,7 +76,7 @@ def without_rounding(results: Iterable[Any]) -> list[Value]:
         if not _is_float(result) and _fits_a_float(value)
     }
     points = np.unique(np.array([*floats, *anchors], dtype=np.float64))
-    clusters = _clusters(points, kind, anchors)
+    clusters = _with_hidden_rounding(points, _clusters(points, kind, anchors), kind, anchors)
     members: dict[int, list[float]] = {}
     for point, cluster in zip(points.tolist(), clusters.tolist(), strict=True):
         members.setdefault(cluster, []).append(point)
@@ -133,13 +158,41 @@ def _clusters(points: Array, kind: type, anchors: dict[float, Value]) -> Array:
         first, last = np.flatnonzero(np.diff(links, prepend=False, append=False)).reshape(-1, 2).T
         widths = points[last] - points[first]
         if must_stand_apart:
-            fits = np.minimum(room[first], room[last + 1]) >= _ISOLATION * widths
+            # Near 0, the steps of a geometric series would pass for isolation. What cancels leaves far less.
+            is_near_zero = 2 * widths >= np.maximum(np.abs(points[first]), np.abs(points[last]))
+            isolation = np.where(is_near_zero, max(_ISOLATION, np.finfo(kind).eps ** (-1 / 3)), _ISOLATION)
+            fits = np.minimum(room[first], room[last + 1]) / isolation >= widths
         else:
             fits = widths <= _LAST_BITS * reach[first]
         for start, end in zip(first[fits].tolist(), last[fits].tolist(), strict=True):
             if sum(point in anchors or _is_deliberate(point, kind) for point in points[start : end + 1].tolist()) <= 1:
                 clusters[start : end + 1] = start
                 is_open[start:end] = False
+    return clusters
+
+
+def _with_hidden_rounding(points: Array, clusters: Array, kind: type, anchors: dict[float, Value]) -> Array:
+    """The clusters, joined further if all the gaps that are left fall into tiny ones and wide ones."""
+
+    def is_typed(point: float) -> bool:
+        is_short = kind is not np.float64 or point == float(f"{point:.{_TYPED_DIGITS}g}")
+        return point in anchors or (is_short and _is_deliberate(point, kind))
+
+    starts = np.unique(clusters)
+    gaps = np.diff(points[starts])
+    ordered = np.sort(gaps)
+    is_tiny = ordered[:-1] <= _HIDDEN_ERROR * _scale(points, np.float32)
+    jumps = np.flatnonzero(is_tiny & (ordered[1:] / _HIDDEN_ISOLATION >= ordered[:-1]))
+    for widest in ordered[jumps[::-1]].tolist():
+        is_joined = np.concatenate([[False], gaps <= widest])
+        if not (is_joined & (np.abs(points[starts]) >= _HIDDEN_ISOLATION * widest)).any():
+            continue  # only small results are close, which they would be anyway
+        firsts = np.maximum.accumulate(np.where(is_joined, 0, starts))
+        if np.ptp(np.unique(firsts, return_counts=True)[1]) == 0:
+            continue  # groups of one size come from a small term, such as one that breaks ties
+        joined = firsts[starts.searchsorted(clusters)]
+        if np.bincount(joined, weights=list(map(is_typed, points.tolist()))).max() <= 1:
+            return np.asarray(joined)
     return clusters
 
 
@@ -157,14 +210,15 @@ def _plainest(alike: list[float], kind: type, anchors: dict[float, Value]) -> Va
     for point in alike:
         if point in anchors:
             return anchors[point]
-    limits = np.finfo(kind)
     point = min(alike, key=lambda point: (not _is_deliberate(point, kind), len(str(kind(point)))))
     if not _is_deliberate(point, kind):
-        short = float(f"{point:.{limits.precision // 2 + 1}g}")
-        if abs(short - point) <= _LAST_BITS * float(limits.eps) * abs(point):
-            return exact_value(short)
-    return (
-        int(point)
-        if point.is_integer() and _is_deliberate(point, kind) and abs(point) < 2**53
-        else exact_value(kind(point))
-    )
+        return _shortened(point, kind)
+    return int(point) if point.is_integer() and abs(point) < 2**53 else exact_value(kind(point))
+
+
+def _shortened(point: float, kind: type) -> Value:
+    """A decimal of half the type's digits if one differs only in the last bits, else the point as it prints."""
+    limits = np.finfo(kind)
+    short = float(f"{point:.{limits.precision // 2 + 1}g}")
+    is_close = abs(short - point) <= _LAST_BITS * float(limits.eps) * abs(point)
+    return exact_value(short if is_close else kind(point))

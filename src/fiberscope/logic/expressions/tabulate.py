@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from enum import Enum
 from functools import partial
 from itertools import product
 from typing import Any
@@ -46,7 +47,9 @@ def tabulate(
 
 
 def exact_labels(results: Sequence[Any]) -> list[Value]:
-    """All the results of a rule (scalars, tuples of them, or None), with one label for floats that are one."""
+    """All the results of a rule (scalars, tuples or sets of them, or None), with one label for floats that are one."""
+    if any(isinstance(result, frozenset) for result in results):
+        results = _sets_in_order(results)
     rows = [result if isinstance(result, tuple) else (result,) for result in results]
     columns = [
         iter(without_rounding(row[place] for row in rows if place < len(row)))
@@ -54,6 +57,18 @@ def exact_labels(results: Sequence[Any]) -> list[Value]:
     ]
     exact = [tuple(map(next, columns[: len(row)])) for row in rows]
     return [row if isinstance(result, tuple) else row[0] for result, row in zip(results, exact, strict=True)]
+
+
+def _sets_in_order(results: Sequence[Any]) -> list[Any]:
+    """Each set as a rising tuple. Rounding goes first, since it may make two members one."""
+    members = list({member for result in results if isinstance(result, frozenset) for member in result})
+    exact = dict(zip(members, without_rounding(members), strict=True))
+    return [
+        tuple(sorted({exact[member] for member in result}, key=ops.in_order))
+        if isinstance(result, frozenset)
+        else result
+        for result in results
+    ]
 
 
 def count_states(leaves: Sequence[Expr]) -> int:
@@ -188,7 +203,7 @@ def _result(function: Callable[..., Any], arguments: dict[str, Any]) -> Value:
     if hasattr(result, "detach"):  # a PyTorch tensor
         result = result.detach().cpu().numpy()
     if isinstance(result, set | frozenset):
-        return tuple(sorted(map(_scalar, result), key=ops.in_order))
+        return frozenset(map(_scalar, result))
     if isinstance(result, list | tuple) or (isinstance(result, np.ndarray) and result.ndim):
         return tuple(map(_scalar, result))
     return _scalar(result)
@@ -201,10 +216,14 @@ def _scalar(result: Any) -> Any:
     if isinstance(result, np.ndarray) and not result.ndim:
         result = result[()]
     if isinstance(result, float | np.floating):
+        if not math.isfinite(result):
+            raise TaskError(f"the function returned {result}; return None for no label, or text such as '{result}'")
         return result
     if isinstance(result, int):
         return int(result)
-    return str.__str__(result) if isinstance(result, str) else exact_value(result)
+    if isinstance(result, str):
+        return str.__str__(result)
+    return result.name if isinstance(result, Enum) else exact_value(result)
 
 
 def _as_expression(diagram: Diagram) -> Expr:

@@ -1,5 +1,6 @@
 """Refuses a concept that has no false value, such as one over [-1, 1], where a truth value is wanted."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
@@ -69,15 +70,25 @@ def refuse_as_truth(name: str, values: tuple[Value, ...]) -> NoReturn:
 
 
 def guarded_values(name: str, values: tuple[Value, ...]) -> tuple[Any, ...]:
-    """The values to hand to a Python function: those of a two-valued concept refuse to be tested if both are true."""
-    if len(values) != 2 or not all(values):
+    """The values to hand to a Python function. If all are true, they refuse to be tested.
+
+    Three or more numbers are left alone: ordinary code tests them, as in `while n` or before a division.
+    """
+    are_words = all(isinstance(value, str) for value in values)
+    if not all(values) or not (len(values) == 2 or (are_words and len(values) > 2)):
         return values
 
-    def guarded(value: Value) -> Any:
-        methods = {"__bool__": lambda _: refuse_as_truth(name, values)}
-        return type(type(value).__name__, (type(value),), methods)(value) if type(value) in (int, str) else value
+    def tested(_: object) -> bool:
+        caller = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
+        if caller not in sys.stdlib_module_names:  # those only look for empty text
+            refuse_as_truth(name, values)
+        return True
 
-    return tuple(map(guarded, values))
+    methods: dict[str, Any] = {"__bool__": tested}
+    if set(values) == {-1, 1}:
+        methods |= dict.fromkeys(["__and__", "__or__"], lambda *_: refuse_as_truth(name, values))
+    guarded = {kind: type(kind.__name__, (kind,), methods) for kind in set(map(type, values)) & {int, str}}
+    return tuple(guarded[type(value)](value) if type(value) in guarded else value for value in values)
 
 
 def _distinct(values: tuple[Value, ...]) -> list[Value]:

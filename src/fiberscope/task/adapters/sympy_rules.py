@@ -1,10 +1,10 @@
 """SymPy's expressions, rewritten as the expressions of task files."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any
 
 from fiberscope.logic.expressions.parser import refuse_long_source
+from fiberscope.logic.expressions.rounding import meant_value
 from fiberscope.task.adapters.guards import with_guards
 from fiberscope.task.adapters.symbols import Symbols
 from fiberscope.util.errors import TaskError
@@ -73,7 +73,7 @@ def sympy_text(expression: Any, symbols: Symbols) -> str:
         if kind in ("BooleanTrue", "BooleanFalse"):
             return str(bool(part))
         if kind == "Float" or getattr(part, "is_Rational", False):
-            number = Fraction(str(part))
+            number = meant_value(float(part) if kind == "Float" else part)
             return str(number) if number >= 0 and number.denominator == 1 else f"({number})"
         if kind == "Indexed" and symbols.find(str(part)) is None:
             return symbols.claim(str(part.base), part.base) + "".join(f"[{text(index)}]" for index in part.indices)
