@@ -68,7 +68,8 @@ def _refuse_doubts(columns: Columns) -> None:
     for title, cell in columns.scores.items():
         raise TaskError(
             f"{columns.name}: the column {title} seems to hold scores, such as {cell}. Pass --threshold X to read "
-            f'them as true from X up, --keep "{cell}" if each number is a category, or --ignore to leave it out'
+            f'them as true from X up, --keep "{cell}" if each number is a category, or --ignore to leave it out. '
+            "In a task file or in Python, these are threshold, keep and ignore"
         )
     if columns.doubts:
         reasons = listing((f"{title} {why}" for title, why in columns.doubts.items()), _MOST_NAMED)
