@@ -233,3 +233,10 @@ def test_export_on_the_command_line(tmp_path, write, capsys):
     exists, too_large = capsys.readouterr().err.splitlines()
     assert "exists" in exists
     assert "more than the limit of 100,000 states" in too_large
+
+
+def test_an_export_of_any_length_that_is_too_large_asks_for_a_longest_length(monkeypatch):
+    monkeypatch.setattr("fiberscope.formats.dimacs.writer.MAX_CLAUSES", 100)
+    task = Task({"s": {"values": list("abc"), "count": "1.."}}, {"y": {"ltlf": "F a & F b"}}, heads="shared")
+    with pytest.raises(TaskError, match="clauses; give each sequence a longest length"):
+        fiberscope.to_dimacs(task)

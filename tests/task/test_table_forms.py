@@ -20,6 +20,7 @@ from helpers.random_tasks import seeds
 
 import fiberscope
 from fiberscope import TableSource, Task, TaskError
+from fiberscope.cli.main import main
 from fiberscope.task.tables import csv_file
 from fiberscope.task.tables.archives import read_archive
 from fiberscope.task.tables.sources import as_table, whole_table
@@ -333,3 +334,43 @@ def test_written_cells_stay_what_they_are(suffix, tmp_path):
 def test_no_table_is_written_under_the_name_of_another_format(name):
     with pytest.raises(TaskError, match=r"end the name in \.csv"):
         check_table_name(name)
+
+
+def test_a_named_worksheet(tmp_path):
+    path, task = tmp_path / "splits.xlsx", tmp_path / "task.toml"
+    with pd.ExcelWriter(path) as book:
+        for name, rows in (("train", [[0, 1]]), ("Test set", [[1, 1], [0, 0]])):
+            pd.DataFrame(rows, columns=["a", "b"]).to_excel(book, sheet_name=name)
+    fiberscope.save(Task({"a": bool, "b": bool}, "a"), task)
+    saved_again = tmp_path / "again.toml"
+    assert main(["convert", str(task), "--data", str(path), "--worksheet", "test set", "-o", str(saved_again)]) == 0
+    assert fiberscope.load(saved_again).data.rows.tolist() == [[1, 1], [0, 0]]
+    with pytest.raises(TaskError, match="no worksheet is named 'val'; there are 'train', 'Test set'"):
+        fiberscope.load(task, data=path, worksheet="val")
+    with pytest.raises(TaskError, match="not a workbook"):
+        fiberscope.load(task, data=[[0, 1]], worksheet="train")
+
+
+def test_an_example_whose_cells_are_all_empty(write, tmp_path):
+    def rows(path):
+        return Task({"a": bool, "b": bool}, "a", data=TableSource(path, recode={"": 0, "x": 1})).data.rows.tolist()
+
+    pd.DataFrame({"a": ["x", None, None], "b": [None, None, "x"]}).to_excel(tmp_path / "t.xlsx", index=False)
+    assert rows(write("t.csv", "a,b\nx,\n\n,\n,x\n\n")) == rows(tmp_path / "t.xlsx") == [[1, 0], [0, 0], [0, 1]]
+    assert rows(write("t.csv", "id,a,b\n1,x,\n,,\n2,,\n,,\n")) == [[1, 0], [0, 0]]
+    with pytest.raises(TaskError, match="line 3: the last row is empty"):
+        rows(write("t.csv", "a,b\nx,\n,\n"))
+
+
+def test_a_header_does_not_pass_for_a_row_under_other_names(write):
+    body = "red,big,apple\ngreen,small,lime\n" * 10
+    names = {"columns": ["colour", "size", "fruit"], "label": "fruit"}
+    assert len(fiberscope.load(write("t.csv", body), **names).data.rows) == 20
+    with pytest.raises(TaskError, match="line 1 looks like a header"):
+        fiberscope.load(write("t.csv", "color,size,LABEL\n" + body), **names)
+
+
+def test_series_are_matched_by_their_index():
+    a, b = pd.Series([0, 1, 2], list("xyz")), pd.Series([2, 2, 0], list("xyz"))
+    task = Task({"a": "0..2", "b": "0..2"}, "a", data={"a": a, "b": b.sort_values()})
+    assert task.data.rows.tolist() == [[0, 2], [1, 2], [2, 0]]

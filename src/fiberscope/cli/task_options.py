@@ -86,6 +86,7 @@ def add_table_options(command: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--columns", metavar="NAMES", help="for a table without a header: a file of names, or a,b,c")
     group.add_argument("--row-names", metavar="FILE", help="a file that names each row; it becomes the column 'class'")
+    group.add_argument("--worksheet", metavar="NAME", help="for a workbook, the worksheet that has the data")
 
 
 def add_column_options(command: argparse._ActionsContainer) -> None:
@@ -104,6 +105,7 @@ def table_options(options: argparse.Namespace) -> dict[str, Any]:
         "recode": _pairs("--recode", options.recode, "-1=0"),
         "columns": _names(options.columns),
         "row_names": options.row_names,
+        "worksheet": options.worksheet,
     }
 
 

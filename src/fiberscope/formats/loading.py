@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from fiberscope.formats.catalog import task_files
 from fiberscope.task.tables.file_kinds import TABLE_KINDS, other_format, suffixes
 from fiberscope.task.tables.sources import as_annotations, described
-from fiberscope.task.tables.table import Mark, Table, TableLike
+from fiberscope.task.tables.table import Mark, Recoding, Table, TableLike
 from fiberscope.task.tables.text_files import MAX_TABLE_BYTES, opened
 from fiberscope.task.task import Heads, Task
 from fiberscope.util.errors import TaskError, located, suggestion
@@ -52,9 +52,10 @@ def load(
     where: str | None = None,
     examples: Literal["all", "true"] | None = None,
     missing: Sequence[Mark] | None = None,
-    recode: Mapping[Any, Mark] | None = None,
+    recode: Recoding | None = None,
     columns: Sequence[str] | FilePath | None = None,
     row_names: Sequence[str] | FilePath | None = None,
+    worksheet: str | None = None,
     subsample: float | None = None,
     concept_sup: float = 0,
     data_seed: int = 1,
@@ -83,7 +84,7 @@ def load(
         label, ignore, keep, unlisted, threshold: for a table of knowledge, which may also be a data frame: the columns
             of its labels, those to leave out, marks such as `?` that are values, what holds for states without a row,
             and the score from which a cell is true.
-        missing, recode, columns, row_names: describe the table of the data, as in `TableSource`.
+        missing, recode, columns, row_names, worksheet: describe the table of the data, as in `TableSource`.
         subsample: keep this share of the observed states, or above 1 this many, drawn with `data_seed`.
         concept_sup: likewise, annotate some of the states that are kept.
         format: `toml`, `dimacs`, `rssgen`, `deepproblog`, `neurasp`, `matrix` or `table`, where the name does not tell.
@@ -98,7 +99,8 @@ def load(
     options = _given(query=query, known=known, properties=properties, sizes=sizes, unlabelled=unlabelled)
     options |= _given(label=label, ignore=ignore or None, keep=keep or None, unlisted=unlisted, threshold=threshold)
     kind = _checked_format(path, format, options)
-    cells, titles = _given(missing=missing, recode=recode), _given(columns=columns, row_names=row_names)
+    cells = _given(missing=missing, recode=recode)
+    titles = _given(columns=columns, row_names=row_names, worksheet=worksheet)
     is_support_stated = data is not None or where is not None or subsample is not None
     if kind == "table":
         arguments = _read(kind, described(path or source, **cells, **titles), **options, label_layer=label_layer)
@@ -164,12 +166,11 @@ def _holds_queries(data: TableLike | None) -> bool:
 
 def _describe_tables(arguments: dict[str, Any], cells: dict[str, Any], titles: dict[str, Any]) -> None:
     """Applies the options on `cells` to the data and the annotations, and those on `titles` to the data."""
-    if arguments.get("data") is None and titles:
-        raise TaskError("--columns and --row-names describe the table of the data, and there is none")
-    if arguments.get("data") is not None and not isinstance(
-        arguments["data"], Table
-    ):  # a Table has been read with them
-        arguments["data"] = described(arguments["data"], **cells, **titles)
+    data = arguments.get("data")
+    if data is None and titles:
+        raise TaskError("--columns, --row-names and --worksheet describe the table of the data, and there is none")
+    if data is not None and not isinstance(data, Table):  # a Table has been read with them
+        arguments["data"] = described(data, **cells, **titles)
     if arguments.get("annotated_rows") is not None:
         arguments["annotated_rows"] = as_annotations(
             arguments["annotated_rows"], cells.get("missing"), cells.get("recode")

@@ -20,7 +20,10 @@ NAMED = ("joint", "factorized", "shared", "objects", "permuted")
 # For each architecture that assumes something, from least to most: what it assumes, and the maps that it rules out.
 BETS = {
     "objects": ("one network reads each object, and sees no other", "let one object change how another is read"),
-    "permuted": ("each head really sees one concept alone", "let one concept change how another is read"),
+    "permuted": (
+        "each head really sees one concept alone, though not always its own",
+        "let one concept change how another is read",
+    ),
     "factorized": ("each head really sees only its own concept", "mix concepts or let them trade places"),
     "shared": (
         "each head really sees only its own concept, and one network serves a whole array",

@@ -71,6 +71,7 @@ def _tidied(clauses: Iterable[Sequence[int]]) -> Iterable[Iterable[int]]:
 class MapFormula:
     def __init__(self, task: Task) -> None:
         self._task, self._sizes, self._heads = task, task.concepts.sizes, task.architecture.heads
+        self._advice = _SHORTER if task.concepts.has_any_length else _SMALLER
         self.formula, self.projection = Formula(), {ALWAYS}
         self._cell, self._both, self._circuit = cache(self._new_cell), cache(self._and), cache(self._new_circuit)
         self._sources: dict[int, dict[int, int]] = defaultdict(dict)  # the literal of each wire, by its two ends
@@ -88,8 +89,7 @@ class MapFormula:
         task = self._task
         listed = support.rows[:0] if support.is_listed else support.region.listed(MAX_STATES)
         if listed is None or len(listed) + len(support.rows) > MAX_STATES:
-            advice = _SHORTER if task.concepts.has_any_length else _SMALLER
-            raise TaskError(f"more than the limit of {MAX_STATES:,} states are observed; {advice}")
+            raise TaskError(f"more than the limit of {MAX_STATES:,} states are observed; {self._advice}")
         rows, parts = np.concatenate([listed, support.rows]), task.label_parts
         columns, pinned = evaluate(parts, rows), {entry.state: entry.concepts for entry in support.annotations}
         stated: set[tuple[object, ...]] = set()
@@ -173,4 +173,4 @@ class MapFormula:
 
     def _refuse_size(self, more: int = 0) -> None:
         if len(self.formula.clauses) + more > MAX_CLAUSES:
-            raise TaskError(f"the formula has more than the limit of {MAX_CLAUSES:,} clauses; {_SMALLER}")
+            raise TaskError(f"the formula has more than the limit of {MAX_CLAUSES:,} clauses; {self._advice}")

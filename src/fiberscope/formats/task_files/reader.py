@@ -11,7 +11,7 @@ from fiberscope.task.tables.sources import described
 from fiberscope.task.tables.text_files import read_text
 from fiberscope.util.errors import TaskError, located
 
-TABLE_OPTIONS = ["missing", "columns", "row_names", "rename", "recode"]
+TABLE_OPTIONS = ["missing", "columns", "row_names", "rename", "recode", "worksheet"]
 
 _TOP_LEVEL = [
     "name",

@@ -141,11 +141,23 @@ def _from_mapping(source: Mapping[Any, Any], wanted: Wanted, names: Names | None
         rows = dict.fromkeys(row for cells in source.values() for row in cells)
         return from_columns(titles, lambda at: [source[titles[at]].get(row) for row in rows], wanted, names)
 
+    indexes: list[Any] = []
+
     def column(position: int) -> Any:
         cells = source[titles[position]]
+        if hasattr(cells, "reindex"):  # a Series
+            indexes.append(cells.index)
+            return cells.reindex(indexes[0]) if _is_reordered(cells.index, indexes[0]) else cells
         return list(cells.values()) if isinstance(cells, Mapping) else cells
 
     return from_columns(titles, column, wanted, names)
+
+
+def _is_reordered(index: Any, other: Any) -> bool:
+    """Series that name the same rows in another order are matched by those names, as pandas matches them."""
+    if len(index) != len(other) or index.equals(other):
+        return False
+    return bool(index.is_unique and other.is_unique and index.isin(other).all())
 
 
 def _from_rows(rows: list[Any], wanted: Wanted, names: Names | None) -> Table:

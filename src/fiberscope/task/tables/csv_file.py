@@ -10,6 +10,7 @@ import numpy as np
 from fiberscope.task.tables import layout
 from fiberscope.task.tables.csv_columns import NumberColumn, RegularBlocks, TextColumn
 from fiberscope.task.tables.name_files import Names
+from fiberscope.task.tables.spelling import meaning
 from fiberscope.task.tables.table import Cells, Table, untitled
 from fiberscope.task.tables.text_files import not_text
 from fiberscope.task.tables.wanted import Wanted, array_of, arrays_among
@@ -19,6 +20,7 @@ from fiberscope.util.errors import TaskError, located
 _CELLS_FOR_NUMPY = 1 << 19
 _CELLS_FOR_CSV = 1 << 14  # each is a Python object, and these fit the cache
 _FEWEST_ROWS_AT_ONCE = 256
+_FEWEST_ROWS_BELOW_A_HEADER = 20  # in fewer, a row may well have values of its own in every column
 
 
 def read_csv(
@@ -43,8 +45,39 @@ def read_csv(
         positions = wanted.positions(header)
     needed = _needed(header, positions, wanted, is_strict=names is not None or separator == layout.SPACE)
     expected = names.counted if names else f"the header has {len(header)}"
-    table = rows.read(positions, wanted, _Width(len(header), max(needed, default=0) + 1, expected))
+    # An example whose concepts are all empty looks like an empty row, unless another column would have been filled.
+    takes_empty_rows = wanted.fills_blanks and not wanted.others and set(positions) == set(wanted.required)
+    takes_empty_rows &= len(positions) == len(header)
+    table = rows.read(positions, wanted, _Width(len(header), max(needed, default=0) + 1, expected, takes_empty_rows))
+    if takes_empty_rows:
+        _refuse_empty_end(table)
+    if wanted.others and names is not None:
+        _refuse_header_as_row(table)
     return _tidied(table, header, positions) if wanted.others else table
+
+
+def _refuse_empty_end(table: Table) -> None:
+    """Spreadsheets leave such rows behind, and as examples they would add a state that training never sees."""
+    if table.length and all(table.blanks(name)[-1] for name in table.columns):
+        raise TaskError(
+            f"{table.place(table.length - 1)}: the last row is empty, and empty cells are recoded, so it may or may "
+            "not be an example. Delete it, or write its values out"
+        )
+
+
+def _refuse_header_as_row(table: Table) -> None:
+    """With no domains to check against, titles other than the given names would pass for values."""
+    if table.length < _FEWEST_ROWS_BELOW_A_HEADER or len(table.columns) < 2:
+        return
+    columns = list(map(Cells.of, table.columns.values()))
+    has_categories = any(2 * len(cells.spellings) <= table.length for cells in columns)
+    if has_categories and all(
+        isinstance(meaning(cells[0]), str) and (cells.codes == cells.codes[0]).sum() == 1 for cells in columns
+    ):
+        raise TaskError(
+            f"{table.place(0)} looks like a header, since none of its cells occurs again. Leave out --columns, or "
+            "delete that line"
+        )
 
 
 def _needed(header: Sequence[str], positions: Mapping[str, int], wanted: Wanted, is_strict: bool) -> set[int]:
@@ -74,8 +107,12 @@ def _tidied(table: Table, header: Sequence[str], positions: Mapping[str, int]) -
 
 
 class _Width:
-    def __init__(self, full: int, fewest: int, expected: str) -> None:
+    def __init__(self, full: int, fewest: int, expected: str, takes_empty_rows: bool) -> None:
         self.full, self._fewest, self._expected = full, fewest, expected
+        self._takes_empty_rows = takes_empty_rows
+
+    def is_row(self, cells: list[str]) -> bool:
+        return bool("".join(cells).strip()) or (self._takes_empty_rows and len(cells) == self.full)
 
     def pad(self, cells: list[str]) -> None:
         if len(cells) < self._fewest or "".join(cells[self.full :]).strip():
@@ -133,7 +170,7 @@ class _Rows:
             if len(numbers) != len(block):
                 numbers = start + np.cumsum([1 + "".join(cells).count("\n") for cells in block])
             if set(map(len, block)) != {width.full} or not all(map(str.strip, map("".join, block))):
-                kept = [row for row, cells in enumerate(block) if "".join(cells).strip()]
+                kept = [row for row, cells in enumerate(block) if width.is_row(cells)]
                 block, numbers = [block[row] for row in kept], numbers[kept]
                 for cells, number in zip(block, numbers, strict=True):
                     if len(cells) != width.full:

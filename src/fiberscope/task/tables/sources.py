@@ -13,7 +13,7 @@ from fiberscope.task.tables.containers import from_columns, from_container
 from fiberscope.task.tables.lists import with_members
 from fiberscope.task.tables.name_files import Names
 from fiberscope.task.tables.spelling import MARKED, header_key, is_blank, meaning
-from fiberscope.task.tables.table import ROW_NAMES, Cells, Mark, Table, TableSource
+from fiberscope.task.tables.table import ROW_NAMES, Cells, Mark, Recoding, Table, TableSource
 from fiberscope.task.tables.wanted import Wanted
 from fiberscope.util.errors import TaskError
 
@@ -49,7 +49,7 @@ def described(source: Any, **options: Any) -> Any:
     return replace(source, **given) if isinstance(source, TableSource) else TableSource(source, **given)
 
 
-def as_annotations(source: Any, missing: Sequence[Mark] | None, recode: Mapping[Any, Mark] | None) -> Any:
+def as_annotations(source: Any, missing: Sequence[Mark] | None, recode: Recoding | None) -> Any:
     """Annotations, spelt like the data. An empty cell in them is not annotated, whatever it is in the data."""
     filled = {cell: new for cell, new in (recode or {}).items() if not is_blank(cell)}
     return described(source, missing=missing, recode=filled or None)
@@ -59,11 +59,11 @@ def _read(source: Any, wanted: Wanted) -> Table:
     if isinstance(source, Table):
         return _detached(with_members(replace(source, columns=_picked(source.columns, wanted)), wanted), wanted)
     origin = source if isinstance(source, TableSource) else TableSource(source)
-    wanted = replace(wanted, rename=origin.rename)
+    wanted = replace(wanted, rename=origin.rename, fills_blanks="" in origin.recode)
     table = _cells(origin, wanted) if origin.row_names is None else _with_names(origin, Names(origin.row_names), wanted)
     table = _detached(with_members(table, wanted), wanted)
     if origin.missing or origin.recode:
-        reading = _Recoding(origin)
+        reading = _Recoder(origin)
         columns = {name: cells if name in wanted.numbers else reading(cells) for name, cells in table.columns.items()}
         table = replace(table, columns=columns)
     is_file = isinstance(origin.source, str | os.PathLike)
@@ -105,7 +105,9 @@ def _cells(origin: TableSource, wanted: Wanted) -> Table:
     if isinstance(source, str | os.PathLike):
         from fiberscope.task.tables.table_files import read_table_file
 
-        return read_table_file(Path(source), wanted, names)
+        return read_table_file(Path(source), wanted, names, origin.worksheet)
+    if origin.worksheet is not None:
+        raise TaskError("a worksheet is named, but the table is not a workbook")
     if isinstance(source, io.TextIOBase):
         from fiberscope.task.tables.csv_file import read_csv
 
@@ -113,11 +115,11 @@ def _cells(origin: TableSource, wanted: Wanted) -> Table:
     return from_container(source, wanted, names)
 
 
-class _Recoding:
+class _Recoder:
     """Replaces the cells that the user recoded, and empties those that are declared missing."""
 
     def __init__(self, origin: TableSource) -> None:
-        self._exact = origin.recode
+        self._exact = {str(cell): new for cell, new in origin.recode.items()}
         self._by_meaning = {meaning(cell): new for cell, new in origin.recode.items()}
         for mark in origin.missing:
             if not is_blank(mark) and self._by_meaning.setdefault(meaning(mark), MARKED) is not MARKED:

@@ -18,6 +18,7 @@ from fiberscope.util.files import FilePath
 ROW_NAMES = "class"  # the column that the names of the rows become
 
 Mark: TypeAlias = str | int | float
+Recoding: TypeAlias = Mapping[Mark, Mark] | Mapping[str, Mark] | Mapping[int, Mark] | Mapping[float, Mark]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +32,17 @@ class TableSource:
         row_names: likewise a name for each row. They become the column `class`.
         rename: the name to use for a column, by its title.
         recode: what to read a cell as, such as `{-1: 0}`. The key `""` stands for an empty cell.
+        worksheet: for a workbook, the name of the worksheet to read.
     """
 
-    source: FilePath | Iterable[Any] | None
+    source: FilePath | Iterable[object] | None
     _: KW_ONLY
     missing: Sequence[Mark] = ()
     columns: Sequence[str] | FilePath | None = None
     row_names: Sequence[str] | FilePath | None = None
     rename: Mapping[str, str] = field(default_factory=dict)
-    recode: Mapping[Any, Mark] = field(default_factory=dict)
+    recode: Recoding = field(default_factory=dict[str, Mark])
+    worksheet: str | None = None
 
     def __post_init__(self) -> None:
         marks = tuple(self.missing) if isinstance(self.missing, list | tuple | set) else (self.missing,)
@@ -53,6 +56,8 @@ class TableSource:
             raise TaskError(f'rename: expected names by title, as in {{ "left digit" = "a" }}, got {self.rename!r}')
         if not isinstance(self.recode, Mapping) or not _are_marks([*self.recode, *self.recode.values()]):
             raise TaskError(f'recode: expected what to read each cell as, as in {{ "-1" = 0 }}, got {self.recode!r}')
+        if not isinstance(self.worksheet, str | None):
+            raise TaskError(f"worksheet: expected its name in quotes, got {self.worksheet!r}")
         # As text, since the keys of a task file can be nothing else.
         object.__setattr__(self, "recode", {str(cell).strip(): new for cell, new in self.recode.items()})
 
@@ -117,7 +122,7 @@ class Table:
         return replace(self, columns=columns, length=len(rows), lines=lines)
 
 
-TableLike: TypeAlias = FilePath | TableSource | Table | Iterable[Any]
+TableLike: TypeAlias = FilePath | TableSource | Table | Iterable[object]
 
 
 def untitled(position: int) -> str:

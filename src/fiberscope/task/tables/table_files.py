@@ -19,15 +19,18 @@ from fiberscope.util.extras import require
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
 
 
-def read_table_file(path: Path, wanted: Wanted, names: Names | None) -> Table:
+def read_table_file(path: Path, wanted: Wanted, names: Names | None, worksheet: str | None = None) -> Table:
     kind = _kind(path)
+    if worksheet is not None and kind != "workbook":
+        raise TaskError(f"a worksheet is named, but {path} is not a workbook")
     if kind == "text":
         with opened(path, MAX_TABLE_BYTES) as stream:
             return read_csv(stream, str(path), wanted, names)
     if kind == "workbook":
         from fiberscope.task.tables.workbook import SEPARATOR, worksheet_lines
 
-        return replace(read_csv(worksheet_lines(path, wanted), str(path), wanted, names, SEPARATOR), unit="row")
+        rows = worksheet_lines(path, wanted, worksheet)
+        return replace(read_csv(rows, str(path), wanted, names, SEPARATOR), unit="row")
     if kind == "parquet":
         return replace(_read_parquet(path, wanted, names), file=str(path), unit="row")
     lines: list[int] = []

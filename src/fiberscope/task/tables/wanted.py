@@ -25,6 +25,7 @@ class Wanted:
     numbers: Collection[str] = ()  # the wanted columns that hold scores
     sequences: Sequence[str] = ()  # the wanted arrays whose length differs from row to row
     rename: Mapping[str, str] = field(default_factory=dict)
+    fills_blanks: bool = False  # an empty cell is recoded to a value
 
     @cached_property
     def keys(self) -> set[str]:

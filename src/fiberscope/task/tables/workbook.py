@@ -18,8 +18,8 @@ from fiberscope.util.extras import require
 SEPARATOR = "\t"
 
 
-def worksheet_lines(path: Path, wanted: Wanted) -> list[str]:
-    """A line for each row of the one worksheet that has the wanted columns."""
+def worksheet_lines(path: Path, wanted: Wanted, name: str | None) -> list[str]:
+    """A line for each row of the worksheet of this name, or else of the one that has the wanted columns."""
     require("openpyxl", str(path))
     import openpyxl
 
@@ -30,8 +30,17 @@ def worksheet_lines(path: Path, wanted: Wanted) -> list[str]:
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some programs record a wrong size, and rows would be lost
+            if name is not None:
+                return _lines(book[_named(name, [sheet.title for sheet in book.worksheets], path)].iter_rows())
             tops = {sheet.title: _lines(sheet.iter_rows(max_row=layout.LINES_SAMPLED)) for sheet in book.worksheets}
             return _lines(book[_choose(tops, wanted, path)].iter_rows())
+
+
+def _named(name: str, titles: list[str], path: Path) -> str:
+    for title in titles:
+        if title.strip().casefold() == name.strip().casefold():  # Excel allows no two that differ only in case
+            return title
+    raise TaskError(f"{path}: no worksheet is named {name!r}; there are {listing(map(repr, titles))}")
 
 
 def _choose(tops: dict[str, list[str]], wanted: Wanted, path: Path) -> str:
@@ -44,7 +53,7 @@ def _choose(tops: dict[str, list[str]], wanted: Wanted, path: Path) -> str:
     if len(candidates := fitting or filled) > 1:
         raise TaskError(
             f"{path}: the worksheets {listing(map(repr, candidates))} could each be the table"
-            f"{'' if fitting else ', and none has all its columns'}. Save the right one as a file of its own"
+            f"{'' if fitting else ', and none has all its columns'}. Name the right one with --worksheet"
         )
     return (candidates or list(tops))[0]
 
@@ -54,10 +63,12 @@ def _lines(cells: Iterable[Iterable[Any]]) -> list[str]:
     for row in rows:
         while row and not row[-1]:
             row.pop()
+    while rows and not rows[-1]:
+        rows.pop()
     width = max(map(len, rows), default=0)
     text = io.StringIO()
     writer = csv.writer(text, delimiter=SEPARATOR, lineterminator="\n")
-    writer.writerows(row and row + [""] * (width - len(row)) for row in rows)
+    writer.writerows(row + [""] * (width - len(row)) for row in rows)
     return list(io.StringIO(text.getvalue()))
 
 
