@@ -9,6 +9,7 @@ from fiberscope.task.maps.map import Shown
 from fiberscope.util.errors import Stop
 
 Pricing: TypeAlias = Literal["annotations", "actions"]
+ValuesByConcept: TypeAlias = Mapping[str, tuple[Shown, ...]]
 
 
 @dataclass(frozen=True, slots=True)

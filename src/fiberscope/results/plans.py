@@ -6,13 +6,10 @@ from typing import ClassVar
 
 from fiberscope.results.display import Displayed, Origin
 from fiberscope.results.findings import Assumptions, DeclaredHeads, Shortcut
-from fiberscope.results.fixes import Action, Fix
+from fiberscope.results.fixes import Action, Fix, ValuesByConcept
 from fiberscope.results.numbers import Count
 from fiberscope.results.recorded_labels import LabelCheck
-from fiberscope.task.maps.map import Shown
 from fiberscope.util.errors import Stop
-
-ValuesByConcept = Mapping[str, tuple[Shown, ...]]
 
 
 @dataclass(frozen=True)

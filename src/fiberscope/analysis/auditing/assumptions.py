@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fiberscope.analysis.auditing.concepts import reported_names
 from fiberscope.analysis.auditing.recorded import recorded_labels
 from fiberscope.engines.analysis import Analysis
 from fiberscope.logic.expressions.evaluate import evaluate
@@ -46,6 +45,16 @@ def assumptions_of(analysis: Analysis) -> Assumptions:
         notes=task.notes,
         doubts=task.doubts,
     )
+
+
+def reported_names(concepts: Concepts) -> list[str]:
+    """The places of an array of any length go by its name, since their number is only a device of the count."""
+    names = list(concepts.names)
+    for lengths in concepts.lengths:
+        for array, members in zip(lengths.arrays, lengths.members, strict=True):
+            for member in members if lengths.is_unlimited else ():
+                names[member] = array
+    return names
 
 
 def _is_class_table(task: Task) -> bool:

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 from fiberscope.analysis.auditing.concepts import concept_findings
 from fiberscope.analysis.auditing.constant import with_constant_labels
 from fiberscope.analysis.auditing.count import find_renamings, summarise, with_premises
-from fiberscope.analysis.auditing.fits import best_reordering, best_under_heads
-from fiberscope.analysis.auditing.freedom import find_freedom
 from fiberscope.analysis.auditing.margin import find_margin
 from fiberscope.analysis.auditing.premises import Premises
 from fiberscope.analysis.auditing.recorded import Recorded
@@ -153,6 +151,8 @@ class _Audit:
         with self._part(allowances.MARGIN if matters else allowances.MARGIN_BESIDE_SHORTCUTS, allowances.MARGIN):
             self.margin = find_margin(engine.exact, weighting)
         if self._wants_freedom:
+            from fiberscope.analysis.auditing.freedom import find_freedom
+
             with self._part(allowances.FREEDOM):
                 if not weighting.support.is_listed:
                     raise TooLarge("the observed states are too many to list", "give the rows of the data with --data")
@@ -162,6 +162,8 @@ class _Audit:
                 self._fit(recorded, weighting.support)
 
     def _fit(self, recorded: Recorded, support: Support) -> None:
+        from fiberscope.analysis.auditing.fits import best_reordering, best_under_heads
+
         if not (recorded.task.concepts.lengths or recorded.task.concepts.known):  # whose columns cannot be moved
             with best_effort(allowances.REORDERING):
                 self.reordering = best_reordering(recorded)

@@ -1,22 +1,12 @@
 """What can happen to each concept and value, in the user's names."""
 
+from fiberscope.analysis.auditing.assumptions import reported_names
 from fiberscope.engines.analysis import Analysis
 from fiberscope.engines.engine import Confusion
 from fiberscope.results.audits import ConceptFinding, ValueFinding
-from fiberscope.task.concepts import Concepts
 from fiberscope.task.maps.map import Shown
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import bits_of
-
-
-def reported_names(concepts: Concepts) -> list[str]:
-    """The places of an array of any length go by its name, since their number is only a device of the count."""
-    names = list(concepts.names)
-    for lengths in concepts.lengths:
-        for array, members in zip(lengths.arrays, lengths.members, strict=True):
-            for member in members if lengths.is_unlimited else ():
-                names[member] = array
-    return names
 
 
 def concept_findings(analysis: Analysis) -> dict[str, ConceptFinding]:

@@ -14,7 +14,8 @@ from fiberscope.analysis.shortcuts.describing import has_data_file
 from fiberscope.engines.analysis import Analysis
 from fiberscope.engines.engine import Confusion
 from fiberscope.logic.solvers.hitting import LEAST_PRICE
-from fiberscope.results.plans import Coverage, ValuesByConcept
+from fiberscope.results.fixes import ValuesByConcept
+from fiberscope.results.plans import Coverage
 from fiberscope.task.task import Task
 from fiberscope.task.values import shown
 from fiberscope.util import allowances

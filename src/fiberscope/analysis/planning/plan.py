@@ -9,11 +9,11 @@ from fiberscope.analysis.auditing.assumptions import assumptions_of
 from fiberscope.analysis.auditing.premises import cautious_tasks
 from fiberscope.analysis.auditing.recorded import read_recorded
 from fiberscope.analysis.planning.actions import LEVERS, MODEL_LEVERS, Act, read_levers, total_price
+from fiberscope.analysis.planning.architectures import compare_heads
 from fiberscope.analysis.planning.budget import spend
 from fiberscope.analysis.planning.candidates import Candidates, read_candidates, refuse_undefined
 from fiberscope.analysis.planning.cover import cover_values
 from fiberscope.analysis.planning.levers import compare_levers
-from fiberscope.analysis.planning.models import compare_heads
 from fiberscope.analysis.planning.order import follow, read_order
 from fiberscope.analysis.planning.outcome import Outcome
 from fiberscope.analysis.planning.premises import completed, verdicts_after
@@ -26,9 +26,9 @@ from fiberscope.analysis.shortcuts.describing import describe
 from fiberscope.engines.analysis import Analysis
 from fiberscope.formats.loading import TaskSource, as_task
 from fiberscope.results.display import Origin
-from fiberscope.results.fixes import Fix
+from fiberscope.results.fixes import Fix, ValuesByConcept
 from fiberscope.results.numbers import Count, Product
-from fiberscope.results.plans import ArchitectureFinding, Coverage, Step, ValuesByConcept
+from fiberscope.results.plans import ArchitectureFinding, Coverage, Step
 from fiberscope.task.tables.table import TableLike
 from fiberscope.task.task import Heads
 from fiberscope.util import allowances

@@ -14,9 +14,8 @@ from fiberscope.analysis.planning.setting import NO_ROW, Setting
 from fiberscope.analysis.shortcuts.describing import describe, has_data_file
 from fiberscope.engines.engine import Witness
 from fiberscope.results.findings import Shortcut
-from fiberscope.results.fixes import Action, Fix
+from fiberscope.results.fixes import Action, Fix, ValuesByConcept
 from fiberscope.results.instructions import summary, summary_by_number
-from fiberscope.results.plans import ValuesByConcept
 from fiberscope.task.relabeling import Relabeling
 from fiberscope.task.values import shown
 from fiberscope.util import allowances

@@ -27,10 +27,10 @@ from fiberscope.report.outlines.shortcuts import shortcut_paragraph
 from fiberscope.report.outlines.verdict import RESTS_ON_A_DOUBT, doubt_headlines, readings_text
 from fiberscope.report.outlines.words import sentence
 from fiberscope.results.display import Background
-from fiberscope.results.fixes import Fix
+from fiberscope.results.fixes import Fix, ValuesByConcept
 from fiberscope.results.instructions import counted_text, instruction, number_text
 from fiberscope.results.numbers import Count
-from fiberscope.results.plans import ArchitectureFinding, Coverage, PlanResult, ValuesByConcept
+from fiberscope.results.plans import ArchitectureFinding, Coverage, PlanResult
 from fiberscope.util.errors import listing
 from fiberscope.util.phrases import names_text, plural, values_text
 

@@ -13,7 +13,6 @@ from fiberscope.analysis.planning.search.by_state import plan_by_state
 from fiberscope.analysis.planning.search.joint_menu import JointMenu
 from fiberscope.analysis.planning.search.menu import Menu
 from fiberscope.analysis.planning.search.packing import packed
-from fiberscope.analysis.planning.search.table_menu import TableMenu
 from fiberscope.analysis.planning.setting import Setting
 from fiberscope.logic.solvers.hitting import cheapest_cover, greedy_cover, price_of, without_spares
 from fiberscope.util import allowances, log
@@ -24,6 +23,8 @@ from fiberscope.util.errors import OutOfReach, TooLarge
 def menu_for(setting: Setting, levers: Collection[str]) -> Menu:
     if setting.task.architecture.is_joint:
         return JointMenu(setting, levers)
+    from fiberscope.analysis.planning.search.table_menu import TableMenu
+
     return TableMenu(setting, levers)
 
 
