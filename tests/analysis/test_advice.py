@@ -52,6 +52,12 @@ def test_a_plan_under_wrong_labels_says_that_it_takes_the_rules_as_right():
     assert text.index("NOTHING TO DO") < text.index("takes the rules as right") < text.index("What to do next")
 
 
+def test_what_is_always_read_correctly_carries_the_doubt():
+    rows = [{"d[0]": a, "d[1]": b, "y": a + b} for a, b in HALF] + [{"d[0]": 1, "d[1]": 2, "y": None}]
+    text = text_of(fs.audit(fs.Task(DIGITS, "sum(d)", data=rows, heads="shared")))
+    assert text.index("more may be at risk") < text.index("always read correctly")
+
+
 def test_many_whole_rows_are_one_instruction(write):
     rows = write("rows.csv", "k\n" + "\n".join(map(str, range(40))))
     plan = fs.plan(fs.Task({"k": "0..39"}, "k % 2", data=rows), "labels")

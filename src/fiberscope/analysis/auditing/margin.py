@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 
 from fiberscope.analysis.shortcuts.describing import example_of
-from fiberscope.engines.analysis import is_small_joint
+from fiberscope.engines.choice import is_small_joint
 from fiberscope.engines.engine import Engine
 from fiberscope.engines.tolerance.tables import NearTables
 from fiberscope.results.findings import Margin

@@ -69,7 +69,7 @@ class Recorded:
             return np.asarray(self.is_whole & ~self.disagrees)
         is_right = self._filled & ~self.disagrees
         times_shown = np.array([np.bincount(self.state, part) for part in is_right])
-        return np.asarray(is_right.any(axis=0) & times_shown.all(axis=0)[self.state])
+        return np.asarray(is_right.any(axis=0) & times_shown[:, self.state].all(axis=0))
 
     @cached_property
     def unconfirmed_states(self) -> Array:

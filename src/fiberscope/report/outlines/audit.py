@@ -49,7 +49,11 @@ def audit_outline(result: AuditResult) -> Outline:
 
 def _confusion_blocks(result: AuditResult) -> list[Block]:
     findings = result.concepts.values()
+    is_conditional = other_verdicts(result) or result.assumptions.doubts
     return [
+        "This list takes every example and every assumption as right, so more may be at risk."
+        if is_conditional
+        else "",
         *concept_blocks(findings),
         stop_text(result.stops, allowances.CONFUSIONS),
         OnPage(lambda _: figures.confusions.confusion_figures(findings)),
