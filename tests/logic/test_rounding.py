@@ -110,6 +110,11 @@ def test_a_computed_constant_is_the_simple_fraction():
         assert label.on([3, 0]) == label.on([0, 1]) == 1
 
 
+def test_a_function_and_an_expression_agree_on_a_third():
+    task = fiberscope.Task({"a": "0..3"}, "share == 1 / 3", define={"share": lambda a: a / 3})
+    assert [task.labels[0].on([a]) for a in range(4)] == [0, 1, 0, 0]
+
+
 def test_the_label_is_the_plain_decimal():
     assert without_rounding([0.1 + 0.2, 0.1 + 0.2 - 0.3, 0, 1.0]) == [Fraction(3, 10), 0, 0, 1]
 

@@ -38,6 +38,7 @@ def test_against_flloat(seed):
     ("written", "meant"),
     [
         ("a | b & X c", "a | (b & (X c))"),
+        ("<>a && [](b -> <>c)", "F a & G(b -> F c)"),
         ("a U b U c", "a U (b U c)"),
         ("a -> X b -> F c", "a -> ((X b) -> (F c))"),
         ("!a U b & F c", "((!a) U b) & (F c)"),

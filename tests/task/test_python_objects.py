@@ -251,3 +251,13 @@ def test_annotations_of_pytorch_concepts(tmp_path):
         Task(Annotations(labels=["age"], cardinalities=[1], types=["continuous"]), "age")
     with pytest.raises(TaskError, match="do not list the states of color"):
         Task(annotations.to_concept_space(), "y")
+
+
+def test_fractions_in_bfloat16_are_refused():
+    def weighted(weights):
+        return fiberscope.ModuleRule(lambda bits: (bits * torch.tensor(weights)).bfloat16().sum(1), output="values")
+
+    bits = dict.fromkeys("abc", bool)
+    assert fiberscope.count(Task(bits, weighted([1, 6, 7]))).admissible.value == 4
+    with pytest.raises(TaskError, match="run the module in float32"):
+        Task(bits, weighted([0.1, 0.6, 0.7]))

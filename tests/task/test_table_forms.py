@@ -374,3 +374,11 @@ def test_series_are_matched_by_their_index():
     a, b = pd.Series([0, 1, 2], list("xyz")), pd.Series([2, 2, 0], list("xyz"))
     task = Task({"a": "0..2", "b": "0..2"}, "a", data={"a": a, "b": b.sort_values()})
     assert task.data.rows.tolist() == [[0, 2], [1, 2], [2, 0]]
+
+
+@pytest.mark.parametrize("count", ["1..2", "1..4", "1.."])
+def test_a_frame_of_steps_without_titles(count):
+    def rows(table):
+        return Task({"s": {"values": "0..2", "count": count}}, "sum(s)", data=table).data.rows.tolist()
+
+    assert rows(pd.DataFrame([[1, None], [0, 2]])) == rows([[1], [0, 2]])

@@ -30,6 +30,8 @@ arrange([X | Rest], Sorted) :- arrange(Rest, Some), insert(X, Some, Sorted).
 
 def test_which_files_hold_queries(write):
     assert holds_queries(write("a.txt", "\ufeff% digits\r\n\r\n add(1, 2, 3).  % the first\r\n"))
+    assert holds_queries(write("a.txt", "add(1, 2, 3)\n"))
+    assert not holds_queries(write("b.csv", "digit(0),digit(1)\n1,2\n"))
     assert not holds_queries(write("b.csv", "size(cm),weight(kg)\n1,2\n"))
     assert not holds_queries(write("c.npy", b"\x93NUMPY\xff"))
 

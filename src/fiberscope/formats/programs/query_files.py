@@ -7,7 +7,7 @@ from fiberscope.task.tables.text_files import MAX_TABLE_BYTES, opened
 from fiberscope.util.errors import TaskError
 from fiberscope.util.files import FilePath
 
-_QUERY = re.compile(r"(\\\+\s*)?[a-z]\w*\(.*\)\s*\.\s*(%.*)?")
+_QUERY = re.compile(r"(\\\+\s*)?[a-z]\w*\(.*\)\s*(?P<stop>\.?)\s*(%.*)?")
 
 
 def holds_queries(path: FilePath) -> bool:
@@ -19,4 +19,6 @@ def holds_queries(path: FilePath) -> bool:
             first = next((line for line in map(str.strip, stream) if line and not line.startswith("%")), "")
     except TaskError:  # it is not text
         return False
-    return _QUERY.fullmatch(first) is not None
+    query = _QUERY.fullmatch(first)
+    # Without a full stop, more brackets may be a header's, as in `size(cm),digit(left)`.
+    return query is not None and bool(query["stop"] or (first.count("(") == 1 and "," in first))

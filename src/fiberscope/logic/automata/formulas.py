@@ -10,8 +10,17 @@ from fiberscope.util.errors import TaskError
 MAX_CHARACTERS = 100_000
 MAX_NESTING = 100
 
-_TOKEN = re.compile(r"""\s*(?:(<->|<=>|->|=>|&&|\|\||[()!~&|])|'([^']*)'|"([^"]*)"|(-?\d+(?:\.\d+)?\b|\w+)|(\S))""")
+_TOKEN = re.compile(
+    r"""\s* (?:
+        (<->|<=>|<>|\[\]|->|=>|&&|\|\||[()!~&|])  # a sign
+        | '([^']*)' | "([^"]*)"
+        | (-?\d+(?:\.\d+)?\b|\w+)  # a number or a word
+        | (\S)
+    )""",
+    re.VERBOSE,
+)
 _SPELLINGS = {"~": "!", "not": "!", "&&": "&", "and": "&", "||": "|", "or": "|", "=>": "->", "<=>": "<->"}
+_SPELLINGS |= {"<>": "F", "[]": "G"}
 _PREFIXES = ("!", "X", "WX", "F", "G")
 _PRECEDENCE = {"<->": 1, "->": 2, "|": 3, "&": 4, "U": 5, "R": 5, "W": 5}
 _CONSTANTS = ("true", "false", "last")

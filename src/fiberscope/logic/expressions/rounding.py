@@ -52,11 +52,7 @@ def meant_value(raw: Any) -> Value:
     if not isinstance(value, Fraction) or not _fits_a_float(value):
         return value
     point, kind = float(value), np.float32 if isinstance(raw, np.float32) else np.float64
-    if exact_value(point) != value or _is_deliberate(point, kind):
-        return value
-    precision = float(np.finfo(kind).eps)
-    simple = value.limit_denominator(int(precision**-0.25))  # few enough fractions that none is near by chance
-    return normal(simple) if abs(simple - value) <= _LAST_BITS * precision * abs(point) else _shortened(point, kind)
+    return value if exact_value(point) != value or _is_deliberate(point, kind) else _simplified(point, kind)
 
 
 def without_rounding(results: Iterable[Any]) -> list[Value]:
@@ -206,19 +202,22 @@ def _passes(points: Array, kind: type) -> Iterator[tuple[Array, bool]]:
 
 
 def _plainest(alike: list[float], kind: type, anchors: dict[float, Value]) -> Value:
-    """An exact result if there is one, else the shortest decimal that rounding could have turned into these."""
+    """An exact result if there is one, else the simplest number that rounding could have turned into these."""
     for point in alike:
         if point in anchors:
             return anchors[point]
     point = min(alike, key=lambda point: (not _is_deliberate(point, kind), len(str(kind(point)))))
     if not _is_deliberate(point, kind):
-        return _shortened(point, kind)
+        return _simplified(point, kind)
     return int(point) if point.is_integer() and abs(point) < 2**53 else exact_value(kind(point))
 
 
-def _shortened(point: float, kind: type) -> Value:
-    """A decimal of half the type's digits if one differs only in the last bits, else the point as it prints."""
+def _simplified(point: float, kind: type) -> Value:
+    """A short decimal or a simple fraction that differs only in the last bits, else the point as it prints."""
     limits = np.finfo(kind)
+    reach = _LAST_BITS * float(limits.eps) * abs(point)
     short = float(f"{point:.{limits.precision // 2 + 1}g}")
-    is_close = abs(short - point) <= _LAST_BITS * float(limits.eps) * abs(point)
-    return exact_value(short if is_close else kind(point))
+    if abs(short - point) <= reach:
+        return exact_value(short)
+    simple = Fraction(point).limit_denominator(int(limits.eps**-0.25))  # so few that hardly any is near by chance
+    return normal(simple) if abs(float(simple) - point) <= reach else exact_value(kind(point))

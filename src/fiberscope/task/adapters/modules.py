@@ -40,7 +40,7 @@ class ModuleRule:
         batch_size: states in each call.
     """
 
-    module: Callable[..., Any]
+    module: Callable[..., object]
     _: KW_ONLY
     over: Sequence[str] | None = None
     inputs: str | None = None
@@ -88,10 +88,13 @@ class ModuleRule:
             yield start, outputs
 
     def _call(self, tensors: Sequence[Any]) -> Array:
-        result = self.module(*(tensor.clone() for tensor in tensors))
+        result: Any = self.module(*(tensor.clone() for tensor in tensors))
         with located("the module's output"):
             if not hasattr(result, "shape"):
                 raise TaskError(f"expected one tensor, got {type(result).__name__}; wrap the module to pick it")
+            is_coarse = str(getattr(result, "dtype", "")) == "torch.bfloat16"
+            if self.output == "values" and is_coarse and result.frac().any():
+                raise TaskError("bfloat16 has too few digits to tell rounding from labels; run the module in float32")
             if len(outputs := as_matrix(result)) != len(tensors[0]):
                 raise TaskError(f"it has {len(outputs):,} rows for a batch of {len(tensors[0]):,} states")
         return outputs

@@ -44,6 +44,8 @@ def from_columns(header: Iterable[Any], column: Callable[[int], Any], wanted: Wa
         raise TaskError(f"the table has {len(titles):,} columns, but {names.counted}")
     if names is None and _is_in_order(titles, wanted):
         titles = list(wanted.required)
+    elif names is None and _are_steps(titles, wanted):
+        titles = [f"{wanted.sequences[0]}[{title}]" for title in titles]
     columns: dict[str, Sequence[Any]] = {}
     for name, position in wanted.positions(titles if names is None else names).items():
         cells = as_numpy(column(position))
@@ -104,6 +106,12 @@ def _is_in_order(titles: Sequence[str], wanted: Wanted) -> bool:
         int(placeholder[1]) == position if placeholder else header_key(title) == header_key(name)
         for position, (placeholder, title, name) in enumerate(zip(placeholders, titles, wanted.required, strict=True))
     )
+
+
+def _are_steps(titles: Sequence[str], wanted: Wanted) -> bool:
+    """Whether the titles are only positions, and the one concept is a sequence, which may have any number of them."""
+    is_one_sequence = len(wanted.sequences) == 1 and set(map(array_of, wanted.required)) == set(wanted.sequences)
+    return is_one_sequence and list(titles) == list(map(str, range(len(titles))))
 
 
 def _from_frame(frame: Any, wanted: Wanted, names: Names | None) -> Table:
