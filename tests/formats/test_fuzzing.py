@@ -1,10 +1,11 @@
 """Damaged files give a task or a TaskError, and nothing else."""
 
 import random
+from functools import partial
 
 import pytest
 from helpers import sample_configs as configs
-from helpers.damage import damaged
+from helpers.damage import check_damaged_copies
 from helpers.random_tasks import seeds
 
 import fiberscope
@@ -79,16 +80,8 @@ READERS = {
 def test_damaged_files(name, seed, write, tmp_path):
     write("clevr.yml", configs.CLEVR)
     write("m.txt", "0 1\n1 0\n")
-    (text, read), rng, refused = READERS[name], random.Random(seed), 0
-    write(name, text)
-    read(tmp_path / name)
-    for _ in range(80):
-        write(name, damaged(text, rng))
-        try:
-            read(tmp_path / name)
-        except TaskError:
-            refused += 1
-    assert 0 < refused < 80
+    text, read = READERS[name]
+    check_damaged_copies(text, partial(write, name), partial(read, tmp_path / name), seed, 80)
 
 
 @pytest.mark.parametrize("seed", seeds(1))

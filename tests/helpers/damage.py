@@ -1,6 +1,9 @@
 """Small random damage to the text of a file, for fuzzing its reader."""
 
+import random
 import re
+
+from fiberscope import TaskError
 
 PIECES = [
     *"\n\r\t ,;:.'\"()[]{}-+*/%#&|~^<>=?\\_\0\ufeff\x85\u2028é²٣",
@@ -16,3 +19,17 @@ def damaged(text, rng):
         parts[place : place + rng.choice([0, 1, 1, 3])] = new
         parts = parts or [""]
     return "".join(parts)
+
+
+def check_damaged_copies(text, write, read, seed, copies):
+    """`write` saves a text and `read` reads it back. Some copies must be read and some refused, and nothing else."""
+    rng, refused = random.Random(seed), 0
+    write(text)
+    read()
+    for _ in range(copies):
+        write(damaged(text, rng))
+        try:
+            read()
+        except TaskError:
+            refused += 1
+    assert 0 < refused < copies

@@ -99,7 +99,7 @@ def add_column_options(command: argparse._ActionsContainer) -> None:
 
 
 def table_options(options: argparse.Namespace) -> dict[str, Any]:
-    """As `load` and `tables.sources.described` take them."""
+    """As `load` and `tables.table.described` take them."""
     return {
         "missing": options.missing,
         "recode": _pairs("--recode", options.recode, "-1=0"),
@@ -111,14 +111,14 @@ def table_options(options: argparse.Namespace) -> dict[str, Any]:
 
 def described_table(options: argparse.Namespace, path: str) -> Any:
     """A further table, such as predictions, with what the options say of its cells. Without any, the plain path."""
-    from fiberscope.task.tables.sources import described
+    from fiberscope.task.tables.table import described
 
     return described(path, missing=options.missing, recode=table_options(options)["recode"])
 
 
 def described_annotations(options: argparse.Namespace, path: str) -> Any:
     """Likewise a table in which an empty cell is not annotated, and so is never recoded."""
-    from fiberscope.task.tables.sources import as_annotations
+    from fiberscope.task.tables.table import as_annotations
 
     return as_annotations(path, options.missing, table_options(options)["recode"])
 

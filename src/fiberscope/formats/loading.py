@@ -9,8 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from fiberscope.formats.catalog import task_files
 from fiberscope.task.tables.file_kinds import TABLE_KINDS, other_format, suffixes
-from fiberscope.task.tables.sources import as_annotations, described
-from fiberscope.task.tables.table import Mark, Recoding, Table, TableLike
+from fiberscope.task.tables.table import Mark, Recoding, Table, TableLike, as_annotations, described
 from fiberscope.task.tables.text_files import MAX_TABLE_BYTES, opened
 from fiberscope.task.task import Heads, Task
 from fiberscope.util.errors import TaskError, located, suggestion

@@ -21,7 +21,6 @@ from fiberscope.task.adapters.symbols import Categorical
 from fiberscope.task.encoding import BLANK as BLANK
 from fiberscope.task.encoding import encode
 from fiberscope.task.sequences.lengths import ABSENT, Lengths, read_count
-from fiberscope.task.tables.sources import as_table
 from fiberscope.task.tables.table import Table
 from fiberscope.task.values import shown
 from fiberscope.util.arrays import Array
@@ -161,6 +160,8 @@ class Concepts:
 
     def table(self, source: Any, optional: Sequence[str] = ()) -> Table:
         """The columns of these concepts, from any form of table."""
+        from fiberscope.task.tables.sources import as_table
+
         sequences = [name for lengths in self.lengths for name in lengths.arrays]
         return as_table(source, self.names, optional, sequences=sequences)
 

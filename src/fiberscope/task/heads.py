@@ -171,7 +171,9 @@ def declare_heads(declaration: Any, concepts: Concepts) -> Architecture:
     for head in heads:
         if head.size > MAX_CELLS and not architecture.is_joint:
             members = listing(concepts.names[member] for member in head.slots[0])
-            hint = ". Beside known inputs, so large a state needs other heads than joint ones" * (name == "joint")
+            hint = (
+                ". Beside known inputs, so large a state needs other heads than joint ones" if name == "joint" else ""
+            )
             raise TaskError(f"the head over {members} has more than the limit of {MAX_CELLS:,} cells{hint}")
     return architecture
 
@@ -220,7 +222,7 @@ def _named_layout(name: str, concepts: Concepts) -> list[list[Slot]]:
         counts = {stem: concepts.lengths_of(stem) or len(members) for stem, members in arrays.items()}
         if len(set(counts.values())) > 1:
             found = listing(f"{stem} has {count}" for stem, count in counts.items())
-            hint = f'; count = "len({next(iter(arrays))})" ties the later ones to the first' * bool(concepts.lengths)
+            hint = f'; count = "len({next(iter(arrays))})" ties the later ones to the first' if concepts.lengths else ""
             raise TaskError(f"objects heads need arrays of one length, but {found}{hint}")
         return sorted([list(zip(*arrays.values(), strict=True)), *singles])
     if name == "permuted" and concepts.lengths:

@@ -12,9 +12,10 @@ from fiberscope.logic.expressions.algebra import differs, every, takes
 from fiberscope.logic.expressions.evaluate import evaluate
 from fiberscope.logic.expressions.expression import TRUE, Expr, constant, postorder
 from fiberscope.logic.expressions.operators import LabelSet
-from fiberscope.logic.expressions.parser import parse, syntax_tree
+from fiberscope.logic.expressions.parser import parse
 from fiberscope.logic.expressions.places import NO_ITEM, parts_of
 from fiberscope.logic.expressions.sequences import Items, Term, flatten, list_of, only_if, scalar
+from fiberscope.logic.expressions.syntax import syntax_tree
 from fiberscope.logic.expressions.tabulate import argument_names, as_term, tabulate
 from fiberscope.logic.expressions.truth import Truths
 from fiberscope.task.adapters.objects import comes_from, plain_rule

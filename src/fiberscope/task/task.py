@@ -173,8 +173,10 @@ class Task:
     @property
     def fixed_labels(self) -> list[Expr]:
         """The rules that the model applies to its own predictions. It also keeps the length of each sequence."""
-        rules = self.label_parts if self.label_layer == "fixed" else [self.allowed] * (self.allowed is not TRUE)
-        return [*rules, *(lengths.length for lengths in self.concepts.lengths)]
+        kept_lengths = [lengths.length for lengths in self.concepts.lengths]
+        if self.label_layer == "fixed":
+            return [*self.label_parts, *kept_lengths]
+        return kept_lengths if self.allowed is TRUE else [self.allowed, *kept_lengths]
 
     @property
     def annotated_concepts(self) -> tuple[int, ...]:

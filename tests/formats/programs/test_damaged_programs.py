@@ -1,13 +1,11 @@
 """A damaged program or data file is read, or refused with a message. Nothing else is raised."""
 
-import random
+from functools import partial
 
 import pytest
-from helpers.damage import damaged
+from helpers.damage import check_damaged_copies
 from helpers.random_tasks import seeds
 from helpers.sample_programs import DIGITS, GAME, WEATHER, read_program
-
-from fiberscope import TaskError
 
 NOISY = (
     DIGITS + "t(0.1) :: slip.\n1/2 :: off(1); 0.5 :: off(2).\nq(X, K, Y) :- digit(X, A), (slip, off(Y); Y is A * K).\n"
@@ -30,13 +28,5 @@ CASES = {
 def test_damaged_files(name, seed, write, tmp_path):
     write("whole.pl", GAME)
     write("whole.lp", WEATHER)
-    (text, read), rng, refused = CASES[name], random.Random(seed), 0
-    write(name, text)
-    read(tmp_path / name)
-    for _ in range(100):
-        write(name, damaged(text, rng))
-        try:
-            read(tmp_path / name)
-        except TaskError:
-            refused += 1
-    assert 0 < refused < 100
+    text, read = CASES[name]
+    check_damaged_copies(text, partial(write, name), partial(read, tmp_path / name), seed, 100)

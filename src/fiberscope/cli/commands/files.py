@@ -43,7 +43,7 @@ def convert(options: argparse.Namespace) -> Answer:
 
 
 def init(options: argparse.Namespace) -> Answer:
-    from fiberscope.task.tables.sources import described
+    from fiberscope.task.tables.table import described
 
     table = described(options.table, **table_options(options))
     columns = {"labels": options.label, "ignore": options.ignore, "keep": options.keep or ()}

@@ -107,7 +107,8 @@ class MapFormula:
             fibers[label].append(image)
             # Where no two states share clauses, half the average so far is a safe guess for each of the rest.
             is_steady = row >= _STATES_TO_AVERAGE and (task.architecture.wired or task.architecture.is_joint)
-            self._refuse_size(is_steady * (len(self.formula.clauses) - start) * (len(rows) - row) // (2 * row + 2))
+            average = (len(self.formula.clauses) - start) // (row + 1)
+            self._refuse_size(average * (len(rows) - row) // 2 if is_steady else 0)
         for images in fibers.values() if task.one_to_one else ():
             self._keep_apart(combinations(images, 2), math.comb(len(images), 2))
         # Fixed rules keep states with different labels apart already.

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 
-from fiberscope.logic.expressions.parser import syntax_tree
+from fiberscope.logic.expressions.syntax import syntax_tree
 from fiberscope.task.adapters.guards import with_guards
 from fiberscope.task.adapters.sympy_rules import function_text
 from fiberscope.util.errors import TaskError, suggestion

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fiberscope.task.concepts import check_keys
-from fiberscope.task.tables.sources import described
+from fiberscope.task.tables.table import described
 from fiberscope.task.tables.text_files import read_text
 from fiberscope.util.errors import TaskError, located
 

@@ -1,9 +1,6 @@
 """Reads the Python subset of task files into expressions. Nothing is ever executed."""
 
 import ast
-import sys
-import threading
-import warnings
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -18,17 +15,14 @@ from fiberscope.logic.expressions.builtins import FUNCTIONS, METHODS, call, call
 from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr, constant
 from fiberscope.logic.expressions.rounding import meant_value
 from fiberscope.logic.expressions.sequences import Items, Term
+from fiberscope.logic.expressions.syntax import TOO_DEEP, bracketed, shortened, syntax_tree
 from fiberscope.logic.expressions.truth import Truths, refuse_as_truth
 from fiberscope.util.errors import TaskError, suggestion
 
-MAX_LENGTH = 20_000_000
 MAX_STEPS = 100_000_000  # of nested loops, whatever their filters let through
 
-_TOO_DEEP = "the expression is nested too deeply; name its parts under [define], or use sum, all or any"
-_PARSER_DEPTH = 4000  # Python's parser nests `a + b + ...` as deeply as it is long
 
 _ON_TRUTH_VALUES = ("all", "any", "implies", "xor")
-_interpreter_settings = threading.Lock()  # the recursion limit and the warning filters belong to all threads
 
 Names = Mapping[str, Term]
 
@@ -49,43 +43,9 @@ def parse(source: str, names: Names, truths: Truths | None = None) -> Term:
     if not source.strip():
         raise TaskError("the expression is empty")
     try:
-        return _Reader(_bracketed(source), truths or Truths(names)).read(syntax_tree(source), names)
+        return _Reader(bracketed(source), truths or Truths(names)).read(syntax_tree(source), names)
     except RecursionError:
-        raise TaskError(_TOO_DEEP) from None
-
-
-def syntax_tree(source: str) -> ast.expr:
-    refuse_long_source(len(source))
-    with _interpreter_settings:
-        return _parsed_by_python(source)
-
-
-def _parsed_by_python(source: str) -> ast.expr:
-    usual_depth = sys.getrecursionlimit()
-    try:
-        sys.setrecursionlimit(max(usual_depth, _PARSER_DEPTH))
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(_bracketed(source), mode="eval").body
-    except (SyntaxError, ValueError) as error:
-        raise TaskError(f"cannot read {_shorten(source)!r}: {getattr(error, 'msg', error)}") from None
-    except (RecursionError, MemoryError):
-        raise TaskError(_TOO_DEEP) from None
-    finally:
-        sys.setrecursionlimit(usual_depth)
-
-
-def refuse_long_source(characters: int) -> None:
-    if characters > MAX_LENGTH:
-        raise TaskError(f"the expression has more than the limit of {MAX_LENGTH:,} characters")
-
-
-def _bracketed(source: str) -> str:
-    return f"({source}\n)"  # the brackets let it span lines
-
-
-def _shorten(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= 60 else f"{text[:57]}..."
+        raise TaskError(TOO_DEEP) from None
 
 
 class _Reader:
@@ -103,7 +63,7 @@ class _Reader:
         except TaskError as error:
             line = f"line {node.lineno}, " if node.lineno > 1 else ""
             column = max(node.col_offset + (node.lineno > 1), 1)
-            quoted = _shorten(ast.get_source_segment(self._text, node) or "")
+            quoted = shortened(ast.get_source_segment(self._text, node) or "")
             raise _PlacedError(f"{line}column {column}, at {quoted!r}: {error}") from None
 
     def _read(self, node: ast.expr, names: Names) -> Term:

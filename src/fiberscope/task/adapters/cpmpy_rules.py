@@ -9,9 +9,9 @@ import numpy as np
 
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.operators import UNDEFINED, number_values
-from fiberscope.logic.expressions.parser import refuse_long_source
 from fiberscope.logic.expressions.rounding import exact_value
 from fiberscope.logic.expressions.sequences import scalar
+from fiberscope.logic.expressions.syntax import refuse_long_source
 from fiberscope.logic.expressions.tabulate import count_states, diagram_over
 from fiberscope.task.adapters.symbols import Symbols
 from fiberscope.util.errors import TaskError
@@ -135,7 +135,8 @@ class _Writer:
         if part.name in _WITHOUT_SIGNS:
             (least, _), (low, high) = map(get_bounds, part.args)
             form = _WITHOUT_SIGNS[part.name] if min(least, low) >= 0 else form
-            conditions += [f"{arguments[1]} != 0"] * bool(low <= 0 <= high)
+            if low <= 0 <= high:
+                conditions.append(f"{arguments[1]} != 0")
         if part.name == "element":
             conditions.append(f"0 <= {arguments[1]} < {len(part.args[0])}")
         return form.format(*arguments, all=", ".join(arguments), v=self._loop_variable)

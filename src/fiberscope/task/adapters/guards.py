@@ -7,7 +7,7 @@ any operand is false, an Or is true if any is true, and only otherwise does an u
 import ast
 import re
 
-from fiberscope.logic.expressions.parser import refuse_long_source, syntax_tree
+from fiberscope.logic.expressions.syntax import refuse_long_source, syntax_tree
 
 _POSITIVE = re.compile(r"[1-9]\d*")
 

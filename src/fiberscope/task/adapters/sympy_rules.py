@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fiberscope.logic.expressions.parser import refuse_long_source
 from fiberscope.logic.expressions.rounding import meant_value
+from fiberscope.logic.expressions.syntax import refuse_long_source
 from fiberscope.task.adapters.guards import with_guards
 from fiberscope.task.adapters.symbols import Symbols
 from fiberscope.util.errors import TaskError

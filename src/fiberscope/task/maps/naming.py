@@ -23,7 +23,9 @@ def name_map(relabeling: Relabeling, concepts: Concepts) -> str:
     for (before, after), heads in list(by_action.items())[:_MOST_TABLES]:
         is_whole_state = len(heads[0].slots[0]) == len(concepts) > 1
         clauses.append(after.removeprefix(", ") if is_whole_state else f"{before}{_subject(heads, concepts)}{after}")
-    return "; ".join(filter(None, clauses + ["..."] * (len(by_action) > _MOST_TABLES))) or IDENTITY
+    if len(by_action) > _MOST_TABLES:
+        clauses.append("...")
+    return "; ".join(filter(None, clauses)) or IDENTITY
 
 
 def _action(head: Head, moves: Mapping[Values, Values], concepts: Concepts) -> tuple[str, str]:

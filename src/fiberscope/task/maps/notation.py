@@ -118,7 +118,9 @@ def _read_moves(text: str) -> list[_Move]:
         if not match:
             raise TaskError("expected moves such as 'digit: 2->3, 3->2', 'a<->b' or '(0, 1)<->(1, 0)'")
         source, image, is_tuple = _words(match[1]), _words(match[3]), match[1].lstrip().startswith("(")
-        moves += [_Move(source, image, is_tuple)] + [_Move(image, source, is_tuple)] * (match[2] == "<->")
+        moves.append(_Move(source, image, is_tuple))
+        if match[2] == "<->":
+            moves.append(_Move(image, source, is_tuple))
         position = match.end()
     return moves
 

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from fiberscope.logic.automata.automaton import MAX_TRANSITIONS, Automaton, explore, refuse_size
-from fiberscope.logic.automata.formulas import read_formula
-from fiberscope.logic.automata.progression import automaton_of
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import apply, total
 from fiberscope.logic.expressions.expression import Expr, constant, leaf
@@ -65,10 +63,7 @@ def read_temporal(source: Mapping[str, Any], concepts: Concepts) -> TemporalRule
     plain: dict[str, Any] = {}
     if "ltlf" in source:
         with located("ltlf"):
-            if not isinstance(text := source["ltlf"], str):
-                raise TaskError(f"expected a formula in quotes, got {text!r}")
-            atoms = _Atoms(arrays, concepts)
-            plain["ltlf"], automaton = text, automaton_of(read_formula(text, atoms.symbols, atoms.names), symbols)
+            plain["ltlf"], automaton = source["ltlf"], _read_ltlf(source["ltlf"], _Atoms(arrays, concepts), symbols)
     else:
         with located("automaton"):
             plain["automaton"], automaton = _read_automaton(source["automaton"], symbols)
@@ -120,6 +115,15 @@ class _Atoms:
             )
         name, position = found[0]
         return frozenset(np.flatnonzero(self._columns[name] == position).tolist())
+
+
+def _read_ltlf(text: Any, atoms: _Atoms, symbols: int) -> Automaton:
+    from fiberscope.logic.automata.formulas import read_formula
+    from fiberscope.logic.automata.progression import automaton_of
+
+    if not isinstance(text, str):
+        raise TaskError(f"expected a formula in quotes, got {text!r}")
+    return automaton_of(read_formula(text, atoms.symbols, atoms.names), symbols)
 
 
 def _read_automaton(source: Any, symbols: int) -> tuple[dict[str, Any], Automaton]:

@@ -116,7 +116,8 @@ class _Width:
 
     def pad(self, cells: list[str]) -> None:
         if len(cells) < self._fewest or "".join(cells[self.full :]).strip():
-            hint = "; if its first cell names the row, give that column a title" * (len(cells) == self.full + 1)
+            has_one_more = len(cells) == self.full + 1
+            hint = "; if its first cell names the row, give that column a title" if has_one_more else ""
             raise TaskError(f"this row has {len(cells)} cells, but {self._expected}{hint}")
         cells[:] = cells[: self.full] + [""] * (self.full - len(cells))
 

@@ -13,7 +13,7 @@ from fiberscope.task.tables.containers import from_columns, from_container
 from fiberscope.task.tables.lists import with_members
 from fiberscope.task.tables.name_files import Names
 from fiberscope.task.tables.spelling import MARKED, header_key, is_blank, meaning
-from fiberscope.task.tables.table import ROW_NAMES, Cells, Mark, Recoding, Table, TableSource
+from fiberscope.task.tables.table import ROW_NAMES, Cells, Table, TableSource
 from fiberscope.task.tables.wanted import Wanted
 from fiberscope.util.errors import TaskError
 
@@ -39,20 +39,6 @@ def as_table(
 def whole_table(source: Any, required: Sequence[str] = (), ignored: Sequence[str] = ()) -> Table:
     """Every column, in the table's order: the `required` ones under those names, the others under their titles."""
     return _read(source, Wanted(required, others=True, ignored=ignored))
-
-
-def described(source: Any, **options: Any) -> Any:
-    """The source with those options of TableSource that are not None."""
-    given = {key: value for key, value in options.items() if value is not None}
-    if not given:
-        return source
-    return replace(source, **given) if isinstance(source, TableSource) else TableSource(source, **given)
-
-
-def as_annotations(source: Any, missing: Sequence[Mark] | None, recode: Recoding | None) -> Any:
-    """Annotations, spelt like the data. An empty cell in them is not annotated, whatever it is in the data."""
-    filled = {cell: new for cell, new in (recode or {}).items() if not is_blank(cell)}
-    return described(source, missing=missing, recode=filled or None)
 
 
 def _read(source: Any, wanted: Wanted) -> Table:

@@ -125,5 +125,19 @@ class Table:
 TableLike: TypeAlias = FilePath | TableSource | Table | Iterable[object]
 
 
+def described(source: Any, **options: Any) -> Any:
+    """The source with those options of TableSource that are not None."""
+    given = {key: value for key, value in options.items() if value is not None}
+    if not given:
+        return source
+    return replace(source, **given) if isinstance(source, TableSource) else TableSource(source, **given)
+
+
+def as_annotations(source: Any, missing: Sequence[Mark] | None, recode: Recoding | None) -> Any:
+    """Annotations, spelt like the data. An empty cell in them is not annotated, whatever it is in the data."""
+    filled = {cell: new for cell, new in (recode or {}).items() if not is_blank(cell)}
+    return described(source, missing=missing, recode=filled or None)
+
+
 def untitled(position: int) -> str:
     return f"column {position + 1}"
