@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from fiberscope.logic.expressions.algebra import every, is_defined, negation
 from fiberscope.logic.expressions.evaluate import holds
@@ -88,7 +88,7 @@ def simpler_than(task: Task, label: Label) -> Iterator[Label]:
 
 def _named_rules(given: Candidates) -> Iterator[tuple[str, Rule]]:
     if isinstance(given, Mapping):
-        yield from given.items()
+        yield from cast("Mapping[str, Rule]", given).items()  # a lone dict holds names, and is never itself a rule
         return
     rules = [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
     for number, rule in enumerate(rules, 1):
