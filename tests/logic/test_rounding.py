@@ -115,6 +115,11 @@ def test_a_function_and_an_expression_agree_on_a_third():
     assert [task.labels[0].on([a]) for a in range(4)] == [0, 1, 0, 0]
 
 
+def test_a_quotient_is_the_fraction():
+    pairs = list(itertools.product(range(-40, 41), [*range(1, 30), 997, 7919]))
+    assert without_rounding(a / b for a, b in pairs) == [Fraction(a, b) for a, b in pairs]
+
+
 def test_the_label_is_the_plain_decimal():
     assert without_rounding([0.1 + 0.2, 0.1 + 0.2 - 0.3, 0, 1.0]) == [Fraction(3, 10), 0, 0, 1]
 

@@ -219,5 +219,19 @@ def _simplified(point: float, kind: type) -> Value:
     short = float(f"{point:.{limits.precision // 2 + 1}g}")
     if abs(short - point) <= reach:
         return exact_value(short)
-    simple = Fraction(point).limit_denominator(int(limits.eps**-0.25))  # so few that hardly any is near by chance
-    return normal(simple) if abs(float(simple) - point) <= reach else exact_value(kind(point))
+    denominator = _best_denominator(point, float(limits.eps) ** -0.25)  # so small that few fit by chance
+    numerator = round(point * denominator)
+    if abs(numerator / denominator - point) <= reach:
+        return normal(Fraction(numerator, denominator))
+    return exact_value(kind(point))
+
+
+def _best_denominator(point: float, most: float) -> int:
+    """Of the last convergent of its continued fraction. `Fraction.limit_denominator` is far slower."""
+    earlier, denominator, rest = 0, 1, point % 1
+    while rest * most >= 1:
+        whole, rest = divmod(1 / rest, 1)
+        if whole * denominator + earlier > most:
+            break
+        earlier, denominator = denominator, int(whole) * denominator + earlier
+    return denominator
