@@ -89,6 +89,16 @@ def test_rounding_that_the_type_of_the_results_hides(rule):
     assert partition(merged) == partition(a + 2 * b - 3 * c for a, b, c in states)
 
 
+def test_labels_that_such_a_function_recorded_agree_with_it():
+    def score(x):
+        return SINGLE @ np.array(x)
+
+    rows = [{"x": x, "y": score(x)} for x in itertools.product(range(6), repeat=3)]
+    task = fiberscope.Task({"x": {"values": "0..5", "count": 3}}, score, data=rows)
+    assert task.labels[0].on([1, 1, 0]) == "0.3"
+    assert fiberscope.count(task).label_check.disagreeing_rows == 0
+
+
 def test_members_of_a_set_that_differ_by_rounding_are_one():
     task = fiberscope.Task({"a": "0..3", "b": "0..3"}, lambda a, b: {0.1 * a + 0.1 * b, (a + b) / 10})
     assert task.labels[0].on([1, 2]) == task.labels[0].on([0, 3]) == ("0.3",)

@@ -72,7 +72,10 @@ def without_rounding(results: Iterable[Any]) -> list[Value]:
         if not _is_float(result) and _fits_a_float(value)
     }
     points = np.unique(np.array([*floats, *anchors], dtype=np.float64))
-    clusters = _with_hidden_rounding(points, _clusters(points, kind, anchors), kind, anchors)
+    evident = _clusters(points, kind, anchors)
+    clusters = _with_hidden_rounding(points, evident, kind, anchors)
+    if kind is np.float64 and clusters is not evident and _are_apart_as_singles(points[np.unique(clusters)]):
+        kind = np.float32  # further digits are not to be trusted, so labels do without them
     members: dict[int, list[float]] = {}
     for point, cluster in zip(points.tolist(), clusters.tolist(), strict=True):
         members.setdefault(cluster, []).append(point)
@@ -100,10 +103,11 @@ class Rounded:
         if not distance:
             return self._values[nearest]
         is_single = abs(point) < _LARGEST_SINGLE and point in (float(np.float32(point)), float(str(np.float32(point))))
-        kind = np.float32 if is_single else np.float64
-        is_close = distance <= _tolerance(kind) * max(abs(point), _scale(self._points, kind))
+        # A double may have been computed in single precision, so both get its tolerance.
+        is_close = distance <= _tolerance(np.float32) * max(abs(point), _scale(self._points, np.float32))
         stands_apart = all(other >= _ISOLATION * distance for other, _ in others)
-        is_typed = point.is_integer() or point == float(f"{point:.{np.finfo(kind).precision - 1}g}")
+        digits = np.finfo(np.float32).precision - 1 if is_single else _TYPED_DIGITS
+        is_typed = point.is_integer() or point == float(f"{point:.{digits}g}")
         return self._values[nearest] if is_close and stands_apart and not is_typed else None
 
 
@@ -190,6 +194,12 @@ def _with_hidden_rounding(points: Array, clusters: Array, kind: type, anchors: d
         if np.bincount(joined, weights=list(map(is_typed, points.tolist()))).max() <= 1:
             return np.asarray(joined)
     return clusters
+
+
+def _are_apart_as_singles(points: Array) -> bool:
+    sizes = np.abs(points)
+    is_apart = np.diff(points) > _tolerance(np.float32) * np.maximum(sizes[:-1], sizes[1:]) + 1 / _LARGEST_SINGLE
+    return bool(sizes.max() < _LARGEST_SINGLE and is_apart.all())
 
 
 def _passes(points: Array, kind: type) -> Iterator[tuple[Array, bool]]:
