@@ -27,7 +27,7 @@ _MOST_UNSEEN_ERROR_OF_A_VALUE = 0.13
 # By the estimated error that the labels cannot see: the hits needed, besides those that only named a group.
 _CONFIRMATIONS = {0.005: 6, 0.035: 8, 1.0: 16}
 _CONFIRMATIONS_IF_OPEN = 8  # a grounding that is wrong half the time then passes about once in 200 tries
-_CONFIRMATIONS_FOR_A_MISS = 5
+_CONFIRMATIONS_FOR_A_MISS = 8
 _CONFIRMATIONS_IF_ABSENT = 3  # for each value, if one has no inputs and could hide among the others
 
 _STRAY = 0.002  # the chance of a value that none of an input's neighbours has
@@ -52,7 +52,7 @@ class Borders:
     def overlap(self) -> bool:
         for output, values in enumerate(self._values):
             shares, unseen = value_shares(self._sample, output, values), self._unseen_errors[output]
-            is_blurred = (unseen > _MOST_UNSEEN_ERROR_OF_A_VALUE * shares) & (unseen > RARE)
+            is_blurred = (unseen > _MOST_UNSEEN_ERROR_OF_A_VALUE * shares) & (shares > RARE)
             wrong = value_shares(self._sample, output, values, self.errors[output]).sum()
             if wrong > _MOST_ERROR or unseen.sum() > _MOST_UNSEEN_ERROR or is_blurred.any():
                 return True

@@ -19,6 +19,8 @@ NEIGHBOURS = 10
 _ROUNDS = 6  # of subspace iteration
 _STEPS = 6  # of a lazy walk in each round
 _DIFFUSION = 8  # steps of the walk whose distances the groups follow
+_RATE_OF_A_PART = 0.975  # an eigenvalue above it stands for a part that keeps about 96% of its edges to itself
+_GROUPS_FOR_A_PART = 1.3
 _LEAST_WEIGHT = 0.01  # keeps an input with a wrong label attached to the graph
 
 
@@ -59,10 +61,13 @@ class Groups(NamedTuple):
 
 
 def find_groups(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> Groups:
+    """So many groups; or up to twice as many, where the graph falls into nearly that many parts by itself."""
     inputs = graph.shape[0]
     if inputs <= count:
         return Groups(np.arange(inputs), np.zeros(inputs), graph.toarray())
-    coordinates = _diffusion_coordinates(graph, count, rng)
+    rates, modes = _slowest_modes(graph, min(2 * count, inputs), rng)
+    count = int(np.clip(_GROUPS_FOR_A_PART * (rates > _RATE_OF_A_PART).sum(), count, len(rates)))
+    coordinates = normalize(modes[:, -count:] * np.maximum(rates[-count:], 0) ** _DIFFUSION)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer distinct points than groups
         means = KMeans(count, n_init=1, random_state=int(rng.integers(2**31))).fit(coordinates)
     off_centre = np.linalg.norm(coordinates - means.cluster_centers_[means.labels_], axis=1)
@@ -71,15 +76,15 @@ def find_groups(graph: sparse.csr_array, count: int, rng: np.random.Generator) -
     return Groups(group_of, off_centre, (members.T @ graph @ members).toarray())
 
 
-def _diffusion_coordinates(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> Array:
+def _slowest_modes(graph: sparse.csr_array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Subspace iteration, since Lanczos methods miss the repeated eigenvalues of a graph that falls into parts."""
     scale = sparse.diags_array(graph.sum(1) ** -0.5)
     walk = (0.7 * scale @ graph @ scale + 0.3 * sparse.eye_array(graph.shape[0])).astype(np.float32).tocsr()
-    basis = rng.standard_normal((graph.shape[0], min(count + 10, graph.shape[0])), dtype=np.float32)
+    basis = rng.standard_normal((graph.shape[0], count), dtype=np.float32)
     for _ in range(_ROUNDS):
         for _ in range(_STEPS):
             basis = walk @ basis
         lengths, turn = np.linalg.eigh((basis.T @ basis).astype(float))
         basis = basis @ (turn / np.sqrt(np.maximum(lengths, 1e-6 * lengths[-1]))).astype(np.float32)
     rates, turn = np.linalg.eigh(basis.T @ (walk @ basis))
-    return np.asarray(normalize(basis @ (turn[:, -count:] * np.maximum(rates[-count:], 0) ** _DIFFUSION)))
+    return rates, basis @ turn
