@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import product
-from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 
 from fiberscope import Task, load
 
@@ -110,11 +108,9 @@ def requirements(rng: Random, rows: int) -> Task:
 
 def attributes(rng: Random, classes: int, count: int, heads: str) -> Task:
     """Like CUB: a table in which each class is one pattern of attributes, and the label layer is learned."""
-    lines = [[*(f"a{number}" for number in range(count)), "class"]]
-    lines += [[*(str(int(rng.random() < 0.2)) for _ in range(count)), f"c{number}"] for number in range(classes)]
-    with TemporaryDirectory() as folder:
-        (path := Path(folder) / "table.csv").write_text("\n".join(map(",".join, lines)))
-        return load(path, label="class", heads=heads).replaced(name=f"{classes} classes of {count} attributes")
+    table = {f"a{number}": [int(rng.random() < 0.2) for _ in range(classes)] for number in range(count)}
+    table["class"] = list(range(classes))
+    return load(table, label="class", heads=heads).replaced(name=f"{classes} classes of {count} attributes")
 
 
 _SUITE: list[tuple[Callable[..., Task], tuple]] = [

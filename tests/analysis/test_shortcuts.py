@@ -108,6 +108,6 @@ def test_command_line(capsys):
         "addition_half", "--test", "digit: 2<->3"
     )
     assert "Negate x[0] and x[1]" in run("xor", "--heads", "factorized", "--sample", "1")
-    assert "There is no shortcut." in run("addition", "--sample", "3")
+    assert "NO SHORTCUT" in run("addition", "--sample", "3")
     for bad in (["kand_logic", "--heads", "joint", "--sample", "1"], ["xor", "--limit", "-1"], ["xor", "--test", "?"]):
         assert main(["shortcuts", *bad]) == 2

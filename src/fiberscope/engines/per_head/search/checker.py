@@ -93,8 +93,12 @@ class Checker:
             classes = classes[:, solution[: self._cells.heads].argsort()]
         demands = []
         for label, (true, mapped) in enumerate(zip(batch.labels, self._space.evaluate(classes), strict=True)):
-            # A symmetry keeps a set of labels as it is.
-            wrong = true.differs_from(mapped) if self._cells.are_classes else true.rejects(mapped)
+            if self._space.diagrams[label] and not self._space.labels[label].range.sets:
+                wrong = true.codes != mapped.codes  # one diagram numbers both
+            elif self._cells.are_classes:
+                wrong = true.differs_from(mapped)  # a symmetry keeps a set of labels as it is
+            else:
+                wrong = true.rejects(mapped)
             for row in np.flatnonzero(wrong)[:most].tolist():
                 demands.append(Demand(tuple(batch.variables[row].tolist()), label, true.at(row)))
         return demands
