@@ -49,6 +49,13 @@ def arithmetic(rng, names):
         f"({test()}) + ({test()})",
         f"min({total()}, 3)",
     ]
+    plain = " + ".join(names)
+    forms += [
+        f"({plain}) // 2",
+        f"({plain}) / 4 > 0.5",
+        f"0 if {plain} < 2 else 5 if {plain} < 4 else 0",
+        f"abs({plain} - 3)",
+    ]
     return rng.choice(forms)
 
 
@@ -121,7 +128,7 @@ def test_intervals_lose_no_state(seed):
         wanted = Fraction(eval(rule, {name: values[code] for name, code in zip(names, state, strict=True)}))
         options = [[leaf.values[code] for code in boxes[leaf.variable]] for leaf in intervals.leaves]
         leaves = Bounds(*(np.array([[end(own)] for own in options]).reshape(-1, 1) for end in (min, max)))
-        must = intervals.backward(intervals.forward(leaves), np.array([int(wanted * intervals.scale)]))
+        must = intervals.backward(intervals.forward(leaves), *np.full((2, 1), int(wanted * intervals.scale)))
         assert must is not None, rule
         for line, leaf in enumerate(intervals.leaves):
             assert must.low[line, 0] <= leaf.values[state[leaf.variable]] <= must.high[line, 0], rule

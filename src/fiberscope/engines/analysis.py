@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from fiberscope.engines.choice import engine_for
-from fiberscope.engines.choice import is_small_joint as is_small_joint  # until its last user has moved
 from fiberscope.engines.engine import Engine, Witness, every_map
 from fiberscope.logic.diagrams.compiler import compile_diagram
 from fiberscope.logic.expressions.expression import scope_of

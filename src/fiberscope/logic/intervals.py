@@ -13,11 +13,14 @@ import numpy as np
 
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import apply, minus, total
-from fiberscope.logic.expressions.expression import FALSE, Expr, constant, interpret, postorder
+from fiberscope.logic.expressions.evaluate import Column
+from fiberscope.logic.expressions.expression import FALSE, Expr, constant, interpret, leaf, postorder
 from fiberscope.logic.expressions.operators import Operator
 from fiberscope.util.arrays import Array
 
 LARGEST = 2**45  # sums of many such numbers still fit 64 bits
+
+_MOST_TABULATED = 20_000
 
 
 class Bounds(NamedTuple):
@@ -37,7 +40,7 @@ class Intervals:
     """The first lines are those of `leaves`, and the line `root` is the expression times `scale`."""
 
     def __init__(self, expr: Expr) -> None:
-        expr = interpret([expr], lambda leaf: leaf, _with_whole_differences)[0]
+        expr = interpret([expr], lambda same: same, _with_whole_differences)[0]
         self.scale = _denominator(expr)
         root = apply(ops.PRODUCT, [constant(self.scale), expr]) if self.scale > 1 else expr
         self.applies = _is_followed(root)
@@ -65,10 +68,10 @@ class Intervals:
             low[line], high[line] = _RULES[op].forward(low[operands], high[operands])
         return Bounds(low, high)
 
-    def backward(self, can: Bounds, wanted: Array) -> Bounds | None:
-        """What each node must be for the root to be `wanted`. None if some row cannot have that."""
+    def backward(self, can: Bounds, least: Array, most: Array) -> Bounds | None:
+        """What each node must be for the root to lie from `least` to `most`. None if some row cannot have that."""
         low, high = can.low.copy(), can.high.copy()
-        low[self.root], high[self.root] = np.maximum(low[self.root], wanted), np.minimum(high[self.root], wanted)
+        low[self.root], high[self.root] = np.maximum(low[self.root], least), np.minimum(high[self.root], most)
         for op, line, operands in reversed(self.gates):
             if (low[line] > high[line]).any():
                 return None
@@ -84,6 +87,25 @@ class Intervals:
             operands[:2] = [self.lines]
             self._static.append((0, 0))
         self.gates.append(Gate(node.op, self._line_of[node], operands))
+
+
+def as_function_of_a_sum(expr: Expr) -> tuple[Expr, Column] | None:
+    """A sum through which alone the expression reads its variables, and the expression at each value of that sum.
+
+    This sees through bins, averages, rounding and whatever else intervals cannot follow.
+    """
+    sums = [node for node in postorder([expr]) if node.op is ops.SUM and node.scope == expr.scope]
+    for inner in filter(_is_followed, sums[:1]):
+        if inner is expr or inner.range.span > _MOST_TABULATED:
+            return None
+        stand_in = expr.scope.bit_length()  # a variable that it does not read
+        meaning = {inner: leaf(stand_in, range(inner.range.low, inner.range.high + 1))}
+        for node in postorder([expr]):
+            if node is not inner:
+                meaning[node] = apply(node.op, [meaning[part] for part in node.operands]) if node.op else node
+        if meaning[expr].op is None and meaning[expr].variable == stand_in:
+            return inner, Column(*ops.number_values(meaning[expr].values))
+    return None
 
 
 def _with_whole_differences(op: Operator, operands: list[Expr]) -> Expr:

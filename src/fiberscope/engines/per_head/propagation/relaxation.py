@@ -28,9 +28,12 @@ _SLACK = 1e-6  # only in choosing rows and branches
 class Relaxation:
     """The solver gets only the rows that its solutions break, and keeps its basis from one question to the next."""
 
-    def __init__(self, sums: Sums, matrix: Array, least: Array, most: Array, cost: Array, bits: int) -> None:
-        self._sums, self._bits = sums, bits
-        self._matrix, self._least, self._most = matrix, least, most
+    def __init__(
+        self, sums: Sums, chosen: list[Array], matrix: Array, ends: tuple[Array, Array], cost: Array, bits: int
+    ) -> None:
+        """`matrix` and its `ends` are the `chosen` rows of each sum, one after another."""
+        self._sums, self._chosen, self._bits = sums, chosen, bits
+        self._matrix, (self._least, self._most) = matrix, ends
         self._as_floats = matrix.astype(float)
         self._given = np.zeros(0, dtype=np.intp)
         self._columns = np.arange(len(cost), dtype=np.int32)
@@ -48,6 +51,7 @@ class Relaxation:
         low, high = extremes(self._sums.values, allowed)
         self._solver.changeColsBounds(len(low), self._columns, low.astype(float), high.astype(float))
         self.doubt = np.zeros(len(low))
+        self._refresh_rows(domains)
         while True:
             with unhurried():
                 highs.run(self._solver, 5 * allowances.TURN)
@@ -65,6 +69,17 @@ class Relaxation:
             if not self._add_rows_broken_by(point):
                 self.doubt = np.abs(self._sums.values - point[:, None]).min(axis=1, where=allowed, initial=math.inf)
                 return self._apply(duals, domains)
+
+    def _refresh_rows(self, domains: Domains) -> None:
+        given, end = self._given, 0
+        least_before, most_before = self._least[given], self._most[given]
+        for own, rows in zip(self._sums.all, self._chosen, strict=True):
+            start, end = end, end + len(rows)
+            if own.refresh:
+                self._least[start:end], self._most[start:end] = own.refresh(domains, rows)
+        least, most = self._least[given], self._most[given]
+        for row in np.flatnonzero((least != least_before) | (most != most_before)).tolist():
+            self._solver.changeRowBounds(row, float(least[row]), float(most[row]))
 
     def _add_rows_broken_by(self, point: Array) -> bool:
         activity = self._as_floats @ point
@@ -97,15 +112,15 @@ class Relaxation:
 
 
 def relax(sums: Sums, domains: Domains, identity: Array | None) -> Relaxation | None:
-    """None if no sum is bounded without being known, or if the numbers are too large.
+    """None if the equations say everything, or if the numbers are too large.
 
     With the `identity`, the solver looks for the point furthest from it. If that is the identity itself, one
     inequality shows it.
     """
     width = len(sums.cell_of)
-    if width > _MOST_UNKNOWNS or not any((own.least < own.most).any() for own in sums.all):
+    if width > _MOST_UNKNOWNS or not any(own.refresh or (own.least < own.most).any() for own in sums.all):
         return None
-    blocks, leasts, mosts = [], [], []
+    chosen, blocks, leasts, mosts = [], [], [], []
     for own in sums.all:
         least, most = own.least - own.rest_high, own.most - own.rest_low
         rows = np.arange(len(least))
@@ -113,6 +128,7 @@ def relax(sums: Sums, domains: Domains, identity: Array | None) -> Relaxation | 
             activity = sums.values[np.arange(width), identity[sums.cell_of]][own.unknowns] @ own.coefficients
             rows = np.minimum(activity - least, most - activity).argsort(kind="stable")
         rows = rows[: min(_MOST_ROWS, _MOST_ROWS_FOR_EACH_UNKNOWN * width) // len(sums.all) + 1]
+        chosen.append(rows)
         blocks.append(own.matrix(rows, width))
         leasts.append(least[rows])
         mosts.append(most[rows])
@@ -127,4 +143,4 @@ def relax(sums: Sums, domains: Domains, identity: Array | None) -> Relaxation | 
         own_values = sums.values[np.arange(width), identity[sums.cell_of]]
         low, high = extremes(sums.values, domains[sums.cell_of])
         cost = (own_values == high).astype(float) - (own_values == low)
-    return Relaxation(sums, matrix, least, most, cost, bits)
+    return Relaxation(sums, chosen, matrix, (least, most), cost, bits)

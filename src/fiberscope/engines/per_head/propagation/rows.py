@@ -1,13 +1,13 @@
 """What the rows demand of one label, and how that narrows the domains of the cells."""
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from fiberscope.logic.expressions.evaluate import Column, evaluate
 from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.expressions.operators import normal
-from fiberscope.logic.intervals import LARGEST, Bounds, Intervals
+from fiberscope.logic.intervals import LARGEST, Bounds, Intervals, as_function_of_a_sum
 from fiberscope.util.arrays import Array, renumber
 from fiberscope.util.clock import unhurried
 from fiberscope.util.turns import Steps
@@ -22,50 +22,43 @@ class Conflict(Exception):
     """No map lies within the domains."""
 
 
+class Goal(NamedTuple):
+    """What each row wants of one label, as bounds on the root of `intervals`."""
+
+    intervals: Intervals
+    least: Array
+    most: Array
+    suffices: Array  # whether every value within the bounds will do
+
+    def on(self, rows: Array | slice) -> "Goal":
+        return Goal(self.intervals, self.least[rows], self.most[rows], self.suffices[rows])
+
+
+def goal_of(label: Expr, expected: Column) -> Goal | None:
+    """None if intervals can say nothing about the label."""
+    if not label.range.sets and (through := as_function_of_a_sum(label)):
+        inner, (codes, values) = through
+        least, most = np.full(len(values), len(codes)), np.zeros(len(values), dtype=np.int64)
+        np.minimum.at(least, codes, np.arange(len(codes)))
+        np.maximum.at(most, codes, np.arange(len(codes)))
+        has_no_gap = most - least + 1 == np.bincount(codes)
+        code_of = {value: code for code, value in enumerate(values)}
+        own = np.array([code_of.get(value, 0) for value in expected.values])[expected.codes]
+        return Goal(Intervals(inner), inner.range.low + least[own], inner.range.low + most[own], has_no_gap[own])
+    intervals = Intervals(label)
+    wanted = [_scaled(value, intervals.scale) for value in expected.values]
+    if not intervals.applies or None in wanted:
+        return None
+    each = np.array(wanted, dtype=np.int64)[expected.codes]
+    return Goal(intervals, each, each, np.ones(len(each), dtype=bool))
+
+
 class Rows:
     """`cells[row, slot]` is the cell that is read at the slot. Each method takes the rows that are not yet sure."""
 
-    def __init__(self, label: Expr, intervals: Intervals, cells: Array, expected: Column, classes: int) -> None:
-        self.label, self.intervals, self.cells, self._expected = label, intervals, cells, expected
+    def __init__(self, label: Expr, cells: Array, expected: Column, bounded: "BoundedRows | None") -> None:
+        self.label, self.cells, self._expected, self.bounded = label, cells, expected, bounded
         self.read = cells[:, label.variables]
-        wanted = [_scaled(value, intervals.scale) for value in expected.values]
-        self.has_bounds = intervals.applies and None not in wanted
-        if self.has_bounds:
-            self._wanted = np.array(wanted, dtype=np.int64)[expected.codes]
-            # A term is one leaf on one cell.
-            count, leaves = int(cells.max()) + 1, intervals.leaves
-            keys = cells[:, [leaf.variables[0] for leaf in leaves]].T + count * np.arange(len(leaves))[:, None]
-            terms, self._term_at = renumber(keys, count * len(leaves))
-            self._cell_of_term = terms % count
-            self._term_values = padded([leaf.values for leaf in leaves], classes)[terms // count]
-
-    @property
-    def rows_at_once(self) -> int:
-        return max(1, _ENTRIES_AT_ONCE // self.intervals.lines)
-
-    def bounds(self, domains: Domains, rows: Array) -> tuple[Bounds, Bounds]:
-        """What each node can be on these rows, and what it must be."""
-        low, high = extremes(self._term_values, domains[self._cell_of_term])
-        terms = self._term_at[:, rows]
-        can = self.intervals.forward(Bounds(low[terms], high[terms]))
-        must = self.intervals.backward(can, self._wanted[rows])
-        if must is None:
-            raise Conflict
-        return can, must
-
-    def narrow_by_bounds(self, domains: Domains, rows: Array) -> Array:
-        """Gives the rows that may still fail."""
-        can, must = self.bounds(domains, rows)
-        leaves, root = len(self.intervals.leaves), self.intervals.root
-        is_tighter = (must.low[:leaves] > can.low[:leaves]) | (must.high[:leaves] < can.high[:leaves])
-        if is_tighter.any():
-            terms, position = renumber(self._term_at[:, rows][is_tighter], len(self._cell_of_term))
-            least, most = np.full(len(terms), -LARGEST), np.full(len(terms), LARGEST)
-            np.maximum.at(least, position, must.low[:leaves][is_tighter])
-            np.minimum.at(most, position, must.high[:leaves][is_tighter])
-            values = self._term_values[terms]
-            keep_only(domains, self._cell_of_term[terms], (values >= least[:, None]) & (values <= most[:, None]))
-        return np.asarray(rows[can.low[root] < can.high[root]])
 
     def narrow_by_trial(self, domains: Domains, rows: Array) -> Steps[Array]:
         """Forward checking: where one cell of a row is open, the plain evaluator tries each of its classes.
@@ -96,6 +89,48 @@ class Rows:
         domains[tried[which[fails]], classes[fails]] = False
         if not domains[tried].any(axis=1).all():
             raise Conflict
+
+
+class BoundedRows:
+    """The same rows, as far as intervals can follow the label."""
+
+    def __init__(self, goal: Goal, cells: Array, classes: int) -> None:
+        self._goal, self.intervals, self.cells = goal, goal.intervals, cells
+        # A term is one leaf on one cell.
+        count, leaves = int(cells.max()) + 1, self.intervals.leaves
+        keys = cells[:, [leaf.variables[0] for leaf in leaves]].T + count * np.arange(len(leaves))[:, None]
+        terms, self._term_at = renumber(keys, count * len(leaves))
+        self._cell_of_term = terms % count
+        self._term_values = padded([leaf.values for leaf in leaves], classes)[terms // count]
+
+    @property
+    def rows_at_once(self) -> int:
+        return max(1, _ENTRIES_AT_ONCE // self.intervals.lines)
+
+    def bounds(self, domains: Domains, rows: Array) -> tuple[Bounds, Bounds]:
+        """What each node can be on these rows, and what it must be."""
+        low, high = extremes(self._term_values, domains[self._cell_of_term])
+        terms = self._term_at[:, rows]
+        can = self.intervals.forward(Bounds(low[terms], high[terms]))
+        must = self.intervals.backward(can, self._goal.least[rows], self._goal.most[rows])
+        if must is None:
+            raise Conflict
+        return can, must
+
+    def narrow(self, domains: Domains, rows: Array) -> Array:
+        """Gives the rows that may still fail."""
+        can, must = self.bounds(domains, rows)
+        leaves, root = len(self.intervals.leaves), self.intervals.root
+        is_tighter = (must.low[:leaves] > can.low[:leaves]) | (must.high[:leaves] < can.high[:leaves])
+        if is_tighter.any():
+            terms, position = renumber(self._term_at[:, rows][is_tighter], len(self._cell_of_term))
+            least, most = np.full(len(terms), -LARGEST), np.full(len(terms), LARGEST)
+            np.maximum.at(least, position, must.low[:leaves][is_tighter])
+            np.minimum.at(most, position, must.high[:leaves][is_tighter])
+            values = self._term_values[terms]
+            keep_only(domains, self._cell_of_term[terms], (values >= least[:, None]) & (values <= most[:, None]))
+        _, least, most, suffices = self._goal.on(rows)
+        return np.asarray(rows[~(suffices & (least <= can.low[root]) & (can.high[root] <= most))])
 
 
 def keep_only(domains: Domains, cells: Array, allowed: Array) -> None:

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from fiberscope.engines.per_head.propagation.rows import Rows
+from fiberscope.engines.per_head.propagation.rows import BoundedRows, Goal, Rows, goal_of
 from fiberscope.engines.per_head.propagation.samples import telling_rows
 from fiberscope.engines.per_head.search.cells import Cells, Solution
 from fiberscope.engines.per_head.search.checker import Checker
@@ -16,7 +16,6 @@ from fiberscope.engines.per_head.search.problem import orders_of
 from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.logic.expressions.evaluate import Column, evaluate, holds
 from fiberscope.logic.expressions.expression import Expr
-from fiberscope.logic.intervals import Intervals
 from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.errors import OutOfReach, TooLarge
 from fiberscope.util.turns import Attempt, Steps, patiently
@@ -117,25 +116,27 @@ class Propagation:
         return sorted(wirings)
 
     @cached_property
-    def _demands(self) -> tuple[Array, list[tuple[Expr, Column, Intervals]]]:
-        """The cells of each row, and each label with its value on each row and its arithmetic."""
+    def _demands(self) -> tuple[Array, list[tuple[Expr, Column, Goal | None]]]:
+        """The cells of each row, and each label with its value on each row and its bounds."""
         cells = self._cells
         read = cells.row_variables(cells.rows if cells.is_listed else telling_rows(cells)) - cells.heads
         true = self._identity[read]
         labels = without_guards(self._space.labels, lambda guard: bool(holds(guard, true).all()), lambda guard: [guard])
         labels = [label for label in labels if not label.is_constant]  # merging its values can make one so
-        return read, list(zip(labels, evaluate(labels, true), map(Intervals, labels), strict=True))
+        columns = evaluate(labels, true)
+        return read, list(zip(labels, columns, map(goal_of, labels, columns), strict=True))
 
     def _rows(self, wiring: list[int]) -> list[Rows]:
         read, demands = self._demands
         if self._space.architecture.wired:
             read = read[:, np.argsort(wiring)]
         labels = []
-        for label, (codes, values), own in demands:
+        for label, (codes, values), goal in demands:
             rows: Array | slice = slice(None)
             if len(label.variables) < read.shape[1]:
                 rows = np.sort(group_rows(np.column_stack([codes, read[:, label.variables]]))[0])
-            labels.append(Rows(label, own, read[rows], Column(codes[rows], values), max(self._space.slot_sizes)))
+            bounded = BoundedRows(goal.on(rows), read[rows], max(self._space.slot_sizes)) if goal else None
+            labels.append(Rows(label, read[rows], Column(codes[rows], values), bounded))
         return labels
 
     def _weights_under(self, wiring: list[int]) -> Array:

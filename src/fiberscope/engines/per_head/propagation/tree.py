@@ -81,7 +81,7 @@ class Tree:
             return None
         with suppress(Conflict):
             live = yield from self._narrow(domains, [np.arange(len(label.cells)) for label in self._labels])
-            sums = Sums(self._labels, live, domains)
+            sums = Sums([label.bounded for label in self._labels], live, domains)
             self._equations = yield from derive(sums)
             self._relaxation, self._doubted = relax(sums, domains, self._identity), sums.cell_of
             return (yield self._tally(domains, _Part(np.ones(len(domains), dtype=bool), live)))
@@ -140,10 +140,10 @@ class Tree:
 
     def _narrow_by_bounds(self, domains: Domains, live: list[Array]) -> Steps[None]:
         for number, label in enumerate(self._labels):
-            if label.has_bounds and len(rows := live[number]):
+            if (bounded := label.bounded) and len(rows := live[number]):
                 left = []
-                for start in range(0, len(rows), label.rows_at_once):
-                    left.append(label.narrow_by_bounds(domains, rows[start : start + label.rows_at_once]))
+                for start in range(0, len(rows), bounded.rows_at_once):
+                    left.append(bounded.narrow(domains, rows[start : start + bounded.rows_at_once]))
                     yield 1
                 live[number] = np.concatenate(left)
 
@@ -186,7 +186,7 @@ class Tree:
         classes = np.flatnonzero(domains[cell])
         if self._identity is not None and domains[cell, own := self._identity[cell]]:
             pieces = [classes[classes == own], classes[classes < own], classes[classes > own]]
-        elif any(label.has_bounds for label in self._labels):
+        elif any(label.bounded for label in self._labels):
             pieces = np.array_split(classes, 2)
         else:
             pieces = list(classes[:, None])
