@@ -117,6 +117,23 @@ def test_the_count_does_not_depend_on_the_linear_solver(lies, monkeypatch):
     assert any(narrowed) or lies
 
 
+@pytest.mark.parametrize("seed", seeds(60))
+def test_products_under_the_relaxation(seed):
+    """Every table of every head is tried, with values of both signs."""
+    rng, values = random.Random(seed), np.array([-1, 0, 2]) + seed % 2
+    first, second = (f"{rng.choice([1, -1, 2, -3])} * x[{k}] * (x[{k + 1}] + {rng.randrange(2)})" for k in (0, 2))
+    rule = rng.choice([f"{first} + x[2] - x[3]", f"{first} + {second}"]) + rng.choice(["", " > 0", " <= 1"])
+    rows = np.array(
+        [[rng.randrange(3) for _ in range(4)] for _ in range(rng.randint(3, 25))] + [[v] * 4 for v in range(3)]
+    )
+    tables = np.array(list(itertools.product(values, repeat=3)), dtype=np.int8)
+    read = [tables[:, rows[:, k]].reshape(*(27 if axis == k else 1 for axis in range(4)), -1) for k in range(4)]
+    expected = (eval(rule, {"x": read}) == eval(rule, {"x": values[rows].T})).all(axis=-1).sum()
+    concepts = {"x": {"values": values.tolist(), "count": 4}}
+    arguments = {"concepts": concepts, "labels": rule, "data": values[rows].tolist(), "heads": "factorized"}
+    assert count_with("propagation", arguments) == expected or expected == 27**4  # a constant needs no search
+
+
 @pytest.mark.parametrize("seed", seeds(150))
 def test_intervals_lose_no_state(seed):
     rng, names, values = random.Random(seed), ["a", "b", "c"], range(-2, 3)
@@ -153,6 +170,7 @@ def test_elimination_keeps_the_solution_and_finds_the_rank(seed):
     [
         (2, 20, "sum(x[:10]) > sum(x[10:])", 1000, "factorized", 1),
         (5, 8, "0.5 * sum(x) + 1.5 * x[0] >= 11.25", 1500, "factorized", 1),
+        (10, 6, "sum(x) // 7", 1500, "factorized", 1),
         (60, 5, "x[0] * x[1] + sum(x[2:])", 2000, "factorized", 1),
         (20, 5, "x[0] * x[1] + sum(x[2:])", 1500, "permuted", 2 * 6),
         (1200, 2, "(x[0] + 1) * (x[1] + 1)", 0, "shared", 1),

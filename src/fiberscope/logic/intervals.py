@@ -109,9 +109,9 @@ def as_function_of_a_sum(expr: Expr) -> tuple[Expr, Column] | None:
 
 
 def _with_whole_differences(op: Operator, operands: list[Expr]) -> Expr:
-    """A comparison of sums becomes one of a single sum, in whole numbers, with 0."""
+    """A comparison of sums or products becomes one of a single sum, in whole numbers, with 0."""
     are_numbers = all(part.range.bounded and not (part.range.text or part.range.partial) for part in operands)
-    if op.name != "compare" or not are_numbers or not any(part.op is ops.SUM for part in operands):
+    if op.name != "compare" or not are_numbers or not any(part.op in (ops.SUM, ops.PRODUCT) for part in operands):
         return apply(op, operands)
     difference = total([operands[0], minus(operands[1])])
     if (scale := _denominator(difference)) > 1:

@@ -52,17 +52,21 @@ def _are_among(keys: Array, known: Array) -> Array:
     return np.asarray(known.take(known.searchsorted(keys), mode="clip") == keys)
 
 
-def derive(sums: Sums) -> Steps[Equations | None]:
+def derive(sums: Sums, domains: Domains) -> Steps[Equations | None]:
     """None if there are no equations, or too many unknowns."""
     width = len(sums.cell_of)
     if width > MOST_COLUMNS:
         return None
     echelon = Echelon(width)
-    for own in sums.all:
-        rows, partners = _pairs(own)
+    for own in (own for own in sums.all if own.linear):
+        rows, partners, values = _pairs(own, domains)
         idle = 0
         for start in range(0, len(rows), BLOCK):
-            block = _equations(own, rows[start : start + BLOCK], partners[start : start + BLOCK], width)
+            some = slice(start, start + BLOCK)
+            left = own.linear_part(rows[some], width) - own.linear_part(partners[some], width) * (
+                partners[some, None] >= 0
+            )
+            block = np.column_stack([left, values[some]])
             idle = 0 if echelon.add(block) else idle + 1
             if not echelon.is_consistent:
                 raise Conflict
@@ -73,17 +77,16 @@ def derive(sums: Sums) -> Steps[Equations | None]:
     return Equations(sums, matrix) if len(matrix) else None
 
 
-def _pairs(own: Sum) -> tuple[Array, Array]:
-    """Rows on which the sum is known, each with an earlier one that has the same rest, or with -1 if that is known."""
-    exact = np.flatnonzero(own.least == own.most)
-    _, first, kind = np.unique(own.kind[exact], return_index=True, return_inverse=True)
-    partners = np.where((own.rest_low == own.rest_high)[exact], -1, exact[first[kind]])
+def _pairs(own: Sum, domains: Domains) -> tuple[Array, Array, Array]:
+    """Rows on which the sum is known, a partner for each, and the difference of their linear parts.
+
+    The partner is an earlier row whose other terms are the same, or -1 for none if those terms are known.
+    """
+    (least, most), others, _ = own.bounds(domains, np.arange(len(own)))
+    exact = np.flatnonzero(least == most)
+    _, first, kind = np.unique(own.kinds()[exact], return_index=True, return_inverse=True)
+    partners = np.where((others.low == others.high)[exact], -1, exact[first[kind]])
     order = np.flatnonzero(partners != exact)
     order = order[(order * _GOLDEN % 1).argsort()]  # spread out, since neighbouring rows tend to say the same
-    return exact[order], partners[order]
-
-
-def _equations(own: Sum, rows: Array, partners: Array, width: int) -> Array:
-    has_partner = partners >= 0
-    left = own.matrix(rows, width) - own.matrix(partners, width) * has_partner[:, None]
-    return np.column_stack([left, own.least[rows] - np.where(has_partner, own.least[partners], own.rest_low[rows])])
+    rows, partners = exact[order], partners[order]
+    return rows, partners, least[rows] - np.where(partners >= 0, least[partners], others.low[rows])

@@ -1,4 +1,4 @@
-"""The linear relaxation of the rows, where a sum is only bounded on each, as under a threshold.
+"""The linear relaxation of the rows, for thresholds and for sums with products.
 
 HiGHS works in floating point, and none of its conclusions is used. It only suggests multipliers for the rows. They are
 rounded to whole numbers, and the rows are added up with them in exact arithmetic. That sum is a valid inequality
@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from fiberscope.engines.per_head.propagation.rows import Conflict, Domains, extremes, keep_only
-from fiberscope.engines.per_head.propagation.sums import Sums
+from fiberscope.engines.per_head.propagation.sums import Sum, Sums
+from fiberscope.logic.intervals import Bounds
 from fiberscope.logic.solvers import highs
 from fiberscope.util import allowances
 from fiberscope.util.arrays import Array
@@ -18,30 +19,36 @@ from fiberscope.util.clock import unhurried
 from fiberscope.util.turns import Steps
 
 _MOST_UNKNOWNS = 1000
-_MOST_ROWS = 4000
-_MOST_ROWS_FOR_EACH_UNKNOWN = 60
+_MOST_ENTRIES = 4_000_000
+_MOST_REBUILT_ENTRIES = 600_000
 _FEWEST_BITS, _MOST_BITS = 16, 30  # of a multiplier
 _FEWEST_NEW_ROWS = 24
 _SLACK = 1e-6  # only in choosing rows and branches
 
 
 class Relaxation:
-    """The solver gets only the rows that its solutions break, and keeps its basis from one question to the next."""
+    """The inequalities `matrix @ unknowns >= bound`.
 
-    def __init__(
-        self, sums: Sums, chosen: list[Array], matrix: Array, ends: tuple[Array, Array], cost: Array, bits: int
-    ) -> None:
-        """`matrix` and its `ends` are the `chosen` rows of each sum, one after another."""
-        self._sums, self._chosen, self._bits = sums, chosen, bits
-        self._matrix, (self._least, self._most) = matrix, ends
-        self._as_floats = matrix.astype(float)
+    The solver gets only those that its solutions break, and keeps its basis from one question to the next. With the
+    `identity`, it looks for the point furthest from it: if that is the identity itself, one inequality shows it.
+    """
+
+    def __init__(self, sums: Sums, domains: Domains, identity: Array | None) -> None:
+        self._sums, width = sums, len(sums.cell_of)
+        self._is_fixed = all(own.is_plain for own in sums.all)
+        own_values = None if identity is None else sums.values[np.arange(width), identity[sums.cell_of]]
+        self._chosen = [self._choose_rows(own, domains, own_values) for own in sums.all]
         self._given = np.zeros(0, dtype=np.intp)
-        self._columns = np.arange(len(cost), dtype=np.int32)
+        self._columns = np.arange(width, dtype=np.int32)
         self._solver = highs.new_solver()
         self._solver.HandleUserInterrupt = False  # each run is short
         self._solver.setOptionValue("presolve", "off")
-        self._solver.addVars(len(cost), np.zeros(len(cost)), np.zeros(len(cost)))
-        self._solver.changeColsCost(len(cost), self._columns, cost)
+        self._solver.addVars(width, np.zeros(width), np.zeros(width))
+        ranges = Bounds(*extremes(sums.values, domains[sums.cell_of]))
+        if own_values is not None:
+            cost = (own_values == ranges.high).astype(float) - (own_values == ranges.low)
+            self._solver.changeColsCost(width, self._columns, cost)
+        self._write_inequalities(domains, ranges)
         self.doubt = np.zeros(0)  # for each unknown, how far the last solution is from any value that it can take
 
     def narrow(self, domains: Domains) -> Steps[None]:
@@ -51,8 +58,9 @@ class Relaxation:
         low, high = extremes(self._sums.values, allowed)
         self._solver.changeColsBounds(len(low), self._columns, low.astype(float), high.astype(float))
         self.doubt = np.zeros(len(low))
-        self._refresh_rows(domains)
-        while True:
+        if not self._is_fixed:
+            self._write_inequalities(domains, Bounds(low, high))
+        while self._bits >= _FEWEST_BITS:
             with unhurried():
                 highs.run(self._solver, 5 * allowances.TURN)
             yield 1
@@ -69,78 +77,69 @@ class Relaxation:
             if not self._add_rows_broken_by(point):
                 self.doubt = np.abs(self._sums.values - point[:, None]).min(axis=1, where=allowed, initial=math.inf)
                 return self._apply(duals, domains)
+        return None
 
-    def _refresh_rows(self, domains: Domains) -> None:
-        given, end = self._given, 0
-        least_before, most_before = self._least[given], self._most[given]
-        for own, rows in zip(self._sums.all, self._chosen, strict=True):
-            start, end = end, end + len(rows)
-            if own.refresh:
-                self._least[start:end], self._most[start:end] = own.refresh(domains, rows)
-        least, most = self._least[given], self._most[given]
-        for row in np.flatnonzero((least != least_before) | (most != most_before)).tolist():
-            self._solver.changeRowBounds(row, float(least[row]), float(most[row]))
+    def _choose_rows(self, own: Sum, domains: Domains, identity: Array | None) -> Array:
+        """As many as fit. Those that the identity only just meets say most."""
+        entries = (_MOST_ENTRIES if self._is_fixed else _MOST_REBUILT_ENTRIES) // len(self._sums.all)
+        rows, most = np.arange(len(own)), 1 + entries // (len(self._sums.cell_of) * 2 << len(own.products))
+        if identity is None or len(rows) <= most:
+            return rows[:most]
+        must, others, _ = own.bounds(domains, rows)
+        linear = sum(term.coefficient * identity[term.unknowns] for term in own.linear)
+        return np.asarray(np.minimum(linear + others.high - must.low, must.high - linear - others.low).argsort()[:most])
+
+    def _write_inequalities(self, domains: Domains, ranges: Bounds) -> None:
+        pieces = zip(self._sums.all, self._chosen, strict=True)
+        found = [piece for own, rows in pieces for piece in own.inequalities(domains, ranges, rows)]
+        self._matrix, self._bound = map(np.concatenate, zip(*found, strict=True))
+        self._as_floats = self._matrix.astype(float)
+        # No sum of inequalities, with multipliers of so many bits, can overflow.
+        largest = np.abs(self._sums.values).max(axis=1)
+        reach = (np.abs(self._as_floats) @ largest).sum() + np.abs(self._bound.astype(float)).sum()
+        self._bits = min(_MOST_BITS, 60 - math.ceil(math.log2(1 + reach)))
+        if len(given := self._given):
+            basis = self._solver.getBasis()
+            self._solver.deleteRows(len(given), np.arange(len(given), dtype=np.int32))
+            self._give(given)
+            self._solver.setBasis(basis)
 
     def _add_rows_broken_by(self, point: Array) -> bool:
-        activity = self._as_floats @ point
-        excess = np.maximum(self._least - activity, activity - self._most)
+        excess = self._bound - self._as_floats @ point
         excess[self._given] = 0
         broken = np.flatnonzero(excess > _SLACK)
         rows = broken[np.argsort(-excess[broken], kind="stable")[: max(_FEWEST_NEW_ROWS, len(point) // 2)]]
         if len(rows):
-            which, columns = self._matrix[rows].nonzero()
-            starts = which.searchsorted(np.arange(len(rows))).astype(np.int32)
-            ends = (self._least[rows].astype(float), self._most[rows].astype(float))
-            entries = self._as_floats[rows[which], columns]
-            self._solver.addRows(len(rows), *ends, len(which), starts, columns.astype(np.int32), entries)
+            self._give(rows)
             self._given = np.append(self._given, rows)
         return bool(len(rows))
 
+    def _give(self, rows: Array) -> None:
+        which, columns = self._matrix[rows].nonzero()
+        starts = which.searchsorted(np.arange(len(rows))).astype(np.int32)
+        ends = (self._bound[rows].astype(float), np.full(len(rows), math.inf))
+        entries = self._as_floats[rows[which], columns]
+        self._solver.addRows(len(rows), *ends, len(which), starts, columns.astype(np.int32), entries)
+
     def _apply(self, multipliers: Array, domains: Domains) -> None:
-        """Adds up the given rows into `factors @ unknowns >= bound`, and drops the classes that cannot meet it."""
-        largest = np.abs(multipliers).max(initial=0)
+        """Adds up the given inequalities, and drops the classes that cannot meet their sum."""
+        largest = multipliers.max(initial=0)
         if len(multipliers) != len(self._given) or not 0 < largest < math.inf:
             return
-        whole = np.rint(multipliers / largest * 2**self._bits).astype(np.int64)
-        rows, whole = self._given[whole != 0], whole[whole != 0]
-        bound = whole @ np.where(whole > 0, self._least[rows], self._most[rows])
+        whole = np.rint(np.maximum(multipliers, 0) / largest * 2**self._bits).astype(np.int64)
+        rows, whole = self._given[whole > 0], whole[whole > 0]
         terms = (whole @ self._matrix[rows])[:, None] * self._sums.values
         best = extremes(terms, domains[self._sums.cell_of])[1]
-        if (room := best.sum() - bound) < 0:
+        if (room := best.sum() - whole @ self._bound[rows]) < 0:
             raise Conflict
         keep_only(domains, self._sums.cell_of, best[:, None] - terms <= room)
 
 
-def relax(sums: Sums, domains: Domains, identity: Array | None) -> Relaxation | None:
-    """None if the equations say everything, or if the numbers are too large.
+def is_of_use(sums: Sums, domains: Domains) -> bool:
+    """Where each sum is linear and known on every row, the equations say more."""
 
-    With the `identity`, the solver looks for the point furthest from it. If that is the identity itself, one
-    inequality shows it.
-    """
-    width = len(sums.cell_of)
-    if width > _MOST_UNKNOWNS or not any(own.refresh or (own.least < own.most).any() for own in sums.all):
-        return None
-    chosen, blocks, leasts, mosts = [], [], [], []
-    for own in sums.all:
-        least, most = own.least - own.rest_high, own.most - own.rest_low
-        rows = np.arange(len(least))
-        if identity is not None:  # the rows that the identity only just meets say most
-            activity = sums.values[np.arange(width), identity[sums.cell_of]][own.unknowns] @ own.coefficients
-            rows = np.minimum(activity - least, most - activity).argsort(kind="stable")
-        rows = rows[: min(_MOST_ROWS, _MOST_ROWS_FOR_EACH_UNKNOWN * width) // len(sums.all) + 1]
-        chosen.append(rows)
-        blocks.append(own.matrix(rows, width))
-        leasts.append(least[rows])
-        mosts.append(most[rows])
-    matrix, least, most = np.concatenate(blocks), np.concatenate(leasts), np.concatenate(mosts)
-    # No sum of rows, with multipliers of so many bits, can overflow.
-    reach = np.abs(matrix).astype(float) @ np.abs(sums.values).max(axis=1) + np.abs(least) + np.abs(most)
-    bits = min(_MOST_BITS, 60 - math.ceil(math.log2(1 + reach.sum())))
-    if bits < _FEWEST_BITS:
-        return None
-    cost = np.zeros(width)
-    if identity is not None:
-        own_values = sums.values[np.arange(width), identity[sums.cell_of]]
-        low, high = extremes(sums.values, domains[sums.cell_of])
-        cost = (own_values == high).astype(float) - (own_values == low)
-    return Relaxation(sums, chosen, matrix, (least, most), cost, bits)
+    def is_only_bounded(own: Sum) -> bool:
+        must = own.bounds(domains, np.arange(len(own)))[0]
+        return bool((must.low < must.high).any())
+
+    return len(sums.cell_of) <= _MOST_UNKNOWNS and any(not own.is_plain or is_only_bounded(own) for own in sums.all)

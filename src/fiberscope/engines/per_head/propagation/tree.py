@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fiberscope.engines.per_head.propagation.equations import Equations, derive
-from fiberscope.engines.per_head.propagation.relaxation import Relaxation, relax
+from fiberscope.engines.per_head.propagation.relaxation import Relaxation, is_of_use
 from fiberscope.engines.per_head.propagation.rows import Conflict, Domains, Rows
 from fiberscope.engines.per_head.propagation.sums import Sums
 from fiberscope.util.arrays import Array, connected_components
@@ -82,8 +82,10 @@ class Tree:
         with suppress(Conflict):
             live = yield from self._narrow(domains, [np.arange(len(label.cells)) for label in self._labels])
             sums = Sums([label.bounded for label in self._labels], live, domains)
-            self._equations = yield from derive(sums)
-            self._relaxation, self._doubted = relax(sums, domains, self._identity), sums.cell_of
+            self._equations = yield from derive(sums, domains)
+            live = yield from self._narrow(domains, live)
+            if any(map(len, live)) and is_of_use(sums, domains):
+                self._relaxation, self._doubted = Relaxation(sums, domains, self._identity), sums.cell_of
             return (yield self._tally(domains, _Part(np.ones(len(domains), dtype=bool), live)))
         return None
 
