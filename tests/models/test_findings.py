@@ -268,5 +268,5 @@ def test_uncertainty_under_a_learned_layer():
     task, _, _ = rows_of(1)
     free = fiberscope.uncertainty(task, limit=1)
     assert (free.method, free.states[0].marginals[NAMES[0]]) == ("exact", ((0, 0.5), (1, 0.5)))
-    assert "kind = kind 0: a0 as (0 50%, 1 50%)" in words(free)
+    assert "kind = kind 0 may be read with a0 as 0 (50%), 1 (50%);" in words(free)
     assert "NO DOUBT:" in words(fiberscope.uncertainty(task.replaced(supervised_concepts=tuple(range(30)))))

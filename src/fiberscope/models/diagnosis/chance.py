@@ -16,7 +16,8 @@ from fiberscope.util.errors import TaskError
 DEFAULT_NOISE = 0.1
 
 RISK = 1e-3  # that chance alone gets a model accused
-# Values, other concepts, labels, cells, states, pools by concept, pools by row, coordination and own labels make nine.
+# Values, other concepts, labels, cells, states, pools by concept, pools by row, coordination, the model's own labels,
+# and the labels of rows that lack true concepts.
 _FAMILIES = 10
 # A count this unlikely accuses nobody, but it keeps a model from being called intended.
 DOUBT = 5e-3
@@ -41,6 +42,19 @@ def exceeds(hits: ArrayLike, trials: ArrayLike, rate: ArrayLike, tests: int = 1)
 
 def raises_doubt(hits: ArrayLike, trials: ArrayLike, rate: ArrayLike) -> Array:
     return is_unlikely(binomial_tail(hits, trials, rate), 1, DOUBT)
+
+
+def stands_out(
+    wrong: Array, trials: Array, all_wrong: ArrayLike, all_trials: ArrayLike, noise: float, tests: int
+) -> Array:
+    """Whether a part of all the trials errs more than noise allows, and more than chance would deal out to it.
+
+    This needs far fewer rows than a proof that the part's own rate is above noise.
+    """
+    is_above = np.asarray(wrong > noise * trials)
+    if not is_above.any():
+        return is_above
+    return np.asarray(is_above & is_unlikely(uneven_tail(wrong, trials, all_wrong, all_trials), tests, DOUBT))
 
 
 def lead_needed(noise: float) -> int:

@@ -9,6 +9,7 @@ from fiberscope.util.arrays import INT64_SAFE, Array, renumber
 
 _MOST_PAIRS_BY_BITS = 256  # of values; a pass over the bits of one pair costs about 1/256 of a pass over the rows
 _MOST_VALUES_AS_BITS = 32
+_MOST_PAIRS_BY_MASKS = 16  # counting one pair in a mask costs about 1/30 of counting them all with `bincount`
 
 
 def empty_rows(count: int, sizes: Sequence[int]) -> Array:
@@ -47,6 +48,10 @@ def positions_among(known: Array, rows: Array, sizes: Sequence[int]) -> Array:
 
 def cross_table(left: Array, left_size: int, right: Array, right_size: int) -> Array:
     """How often each value on the left meets each on the right."""
+    if 0 < left_size * right_size <= _MOST_PAIRS_BY_MASKS:
+        masks = [right == value for value in range(right_size)]
+        is_left = (left == value for value in range(left_size))
+        return np.array([[np.count_nonzero(own & mask) for mask in masks] for own in is_left], dtype=np.intp)
     pairs = (left.astype(np.intp) - BLANK) * (right_size + 1) + right - BLANK
     return np.bincount(pairs, minlength=(left_size + 1) * (right_size + 1)).reshape(left_size + 1, -1)[1:, 1:]
 

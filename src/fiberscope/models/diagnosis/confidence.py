@@ -24,6 +24,7 @@ from fiberscope.util.arrays import Array
 from fiberscope.util.clock import DEFAULT_TIME_LIMIT, check_time, deadline, until
 from fiberscope.util.errors import TaskError
 
+_ENTROPY_DIGITS = 6  # entropies that differ by rounding alone are a tie
 _CERTAIN = 1 - 1e-9
 
 
@@ -131,6 +132,7 @@ def _entropy(probabilities: Array) -> Array:
 
 
 def _area_under_curve(scores: Array, is_positive: Array) -> float | None:
+    scores = scores.round(_ENTROPY_DIGITS)
     positive, negative = np.sort(scores[is_positive]), np.sort(scores[~is_positive])
     if not len(positive) or not len(negative):
         return None

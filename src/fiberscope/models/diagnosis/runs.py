@@ -97,14 +97,14 @@ def _verdict(pairs: Sequence[RunPair], diagnoses: Sequence[Diagnosis], names: Se
     for verdict in ("shortcut", "outside_architecture", "not_optimal"):
         if verdict in verdicts:
             runs = sum(diagnosis.verdict == verdict for diagnosis in diagnoses)
-            return verdict, f"the true concepts show this of {runs} of the {len(diagnoses)} runs"
+            return verdict, f"this is the verdict on {runs} of the {len(diagnoses)} runs, by the true concepts"
     if pair := next((pair for pair in pairs if pair.disputed_rows), None):
         both = " and ".join(names[number - 1] for number in pair.runs)
         if pair.label_agreement is None:
             return "undetermined", f"{both} differ on the concepts; if both get the labels right, one has a shortcut"
         return "shortcut", f"{both} agree on the labels but not on the concepts, so at least one has a shortcut"
     if verdicts == {"intended"}:
-        return "intended", "the true concepts show this of every run"
+        return "intended", "every run reads each concept as itself, up to noise"
     agreements = [pair.label_agreement for pair in pairs if pair.label_agreement is not None]
     if max(agreements, default=1) < _LEAST_LABEL_AGREEMENT:
         return "undetermined", "the runs disagree on too many labels for their concepts to be compared"

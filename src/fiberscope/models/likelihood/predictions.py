@@ -78,29 +78,46 @@ class Predictions:
 
     def likeliest_states(self) -> Array:
         if self.joint is None:
-            return np.column_stack([self.likeliest(concept)[0] for concept in range(len(self._concepts))])
+            return np.column_stack([self.likeliest(concept) for concept in range(len(self._concepts))])
         return numbered_states(self.backend.to_host(self.joint).argmax(axis=1), self._concepts.sizes)
 
-    def likeliest(self, concept: int) -> tuple[Array, Array]:
-        """A concept's likeliest value in each example, and its probability."""
-        if self.joint is None and (second := self.as_given(concept)).ndim == 1:
-            second = np.ascontiguousarray(second)
-            low, high = (-np.inf, np.finfo(second.dtype).max) if self.are_logs else (0, 1)
-            if not len(second) or low <= second.min() <= second.max() <= high:
-                if self.are_logs:
-                    return second > 0, 1 / (1 + np.exp(-abs(second)))
-                return second > 0.5, np.maximum(second, 1 - second)
-        probabilities = self.marginal(concept)
-        values = probabilities.argmax(axis=1)
-        return values, probabilities[np.arange(len(values)), values]
+    def likeliest(self, concept: int) -> Array:
+        """A concept's likeliest value in each example."""
+        if (second := self._one_column(concept)) is not None:
+            return np.asarray(second > (0 if self.are_logs else 0.5))
+        return np.asarray(self.marginal(concept).argmax(axis=1))
+
+    def confidence(self, concept: int) -> Array:
+        """The probability of that value."""
+        if (second := self._one_column(concept)) is not None:
+            return np.asarray(1 / (1 + np.exp(-abs(second))) if self.are_logs else np.maximum(second, 1 - second))
+        return np.asarray(self.marginal(concept).max(axis=1))
+
+    def _one_column(self, concept: int) -> Array | None:
+        """The scores of a concept's second value, if they come alone and are in order. `marginal` says what is not."""
+        if self.joint is not None or (second := self.as_given(concept)).ndim > 1:
+            return None
+        second = np.ascontiguousarray(second)
+        low, high = (-np.inf, np.finfo(second.dtype).max) if self.are_logs else (0, 1)
+        return second if not len(second) or low <= second.min() <= second.max() <= high else None
 
     def marginal(self, concept: int, rows: Array | slice = slice(None)) -> Array:
         """The probabilities of a concept's values, on the host."""
         if self.joint is None:
-            values, place = self._places[concept]
-            return self._plain(self._distributions(_Block([concept], values[rows, place][:, None]))[:, 0])
+            return self._plain(self._distribution(concept, rows))
         sizes, joint = self._concepts.sizes, self._plain(self.joint[rows])
         return np.asarray(joint.reshape(len(joint), math.prod(sizes[:concept]), sizes[concept], -1).sum((1, 3)))
+
+    def log_marginal(self, concept: int, rows: Array) -> Array:
+        """Their logarithms, which keep large logits apart where the probabilities round to 0 and 1."""
+        if self.joint is None and self.are_logs:
+            return self.backend.to_host(self._distribution(concept, rows))
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.marginal(concept, rows).astype(float)))
+
+    def _distribution(self, concept: int, rows: Array | slice) -> Tensor:
+        values, place = self._places[concept]
+        return self._distributions(_Block([concept], values[rows, place][:, None]))[:, 0]
 
     def as_given(self, concept: int) -> Array:
         """A concept's own numbers on the host, unless they are joint: a column for each value, or the second's."""

@@ -64,11 +64,15 @@ def _verdict(result: Diagnosis) -> Headline:
         details.append(Folded("The other concepts at fault", faults[_MOST_LINES:]))
     details += first_lines(list(map(misread_line, result.misread_states)), _MOST_MISREAD)
     is_narrow = len(result.concepts) <= _WIDEST_CELL
-    if result.map and result.map.size and (is_narrow or result.map.by_concept) and len(result.map.name) <= _LONGEST_MAP:
+    # Among many concepts, the findings have said it all, unless it takes other heads.
+    is_news = is_narrow or (result.map and result.map.by_concept and result.heads not in ("joint", result.map_heads))
+    if result.map and result.map.size and is_news and len(result.map.name) <= _LONGEST_MAP:
         other = "" if result.map_heads == result.heads else f", which takes {heads_text(result.map_heads)}"
         details.append(f"The whole reading{other}: {sentence(result.map.name)}.")
     if result.verdict == "intended" and result.heads != "joint":
         details.append("This holds only if the model really has the heads that the task declares.")
+    if result.verdict == "intended" and (result.unshown_share or 0) >= result.noise:
+        details.append("The task has too many combinations to show them, so the rows stand in as a fair sample.")
     return headline(result.verdict, result.reason, [*details, *map(str, result.stops)])
 
 
@@ -173,11 +177,20 @@ def _scores(result: Diagnosis) -> list[Block]:
         *(_score_row(name, result.concepts[name]) for name, _ in worst_first(result.concepts)),
     ]
     rows = [row if has_scores else [*row[:4], *row[5:]] for row in rows]
-    blocks.append(Table(rows[: 2 + _MOST_LINES]))
-    if len(result.concepts) > _MOST_LINES:
-        blocks.append(f"These are the {_MOST_LINES} of {len(result.concepts):,} concepts with the lowest macro F1.")
+    if len(result.concepts) <= _MOST_LINES:
+        blocks.append(Table(rows))
+    else:
+        imperfect = sum(scores.accuracy < 1 for scores in result.concepts.values())
+        blocks.append(Table(rows[: 2 + min(imperfect, _MOST_LINES)]))
+        if imperfect > _MOST_LINES:
+            blocks.append(f"These are the {_MOST_LINES} of {len(result.concepts):,} concepts with the lowest macro F1.")
+        elif imperfect:
+            blocks.append("The other concepts are right on every row.")
         blocks.append(Folded("The scores of every concept", [Table(rows)]))
-    terms = "Macro F1 weighs a rare value like a common one. Collapse is the share of values that are never predicted."
+    terms = (
+        "Macro F1 weighs a rare value like a common one. Collapse is the share of values that are never predicted. "
+        "Precision and recall are those of the concept's weakest value."
+    )
     calibration = " Calibration is the gap between confidence and accuracy." if has_scores else ""
     return [*blocks, terms + calibration, OnPage(lambda _: figures.diagnosis.score_figures(result))]
 
@@ -255,7 +268,11 @@ def _wrong_labels(result: Diagnosis) -> list[Block]:
 
 def _confusions(result: Diagnosis) -> list[Block]:
     blocks: list[Block] = []
-    for name, scores in faults_of(result.concepts)[:_MOST_MATRICES]:
+    alike: dict[object, list[str]] = {}
+    for name, scores in faults_of(result.concepts):
+        alike.setdefault((scores.values, scores.confusion), []).append(name)
+    for names in list(alike.values())[:_MOST_MATRICES]:
+        scores, name = result.concepts[names[0]], f"{'each of ' * (len(names) > 1)}{names_text(names, 4)}"
         if scores.values and scores.confusion and 2 < len(scores.values) <= _WIDEST_MATRIX:
             rows = [(value, *row) for value, row in zip(scores.values, scores.confusion, strict=True) if any(row)]
             table = Table([("", *scores.values), *rows])

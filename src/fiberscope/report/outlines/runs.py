@@ -19,7 +19,11 @@ def comparison_outline(result: Comparison) -> Outline:
     runs = zip(result.names, result.diagnoses, strict=True)
     summaries = [f"{name}: {_summary(own)}" for name, own in runs if own.concepts]
     next_step: list[Block] = ["Diagnose each run alone, on rows with true concepts."]
-    if rows:
+    if result.verdict not in ("intended", "undetermined") and any(
+        own.verdict == result.verdict for own in result.diagnoses
+    ):
+        next_step = ["Diagnose a run at fault alone, to see what each of its outputs does."]
+    elif rows:
         numbers = listing((f"{entry.row:,}" for entry in result.annotate), _MOST_LINES)
         advice = (
             f"Annotate {'row' if len(rows) == 1 else 'rows'} {numbers}, to rule out one of any two runs that differ."

@@ -9,6 +9,7 @@ from fiberscope.util.phrases import plural, tuple_text
 
 _MOST_LINES = 12
 _MOST_READINGS = 6
+_MOST_CONCEPTS = 3
 
 _METHODS = {
     "exact": "The shares are exact.",
@@ -18,7 +19,7 @@ _METHODS = {
 }
 _INDEPENDENCE = {
     True: "One distribution for each concept can express this doubt.",
-    False: "Independent outputs cannot express this doubt: that takes a joint distribution, or an ensemble.",
+    False: "One distribution for each concept cannot express this doubt: that takes a joint one, or an ensemble.",
     None: "Whether one distribution for each concept can express this doubt was not established.",
 }
 
@@ -30,7 +31,7 @@ def uncertainty_outline(result: Uncertainty) -> Outline:
     )
     if result.overconfident:
         next_step += " Until then, do not take the model's confidence for evidence; an ensemble of runs is more honest."
-    lines = first_lines(list(map(_state_line, result.states)), _MOST_LINES)
+    lines = first_lines(list(map(_state_line, in_doubt[1:])), _MOST_LINES)
     return Outline(
         kind="Uncertainty",
         title=result.task,
@@ -44,9 +45,7 @@ def uncertainty_outline(result: Uncertainty) -> Outline:
         ],
         sections=[
             Section("Confidence against what the labels justify", _confidence(result)),
-            Section(
-                f"How {'the' if result.all_states else 'the first'} combinations can be read", lines if in_doubt else []
-            ),
+            Section("The other combinations in doubt", lines),
         ],
     )
 
@@ -80,13 +79,16 @@ def _verdict(result: Uncertainty, in_doubt: int) -> Headline:
 
 
 def _state_line(entry: StateAmbiguity) -> str:
+    subject = combination_text(entry.state, entry.labels)
     if entry.readings and len(entry.readings) <= _MOST_READINGS and len(entry.state) <= _MOST_READINGS:
-        text = ", ".join(f"{tuple_text(image)} {share:.0%}" for image, share in entry.readings)
-    else:
-        open_concepts = ((name, own) for name, own in entry.marginals.items() if len(own) > 1)
-        shares = ((name, listing((f"{v} {p:.0%}" for v, p in own), _MOST_READINGS)) for name, own in open_concepts)
-        text = listing((f"{name} as ({own})" for name, own in shares), 3) or "only as itself"
-    return f"{combination_text(entry.state, entry.labels)}: {text}"
+        readings = ", ".join(f"{tuple_text(image)} {share:.0%}" for image, share in entry.readings)
+        return f"{subject} may be read as {readings}"
+    parts = []
+    for name, shares in entry.marginals.items():
+        if len(shares) > 1:
+            values = listing((f"{value} ({share:.0%})" for value, share in shares), _MOST_READINGS)
+            parts.append(f"{name} as {values}")
+    return f"{subject} may be read with {'; '.join(first_lines(parts, _MOST_CONCEPTS))}"
 
 
 def _confidence(result: Uncertainty) -> list[Block]:
@@ -100,6 +102,8 @@ def _confidence(result: Uncertainty) -> list[Block]:
     blocks: list[Block] = [Table([("true value", "confidence", "justified", "entropy, bits", "justified"), *rows])]
     if len(result.values) > _MOST_LINES:
         blocks.append(f"and {len(result.values) - _MOST_LINES:,} more")
+    blocks.append("Justified is what a model would show that weighs alike every reading that gets training right.")
     if result.entropy_auroc is not None:
-        blocks.append(f"Its entropy tells the values in doubt from the others with AUROC {result.entropy_auroc:.3f}.")
+        auroc = f"AUROC {result.entropy_auroc:.3f}, where 0.5 is chance"
+        blocks.append(f"The model's entropy tells the values in doubt from the others with {auroc}.")
     return blocks

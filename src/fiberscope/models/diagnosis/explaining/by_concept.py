@@ -19,6 +19,7 @@ from fiberscope.models.diagnosis.chance import (
     is_settled,
     is_unlikely,
     raises_doubt,
+    stands_out,
 )
 from fiberscope.models.diagnosis.columns import CrossTables
 from fiberscope.models.diagnosis.reading.labels import RowLabels
@@ -44,6 +45,7 @@ class Behaviour:
     source: int | None
     table: Array
     values: tuple[int, ...] = ()  # the true values that are misread, or for `unknown` those with too few rows
+    is_suspect: bool = False  # it is `unknown` because it errs too often, though in too few rows for a proof
 
     @property
     def is_at_fault(self) -> bool:
@@ -55,9 +57,8 @@ class Behaviour:
 
     def on(self, true: Array, labels: Array) -> Array:
         """What it gives on rows with these true values and kinds of label; BLANK where those are, and on padding."""
-        return np.asarray(
-            np.append(self.table, BLANK).astype(true.dtype)[labels if self.source is None else true[:, self.source]]
-        )
+        table = np.append(self.table, BLANK).astype(true.dtype)
+        return np.asarray(table.take(labels if self.source is None else true[:, self.source]))
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ class _Search:
         (self._true, self._predicted), self._sizes = outputs.real, outputs.real_sizes
         self._tests = sum(self._sizes) + len(self._sizes)
         self._confusions = outputs.confusions
+        self._all_wrong, self._all_values = outputs.wrong_values
         self._own = [self._by_own_value(concept, counts) for concept, counts in enumerate(self._pooled_counts())]
         self._sources = CrossTables(list(self._true.T), self._sizes)
 
@@ -97,7 +99,7 @@ class _Search:
             if is_unlikely(contest.log_chance, count**2):
                 best = contest.challenger
             elif best.finding == "intended" and is_unlikely(contest.log_chance, 1, DOUBT):
-                best = replace(best, finding="unknown")
+                best = replace(best, finding="unknown", is_suspect=True)
         contest = self._against_the_label(concept, best)
         if contest is None or not is_unlikely(contest.log_chance, count):
             return best
@@ -129,9 +131,7 @@ class _Search:
     def _by_own_value(self, concept: int, counts: Array) -> Behaviour:
         identity, totals = np.arange(len(counts)), counts.sum(axis=1)
         if not self._errs_beyond(counts, identity, self._noise):
-            unsure = self._unsure_values(concept, counts)
-            is_sure = not unsure and not raises_doubt(totals.sum() - counts.trace(), totals.sum(), self._noise)
-            return Behaviour("intended" if is_sure else "unknown", concept, identity, unsure)
+            return self._without_a_proven_fault(concept, counts)
         misread = tuple(np.flatnonzero(raises_doubt(totals - counts.diagonal(), totals, self._noise)).tolist())
         table, constant = _table_of(counts), np.full(len(counts), counts.sum(axis=0).argmax())
         has_a_lead = 2 * counts.max(axis=1) - totals >= _LEAD_TO_MOVE
@@ -142,14 +142,28 @@ class _Search:
             return Behaviour("relabelled", concept, table, misread)
         return Behaviour("weak", concept, identity, misread)
 
-    def _unsure_values(self, concept: int, counts: Array) -> tuple[int, ...]:
+    def _without_a_proven_fault(self, concept: int, counts: Array) -> Behaviour:
+        """That no fault is proven does not make an output intended: its scores must not say otherwise."""
+        totals, wrong = counts.sum(axis=1), counts.sum(axis=1) - counts.diagonal()
+        is_suspect = self._is_suspect(wrong, totals)
+        own = self._confusions[concept]
+        is_suspect_overall = self._is_suspect(own.sum() - own.trace(), own.sum())
+        is_suspect_overall |= raises_doubt(wrong.sum(), totals.sum(), self._noise)
+        unsure = tuple(np.flatnonzero(is_suspect | self._lacks_rows(concept, counts)).tolist())
+        finding: ConceptFinding = "unknown" if unsure or is_suspect_overall else "intended"
+        return Behaviour(finding, concept, np.arange(len(counts)), unsure, bool(is_suspect.any() or is_suspect_overall))
+
+    def _is_suspect(self, wrong: Array, totals: Array) -> Array:
+        is_worse = stands_out(wrong, totals, self._all_wrong, self._all_values, self._noise, self._tests) & (wrong > 1)
+        return np.asarray(is_worse | raises_doubt(wrong, totals, self._noise))
+
+    def _lacks_rows(self, concept: int, counts: Array) -> Array:
         """The values that are not shown to be read as themselves, but for those that neither training nor rows miss."""
         totals, right = counts.sum(axis=1), counts.diagonal()
         trained = self._sample.training_values[concept][: len(counts)]
         is_all_there_is = (totals >= trained) & (trained < self._noise * trained.sum()) & (2 * right >= totals)
         is_beside_the_point = (trained == 0) & ((2 * right > totals) | (totals == 0))
-        is_sure = is_settled(right, totals, self._noise) | is_all_there_is | is_beside_the_point
-        return tuple(np.flatnonzero(~is_sure | raises_doubt(totals - right, totals, self._noise)).tolist())
+        return np.asarray(~(is_settled(right, totals, self._noise) | is_all_there_is | is_beside_the_point))
 
     def _errs_beyond(self, counts: Array, table: Array, rate: float) -> bool:
         """On some value, or on all together."""

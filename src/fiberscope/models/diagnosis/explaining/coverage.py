@@ -11,6 +11,7 @@ from fiberscope.models.diagnosis.explaining.by_concept import Behaviour
 from fiberscope.models.diagnosis.explaining.by_head import HeadFit
 from fiberscope.models.diagnosis.explaining.misreadings import Misreadings
 from fiberscope.models.diagnosis.reading.labels import RowLabels
+from fiberscope.models.diagnosis.reading.outputs import Outputs
 from fiberscope.models.diagnosis.sample import Sample
 from fiberscope.task.concepts import BLANK
 from fiberscope.util.arrays import Array
@@ -19,16 +20,19 @@ from fiberscope.util.phrases import names_text
 # A state with this part of `noise` as its share of training is common: it needs rows of its own.
 _COMMON = 1 / 4
 _STANDARD_DEVIATIONS = 3
+_MOST_STATES_TO_SHOW = 100_000  # nobody annotates rows for nine in ten of more
 
 
 class Coverage:
-    def __init__(self, sample: Sample, labels: RowLabels, noise: float) -> None:
+    def __init__(self, sample: Sample, outputs: Outputs, labels: RowLabels, noise: float) -> None:
         self._sample, self._noise = sample, noise
+        wrong, values = outputs.wrong_values
+        self._error_rate = wrong / max(values, 1)
         by_class = self._shown_by_class(labels)
         # Those of the rows' states that training sees, and that have no other rows to speak for them.
         self._stand_alone = sample.state_is_observed & ~np.append(by_class, False)[sample.training_places]
         shown = int(sample.state_weights[self._stand_alone].sum() + sample.training.weights[by_class].sum())
-        self.unshown_share = 1 - shown / sample.training_size
+        self.unshown_share = (sample.training_size - shown) / sample.training_size
 
     def _shown_by_class(self, labels: RowLabels) -> Array:
         """An image whose own attributes are in no row of a class table still shows the row of its class."""
@@ -44,19 +48,24 @@ class Coverage:
         """`plain` tests the identity, and `fit` is that of the declared heads unless they are joint."""
         concepts = self._sample.task.concepts
         unknown = [name for name, own in zip(concepts.names, behaviours, strict=True) if own.finding == "unknown"]
+        if suspects := [name for name, own in zip(concepts.names, behaviours, strict=True) if own.is_suspect]:
+            return f"more errors than noise allows show in {names_text(suspects, 4)}, but in too few rows to be sure"
+        if self._error_rate > self._noise:
+            return f"{self._error_rate:.1%} of the concept values are wrong, in too few rows to tell it from noise"
         if unknown:
             return f"no fault shows, but there are too few rows to judge {names_text(unknown, 4)}"
         if plain.doubtful_row is not None or (fit and fit.has_doubtful_cell):
-            return "some states are misread more often than others, in too few rows to tell it from noise"
-        if fit and self._has_every_cell(fit) and self._could_be_drawn_at_random():
+            return "some combinations are misread more often than others, in too few rows to tell it from noise"
+        if fit and self._has_every_cell(fit) and (self.unshown_share < self._noise or self._sample_will_do()):
             return None
         if self.unshown_share >= self._noise:
-            return f"no fault shows, but {_percent(self.unshown_share)} of training is on states that no row has"
+            share = _percent(self.unshown_share)
+            return f"no fault shows, but {share} of training is on combinations of concept values that no row has"
         common = self._common_states()
         thin = common[self._sample.state_sizes[common] < lead_needed(self._noise)]
         thin_share = int(self._sample.state_weights[thin].sum()) / self._sample.training_size
         if self.unshown_share + thin_share >= self._noise or self._is_read_as_another(common, plain):
-            return "no fault shows, but some states that are common in training have too few rows"
+            return "no fault shows, but some combinations that are common in training have too few rows"
         return None
 
     def _has_every_cell(self, fit: HeadFit) -> bool:
@@ -67,14 +76,19 @@ class Coverage:
             for votes, settled, is_needed, needed in heads
         )
 
-    def _could_be_drawn_at_random(self) -> bool:
-        """Heads that see one slot each read new states as they read these, so a fair sample of training will do.
+    def _sample_will_do(self) -> bool:
+        """Whether the rows are a fair sample of a task that gives no training data, and has too many states to show.
 
-        In a fair sample, the states with one row are as large a share as those with none (Good and Turing).
+        Heads that see one slot each read new states as they read these. In a fair sample, the states with one row are
+        as large a share as those with none (Good and Turing).
         """
         task = self._sample.task
-        if task.concepts.has_any_length and task.data is None:  # the states are endless, and none is said to be common
+        if task.data is not None:
+            return False
+        if task.concepts.has_any_length:  # the states are endless, and none is said to be common
             return True
+        if self._sample.training_size <= _MOST_STATES_TO_SHOW:
+            return False
         sizes = self._sample.state_sizes[self._sample.state_is_observed]
         once, twice = int((sizes == 1).sum()), int((sizes == 2).sum())
         estimate = once + _STANDARD_DEVIATIONS * math.sqrt(once + 2 * twice)

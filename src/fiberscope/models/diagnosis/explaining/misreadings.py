@@ -8,7 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from fiberscope.models.diagnosis.chance import DOUBT, STEADY, binomial_tail, exceeds, is_unlikely, uneven_tail
+from fiberscope.models.diagnosis.chance import (
+    DOUBT,
+    STEADY,
+    binomial_tail,
+    exceeds,
+    is_unlikely,
+    stands_out,
+    uneven_tail,
+)
 from fiberscope.models.diagnosis.columns import cross_table
 from fiberscope.models.diagnosis.sample import Sample
 from fiberscope.results.diagnoses import Pool
@@ -21,6 +29,7 @@ _MOST_KEPT_ROWS = 2000  # of one misreading; they are evenly spaced
 _TIMES_THE_ERRORS = 3
 _NEARLY_ALL = 0.8
 _FEWEST_ROWS_FOR_A_PATTERN = 3
+_TIMES_THE_RATE = 2  # a spoilt row has so many times the model's usual share of wrong values, and more than noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,26 +80,28 @@ class Misreadings:
         self._pools, self._noise = pools, noise
         self._sample = sample = pools.sample
         self.found: list[Misreading] = []
-        self.is_wrong = np.zeros(len(expected), dtype=bool)  # by row, on any concept
+        self.in_training: list[Misreading] = []  # the parts of those that training sees, where they exceed noise too
         self.dissent = np.zeros(len(sample.states), dtype=np.int64)  # by state, on the concept that has most
         self.is_misread = np.zeros(len(sample.states), dtype=bool)  # by state
         self.doubtful_row: int | None = None  # of a state that is worse than its like, though perhaps within noise
         self.is_uneven = False  # some state or pool is worse than the other rows with the same value
         self._state_tests = int((sample.state_sizes > 1).sum()) * len(sample.sizes)
         self._lost_concepts = np.zeros(len(sample.states), dtype=np.int64)
-        wrong_values = 0
+        wrong_values = np.zeros(len(expected), dtype=np.min_scalar_type(len(sample.sizes)))  # by row
         for concept in range(len(sample.sizes)):
             check_time()
-            rows = np.flatnonzero(sample.predicted[:, concept] != expected[:, concept])
-            self.is_wrong[rows] = True
-            wrong_values += len(rows)
+            is_wrong = sample.predicted[:, concept] != expected[:, concept]
+            rows = np.flatnonzero(is_wrong)
+            wrong_values += is_wrong
             if len(rows):
                 by_pool = pools.tally(concept, rows)
                 self._test_pools(concept, rows, by_pool)
                 self._test_states(concept, rows, by_pool[0])
-        if wrong_values:
+        self.is_wrong = wrong_values > 0  # by row, on any concept
+        if self.is_wrong.any():
             self._test_whole_rows()
-            self._doubt_whole_states(wrong_values / expected.size)
+            self._doubt_whole_states(wrong_values.sum() / expected.size)
+            self._doubt_spoilt_rows(wrong_values / len(sample.task.concepts.predicted))
 
     def __bool__(self) -> bool:
         return bool(self.found)
@@ -107,11 +118,24 @@ class Misreadings:
                 pool = int(by_value[:, value].argmax())
                 own = pools.within(pool, rows[true == value])
                 self.found.append(Misreading.of(pools.names[pool], concept, own, sizes[pool, value]))
+                if pools.names[pool] == "all":
+                    self._keep_the_seen(concept, own, self._sample.true[:, concept] == value)
         elif overall.any():
             pool = int(overall.argmax())
             self.found.append(Misreading.of(pools.names[pool], concept, pools.within(pool, rows), sizes[pool].sum()))
+            if pools.names[pool] == "all":
+                self._keep_the_seen(concept, rows, True)
         if by_value.any() or overall.any():
             self.is_uneven |= bool(is_unlikely(uneven_tail(wrong, sizes, wrong[0], sizes[0]), tests).any())
+        for pool, value in np.argwhere(stands_out(wrong, sizes, wrong[0], sizes[0], self._noise, tests))[:1].tolist():
+            self._doubt_rows(pools.within(pool, rows[self._sample.true[:, concept][rows] == value]))
+
+    def _keep_the_seen(self, concept: int, wrong_rows: Array, is_among: Array | bool) -> None:
+        """No error outside training breaks a label there, so those errors must not outvote the ones that do."""
+        is_observed = self._sample.is_observed
+        seen, out_of = wrong_rows[is_observed[wrong_rows]], int(np.count_nonzero(is_observed & is_among))
+        if self._noise * out_of < len(seen) < len(wrong_rows):
+            self.in_training.append(Misreading.of("seen", concept, seen, out_of))
 
     def _test_states(self, concept: int, rows: Array, wrong_by_value: Array) -> None:
         sample = self._sample
@@ -152,6 +176,26 @@ class Misreadings:
         tails = binomial_tail(self._lost_concepts[states], len(self._sample.sizes), one_concept)
         self._doubt(states[is_unlikely(tails, self._state_tests, DOUBT)], np.flatnonzero(self.is_wrong))
 
+    def _doubt_spoilt_rows(self, wrong_shares: Array) -> None:
+        """Noise may spoil a whole row at once, so it is rows that are counted, and they must gather in one place."""
+        sample, pools = self._sample, self._pools
+        rows = np.flatnonzero(wrong_shares > max(self._noise, _TIMES_THE_RATE * wrong_shares.mean()))
+        spoilt, sizes = pools.tally(0, rows).sum(axis=1), pools.sizes[0].sum(axis=1)
+        is_above_noise = pools.members @ np.bincount(pools.kind_of_row, wrong_shares) > self._noise * sizes
+        is_worse = stands_out(spoilt, sizes, len(rows), sizes[0], self._noise, len(sizes))
+        for pool in np.flatnonzero(is_above_noise & is_worse).tolist():
+            self._doubt_rows(pools.within(pool, rows))
+        by_state = np.bincount(sample.state_of[rows], minlength=len(sample.states))
+        states = np.flatnonzero(by_state > STEADY * sample.state_sizes)
+        is_worse = stands_out(
+            by_state[states], sample.state_sizes[states], len(rows), sizes[0], self._noise, len(by_state)
+        )
+        self._doubt(states[is_worse], rows)
+
+    def _doubt_rows(self, rows: Array) -> None:
+        if self.doubtful_row is None:
+            self.doubtful_row = int(rows[0])
+
     def _doubt(self, states: Array, wrong_rows: Array) -> None:
         if len(states) and self.doubtful_row is None:
-            self.doubtful_row = int(wrong_rows[(self._sample.state_of[wrong_rows] == states[0]).argmax()])
+            self._doubt_rows(wrong_rows[self._sample.state_of[wrong_rows] == states[0]])

@@ -14,6 +14,7 @@ import numpy as np
 from fiberscope.models.diagnosis.chance import STEADY, exceeds
 from fiberscope.models.diagnosis.explaining.by_concept import behaviours_of
 from fiberscope.models.diagnosis.explaining.by_head import HeadFit
+from fiberscope.models.diagnosis.explaining.by_label import against_other_rows, against_own_labels
 from fiberscope.models.diagnosis.explaining.by_state import ENOUGH_STATES, StateFit
 from fiberscope.models.diagnosis.explaining.coordination import coordinated_rows
 from fiberscope.models.diagnosis.explaining.coverage import Coverage
@@ -32,7 +33,7 @@ from fiberscope.util.errors import TaskError
 # Noise on the other concepts breaks the label of some rows with a harmless error, but hardly of more than these.
 _HARM_BY_NOISE = 1 / 4
 
-_BEYOND_THE_HEADS = "its errors are systematic and keep the labels, but the declared heads cannot make them"
+_BEYOND_THE_HEADS = "its errors are systematic and keep the labels of training, but the declared heads cannot make them"
 _TOO_MANY_ERRORS = "it misreads concepts more often than noise allows"
 _FAULT_OF_UNKNOWN_KIND = "it is not the intended one, but the rows do not show whether its errors break labels"
 
@@ -51,11 +52,11 @@ class Inquiry:
     """The tests of one model. Each is made when it is first needed."""
 
     def __init__(self, sample: Sample, outputs: Outputs, labels: RowLabels, noise: float) -> None:
-        self.sample, self._labels, self._noise = sample, labels, noise
+        self.sample, self._outputs, self._labels, self._noise = sample, outputs, labels, noise
         self._heads = sample.task.architecture
         self._is_joint = has_joint_heads(sample.task)
         self.behaviours = behaviours_of(sample, outputs, labels, noise)
-        self.coverage = Coverage(sample, labels, noise)
+        self.coverage = Coverage(sample, outputs, labels, noise)
         self.pools = Pools(sample)
 
     @cached_property
@@ -90,11 +91,11 @@ class Inquiry:
 
     def judge(self) -> Judgement:
         if not self._departs_from_the_identity and not len(self._coordinated):
-            return self._with_own_labels(self._without_a_fault())
+            return self._with_labels(self._without_a_fault())
         for explanation in self._explanations():
             if explanation.explains(self.behaviours):
-                return self._with_own_labels(self._of_a_map(explanation))
-        return self._with_own_labels(self._without_a_map())
+                return self._with_labels(self._of_a_map(explanation))
+        return self._with_labels(self._without_a_map())
 
     def _without_a_fault(self) -> Judgement:
         explanation = self._unwired or self.by_state
@@ -193,7 +194,7 @@ class Inquiry:
 
     def _error_groups(self) -> list[Misreading]:
         """The rows of each proven fault."""
-        sample, groups = self.sample, list(self.plain.found)
+        sample, groups = self.sample, self.plain.found + self.plain.in_training
         if not groups and self._declared:
             groups = self._declared.split_cells()
         for concept, behaviour in enumerate(self.behaviours):
@@ -226,21 +227,20 @@ class Inquiry:
         readings = sample.commonest_readings(np.arange(len(sample.states)))
         return not Misreadings(self.pools, readings[sample.state_of], self._noise)
 
-    def _with_own_labels(self, found: Judgement) -> Judgement:
-        """A shortcut is expected to give wrong labels on the states that training does not see."""
-        labels, sample = self._labels, self.sample
-        rows = labels.is_checkable.copy()
-        if found.verdict == "not_optimal" or not rows.any():
+    def _with_labels(self, found: Judgement) -> Judgement:
+        """No verdict stands against the labels."""
+        if found.verdict == "not_optimal":
             return found
-        if found.verdict in ("shortcut", "outside_architecture"):
-            rows[sample.rows[~sample.is_observed & ~labels.is_off_the_table[sample.rows]]] = False
-        wrong = np.flatnonzero(rows & labels.own_is_wrong)
-        if exceeds(len(wrong), rows.sum(), self._noise):
-            reason = f"its own labels are wrong on {len(wrong):,} of {rows.sum():,} rows, more than noise allows"
-            return replace(found, verdict="not_optimal", reason=reason, reading=None, row=int(wrong[0]))
-        if found.verdict == "intended" and len(wrong) > self._noise * rows.sum():
-            reason = f"its own labels are wrong on {len(wrong):,} of {rows.sum():,} rows, too few to tell it from noise"
-            return replace(found, verdict="undetermined", reason=reason, row=int(wrong[0]))
+        sample, labels, noise = self.sample, self._labels, self._noise
+        misreads = found.verdict in ("shortcut", "outside_architecture")
+        objections = [against_own_labels(sample, labels, noise, in_training_only=misreads)]
+        if not misreads:
+            objections.append(against_other_rows(sample, self._outputs, labels, noise))
+        for objection in sorted(filter(None, objections), key=lambda own: not own.is_proven):
+            if objection.is_proven:
+                return replace(found, verdict="not_optimal", reason=objection.reason, reading=None, row=objection.row)
+            if found.verdict == "intended":
+                return replace(found, verdict="undetermined", reason=objection.reason, row=objection.row)
         return found
 
     def _plainest(self, rows: Array) -> int | None:

@@ -112,7 +112,7 @@ def _certain_scores(scores: Predictions, concept: int, size: int) -> Array:
     certain = np.eye(size) if given.ndim > 1 else np.arange(2.0)
     if not scores.are_logs:
         return certain
-    certain, (likeliest, _) = _LOGIT_OF_AN_UNUSED_VALUE * (2 * certain - 1), scores.likeliest(concept)
+    certain, likeliest = _LOGIT_OF_AN_UNUSED_VALUE * (2 * certain - 1), scores.likeliest(concept)
     margins = abs(given) if given.ndim == 1 else given.max(axis=1) - given.mean(axis=1)
     for value in np.unique(likeliest).astype(int).tolist():
         rows = np.flatnonzero(likeliest == value)

@@ -76,7 +76,7 @@ def leakage(concepts: Concepts, outputs: Outputs, kinds: Array) -> Leakage:
         name, true = concepts.names[concept], outputs.real[0][:, concept][rows]
         if true.max() == BLANK or concepts.sizes[concept] > _MOST_SCORED_VALUES:
             continue
-        views = [_excess(targets, true, codes) for codes in _binned(outputs.marginal(concept, rows))]
+        views = [_excess(targets, true, codes) for codes in _binned(outputs.scores.log_marginal(concept, rows))]
         excess, log_chance = (np.array(own) for own in zip(*views, strict=True))
         is_real = excess >= LEAST_LEAK
         by_concept[name] = float(excess[:, 0].max())
@@ -101,13 +101,18 @@ def leakage(concepts: Concepts, outputs: Outputs, kinds: Array) -> Leakage:
     )
 
 
-def _binned(probabilities: Array) -> Iterator[Array]:
+def _binned(logs: Array) -> Iterator[Array]:
     """Views of an output as a code for each row: its likeliest value, and the quartile of one score given that."""
-    likeliest, size = probabilities.argmax(axis=1), probabilities.shape[1]
-    scores = probabilities.T if 2 < size <= _MOST_SCORE_COLUMNS else [probabilities.max(axis=1)]
+    likeliest, size = logs.argmax(axis=1), logs.shape[1]
+    scores = logs.T
+    if size == 2:  # the smaller probability, since the larger one rounds to 1
+        scores = np.minimum(*scores)[None]
+    elif not 2 < size <= _MOST_SCORE_COLUMNS:
+        others = np.where(np.arange(size) == likeliest[:, None], -np.inf, logs)
+        scores = np.logaddexp.reduce(others, axis=1)[None]
     starts, counts = np.searchsorted(np.sort(likeliest), likeliest), np.bincount(likeliest)[likeliest]
     for score in scores:
-        keys = 2 * likeliest + score.astype(float)
+        keys = 2 * likeliest + 1 / (1 - score.astype(float))  # the scores in their order, between 0 and 1
         rank = np.searchsorted(np.sort(keys), keys) - starts  # equal scores share a rank, and so a bin
         yield likeliest * _BINS + rank * _BINS // counts
 

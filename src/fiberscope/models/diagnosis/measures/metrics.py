@@ -10,6 +10,7 @@ from fiberscope.logic.expressions.operators import SKIPPED
 from fiberscope.models.diagnosis.columns import cross_table, group_states, take_rows
 from fiberscope.models.diagnosis.reading.labels import RowLabels, are_known, are_right
 from fiberscope.models.diagnosis.reading.outputs import LabelColumns, Outputs
+from fiberscope.models.likelihood.predictions import Predictions
 from fiberscope.results.diagnoses import ConceptScores, Scores
 from fiberscope.task.concepts import BLANK
 from fiberscope.task.task import Task
@@ -32,16 +33,9 @@ def concept_scores(task: Task, outputs: Outputs) -> dict[str, ConceptScores]:
     for number, (concept, confusion) in enumerate(zip(task.concepts, outputs.confusions, strict=True)):
         if concept.known or not confusion.any():
             continue
-        error = (
-            None
-            if outputs.scores is None
-            else _calibration_error(outputs.real[0][:, number], *outputs.scores.likeliest(number))
-        )
-        values, actual, claimed = (
-            [shown(value) for value in concept.real_values],
-            confusion.sum(axis=1),
-            confusion.sum(axis=0),
-        )
+        error = None if outputs.scores is None else _calibration_error(outputs, outputs.scores, number)
+        values = [shown(value) for value in concept.real_values]
+        actual, claimed = confusion.sum(axis=1), confusion.sum(axis=0)
         hits, is_present = confusion.diagonal(), actual + claimed > 0
         weakest = int(np.where(is_present, hits / np.maximum(actual + claimed, 1), np.inf).argmin())
         found[concept.name] = ConceptScores(
@@ -126,9 +120,12 @@ def _scores(
     )
 
 
-def _calibration_error(true: Array, likeliest: Array, confidence: Array) -> float:
+def _calibration_error(outputs: Outputs, scores: Predictions, concept: int) -> float:
     """The gap between the confidence in the likeliest value and its accuracy, averaged over bins of equal width."""
+    true, confidence = outputs.real[0][:, concept], scores.confidence(concept)
+    # The likeliest state of joint scores need not have each concept's likeliest value.
+    likeliest = outputs.predicted[:, concept] if scores.joint is None else scores.likeliest(concept)
     if true.min() == BLANK:
         true, likeliest, confidence = (column[true != BLANK] for column in (true, likeliest, confidence))
-    bins = np.ceil(confidence * CALIBRATION_BINS).astype(np.intp).clip(1, CALIBRATION_BINS)
+    bins = np.ceil(confidence * CALIBRATION_BINS).clip(1, CALIBRATION_BINS).astype(np.uint8)
     return float(abs(np.bincount(bins, confidence - (likeliest == true))).sum() / len(true))

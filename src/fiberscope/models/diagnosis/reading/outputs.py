@@ -84,6 +84,13 @@ class Outputs:
         columns = zip(self.real[0].T, self.real[1].T, self.real_sizes, strict=True)
         return [cross_table(true, size, predicted, size) for true, predicted, size in columns]
 
+    @cached_property
+    def wrong_values(self) -> tuple[int, int]:
+        """Of the true values that the model predicts: how many it gets wrong, and how many there are."""
+        tables = [self.confusions[concept] for concept in self.concepts.predicted]
+        values = sum(int(counts.sum()) for counts in tables)
+        return values - sum(int(counts.trace()) for counts in tables), values
+
     def marginal(self, concept: int, rows: Array) -> Array:
         """The probabilities of a concept's values. A plain value is certain."""
         if self.scores is not None:

@@ -194,7 +194,7 @@ class _Reader:
             values[:, members] = scores.likeliest_states()
         else:
             for place, member in enumerate(members):
-                values[:, member] = scores.likeliest(place)[0]
+                values[:, member] = scores.likeliest(place)
         return Predicted(values, scores, steps)
 
     def _blank_rows(self, count: int) -> Array:

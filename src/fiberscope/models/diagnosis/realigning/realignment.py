@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from fiberscope.models.diagnosis.realigning.by_cell import identified_by_cell
 from fiberscope.models.diagnosis.realigning.by_concept import identified_by_concept
 from fiberscope.models.diagnosis.realigning.identification import Identification
 from fiberscope.models.diagnosis.sample import Sample, has_joint_heads
+from fiberscope.models.likelihood.backends import Tensor
 from fiberscope.models.likelihood.passing import passed_through
 from fiberscope.results.diagnoses import Gain, RealignmentResult
 from fiberscope.task.concepts import BLANK, Concepts
@@ -44,7 +44,7 @@ class Realignment(RealignmentResult):
     _predicted: Array
     _undo: Map  # a permutation that undoes all that can be
 
-    def correct(self, predictions: PredictionSource, *, holds: Holds = "values", partial: bool = False) -> Any:
+    def correct(self, predictions: PredictionSource, *, holds: Holds = "values", partial: bool = False) -> Tensor:
         """The model's outputs, corrected. Values come back as an array of rows, and scores in the shape given.
 
         Scores come back as a joint distribution only if the map changes one concept according to another. Without a
@@ -116,6 +116,8 @@ def _identify(task: Task, outputs: Outputs) -> Identification:
     is_wide = math.prod(sample.sizes) > _FEW_STATES and (task.label_layer == "learned" or not sample.harmless.all())
     if len(sample.true) and not (has_joint_heads(task) and (is_wide or len(sample.true) > _FEW_ROWS)):
         by_cell = identified_by_cell(inquiry.pools)
+        if not by_cell.undo.size and any(behaviour.finding == "weak" for behaviour in inquiry.behaviours):
+            by_cell = replace(by_cell, is_one_map=False)  # the identity must not pass for all that the model does
         if by_cell.is_whole and len(sample.true) == len(outputs.annotated_rows):
             return by_cell
     by_concept, rest = identified_by_concept(inquiry, outputs), inquiry.by_state
@@ -140,6 +142,9 @@ def _result(task: Task, outputs: Outputs, found: Identification) -> Realignment:
         undo, after = Relabeling.identity(found.architecture), before
     is_identified = found.is_whole and helps
     is_ready = is_identified or (found.by_concept and undo.size > 0 and not found.unread)
+    # An output may be taken for a concept that is nearly equal to its own, and yet come out right.
+    is_repaired = (after > before) & (after >= (1 - DEFAULT_NOISE) * annotated)
+    repaired = {task.concepts.names[k] for k in np.flatnonzero(is_repaired).tolist()}
     true, predicted = outputs.annotated
     rejected = int((found.relabeling.apply(true) != predicted).any(axis=1).sum()) if found.known.wiring else 0
     return Realignment(
@@ -162,7 +167,7 @@ def _result(task: Task, outputs: Outputs, found: Identification) -> Realignment:
             task.concepts.names[k]: Gain(float(before[k] / annotated[k]), float(after[k] / annotated[k]))
             for k in np.flatnonzero(before != after).tolist()
         },
-        beyond_repair=found.unread + found.weak,
+        beyond_repair=tuple(name for name in found.unread + found.weak if name not in repaired),
         stops=() if found.stop is None else (found.stop,),
         _true=outputs.true,
         _predicted=outputs.predicted,
