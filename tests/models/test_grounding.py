@@ -151,6 +151,7 @@ def test_it_never_settles_on_nonsense(task, fault):
         result = own._replace(labels=rng.permutation(own.labels)).ground()
     assert "labels_do_not_fit" in result.obstacles
     assert not result.asking_helps
+    assert np.median(result.confidence) < 0.7
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -176,6 +177,7 @@ def test_it_survives_a_wrong_answer(even_odd, name, wrong):
     assert own.accuracy(result) > 0.995
     assert [(answer.example, answer.concept) for answer in result.doubted] == [asked[wrong]]
     assert (result.annotated >= 0).sum() == len(asked) - 1
+    assert "DOUBTED" in fs.to_html(result)
 
 
 def test_it_survives_wrong_and_missing_labels(even_odd):

@@ -40,7 +40,7 @@ def register(commands: Commands) -> None:
     add("--seed", type=_whole, metavar="N", help="the same seed gives the same questions (default: 0)")
     add("--time-limit", type=float, metavar="SECONDS", help="give up after so long (default: never)")
     add("--json", action="store_true", help="print one JSON object")
-    add("--verbose", action="store_true", help="show each stage")
+    add("--verbose", action="store_true", help="show what is studied, and each search for namings")
     add_html(command)
 
 

@@ -56,7 +56,7 @@ def read_annotations(given: Any, concepts: Concepts, is_present: Array) -> dict[
         if given is None:
             return {}
         if isinstance(given, Mapping) and all(isinstance(key, tuple) and len(key) == 2 for key in given):
-            return dict(_answer(*key, value, concepts, is_present) for key, value in given.items())
+            return dict(_answer(example, name, value, concepts, is_present) for (example, name), value in given.items())
         if isinstance(given, np.ndarray | list | tuple):
             return answers_in_table(as_table(given, concepts.names), concepts, is_present)
         return answers_in_table(as_table(given, (), [DATA_ROW, *concepts.names]), concepts, is_present)

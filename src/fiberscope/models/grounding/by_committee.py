@@ -163,7 +163,7 @@ class ByCommittee:
         chance, gain, row = np.concatenate(chances), np.concatenate(gains), np.concatenate(rows)
         counts = np.concatenate([own.sum(1) for own in self._votes])
         places: list[Place] = []
-        is_free = ~self._is_asked.all(0)
+        is_free = np.asarray(~self._is_asked.all(0))
         for _ in range(min(most, is_free.sum())):
             example = int(np.where(is_free, (1 + counts[row]) ** -1.5 @ gain, -1).argmax())
             is_free[example] = False

@@ -19,6 +19,7 @@ from fiberscope.models.grounding.sample import Answers, Place, Sample
 from fiberscope.models.grounding.settling import Naming, Review, label_fit, likeliest
 from fiberscope.models.likelihood.evidence import Evidence
 from fiberscope.results.groundings import Obstacle
+from fiberscope.util import log
 from fiberscope.util.arrays import Array
 from fiberscope.util.progress import announce
 
@@ -53,6 +54,9 @@ def group_counts(wiring: Wiring) -> list[int]:
 
 
 def can_be_grouped(wiring: Wiring) -> bool:
+    """Not joint heads either, where an answer about one concept would serve for one combination of the others only."""
+    if wiring.architecture.is_joint and len(wiring.outputs) > 1:
+        return False
     if any(head.size > _MOST_CELLS for head in wiring.architecture.heads):
         return False
     counts = group_counts(wiring)
@@ -205,7 +209,7 @@ class ByGroups:
         has_room = all(len(items) >= 2 * _FEWEST_IN_A_GROUP * len(groups.ties) for groups, items in pairs)
         if not has_room or self._splits == _MOST_SPLITS or 2 * len(self._table) > _MOST_ENTRIES:
             return False
-        is_mixed = self._borders.overlap or self._borders.misses >= _MISSES_BEFORE_SPLITTING
+        is_mixed = self._borders.overlap or (self._borders.misses >= _MISSES_BEFORE_SPLITTING and not self._splits)
         return is_mixed and "labels_do_not_fit" not in self._review.obstacles
 
     def _search(self, samplers: int) -> None:
@@ -219,6 +223,9 @@ class ByGroups:
         # If a naming tells the values apart but misnames them, the truth is one of its relabelings.
         self._add(table.search_joined(table.cells(self._population.most_telling), votes, samplers, rng))
         self._add(table.polish(self._population.namings[:_POLISHED], votes, rng))
+        log.note(
+            f"{len(table)} entries named; the best naming explains {self._population.accuracies[0]:.1%} of the labels"
+        )
 
     def _add(self, *namings: Array) -> None:
         self._keep(np.concatenate([self._population.namings, *namings]))

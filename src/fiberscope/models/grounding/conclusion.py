@@ -37,23 +37,27 @@ def conclude(study: Study, batch: int) -> Grounding:
     shapes = [slots[0].shape[1:] for slots in study.dealt.inputs]
     reader = Reader(study.wiring, shapes, sample.embeddings, review.bases, review.coefficients)
     indices, confidence = _read_everything(study, review, reader)
+    fit = label_fit(sample, study.sampled_evidence, likeliest(review.beliefs.readings))
+    by_chance = 1 / np.array(study.wiring.concepts.sizes, dtype=np.float32)
+    confidence = np.where(study.dealt.is_present, np.maximum(fit.credit * confidence, by_chance), 1)
     check = spot_check(study.spot_places, study.answers, indices) if study.spot_places else None
     is_refuted = refutes(study.spot_places, study.answers, indices)
-    doubted = {place: value for place, value in study.used.items() if value not in (CANNOT_TELL, indices[place])}
-    annotated = np.full(indices.shape, CANNOT_TELL)
-    for place, value in study.answers.items():
-        if value != CANNOT_TELL and place not in doubted:
-            annotated[place], indices[place], confidence[place] = value, value, 1
     summary = _Summary(study, review)
     questions = tuple(map(summary.question, places))
-    values, rivals = tuple(summary.values()), tuple(map(summary.rival, review.rivals[:_MOST_RIVALS]))
+    doubted = {place: value for place, value in study.used.items() if value not in (CANNOT_TELL, indices[place])}
     doubts = tuple(summary.answer(place, value, indices[place]) for place, value in doubted.items())
-    fit = label_fit(sample, study.sampled_evidence, likeliest(review.beliefs.readings))
+    annotated = np.full(indices.shape, CANNOT_TELL)
+    for place, value in study.answers.items():
+        if place in doubted:  # the user may well be right, so it stands, but nothing is trained on it
+            indices[place], confidence[place] = value, 1 - confidence[place]
+        elif value != CANNOT_TELL:
+            annotated[place], indices[place], confidence[place] = value, value, 1
+    values, rivals = tuple(summary.values()), tuple(map(summary.rival, review.rivals[:_MOST_RIVALS]))
     return Grounding(
         task=study.task.name,
         heads=study.task.architecture.declaration(study.task.concepts),
         method="groups" if study.is_grouped else "committee",
-        obstacles=(*(["spot_check"] if is_refuted else []), *review.obstacles),
+        obstacles=("spot_check", *review.obstacles) if is_refuted else tuple(review.obstacles),
         questions=questions,
         asking_helps=bool(questions) and study.learner.asking_helps(),
         label_accuracy=fit.accuracy,
@@ -81,9 +85,13 @@ def _read_everything(study: Study, review: Review, reader: Reader) -> tuple[Arra
     sample, beliefs = study.sample, review.beliefs
     shape = study.dealt.is_present.shape
     indices, confidence = np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=np.float32)
+    sure = [
+        np.minimum(posterior.max(0), 1 - errors) * agreement
+        for posterior, errors, agreement in zip(beliefs.posteriors, review.errors, review.agreement, strict=True)
+    ]
     for concept, (output, items) in enumerate(zip(study.wiring.output_of, sample.items_of, strict=True)):
         indices[sample.examples, concept] = beliefs.posteriors[output].argmax(0)[items]
-        confidence[sample.examples, concept] = (beliefs.posteriors[output].max(0) * review.agreement[output])[items]
+        confidence[sample.examples, concept] = sure[output][items]
     agreement = [  # by value
         (value_shares(sample, output, values, own) + 1e-9) / (value_shares(sample, output, values) + 2e-9)
         for output, (values, own) in enumerate(zip(likeliest(beliefs.posteriors), review.agreement, strict=True))
@@ -96,8 +104,7 @@ def _read_everything(study: Study, review: Review, reader: Reader) -> tuple[Arra
             posterior = softmax(logits[concept] + label_logs(ratios, beliefs.wrong_labels))
             indices[part, concept] = values = posterior.argmax(0)
             confidence[part, concept] = posterior.max(0) * agreement[study.wiring.output_of[concept]][values]
-    is_present = study.dealt.is_present
-    return np.where(is_present, indices, study.wiring.concepts.sizes), np.where(is_present, confidence, 1)
+    return np.where(study.dealt.is_present, indices, study.wiring.concepts.sizes), confidence
 
 
 class _Summary:

@@ -37,7 +37,7 @@ class PictureShape:
 def possible_picture(shape: tuple[int, ...], leading_colour: bool) -> PictureShape | None:
     """How an input of this shape would be a picture. With `leading_colour`, (3, height, width) is a single one."""
     if len(shape) >= 3 and shape[-1] in (1, 3, 4):
-        found = PictureShape(*shape[-3:])
+        found = PictureShape(shape[-3], shape[-2], shape[-1])
     elif len(shape) >= 3 and shape[-3] == 3 and leading_colour:
         found = PictureShape(shape[-2], shape[-1], 3, channels_first=True)
     elif len(shape) >= 2:

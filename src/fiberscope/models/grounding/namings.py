@@ -26,7 +26,7 @@ _MISREAD = 0.1  # the floor under the label's likelihood ratio, for the examples
 
 _EXAMPLES_FOR_A_STEP = 40
 _EXAMPLES_FOR_A_LAST_STEP = 256
-_SHARPNESS = 10, 100  # the range of the samplers' inverse temperatures
+_SOFTEST, _SHARPEST = 10, 100  # the range of the samplers' inverse temperatures
 _SWEEPS = 2
 _DISTRUST = 0.3  # the share of samplers that set one answer aside
 _OPEN_WITHIN = 0.05  # nats for each example: the labels leave an entry open if another value fits as well as that
@@ -107,7 +107,7 @@ class Table:
         if len(answered := np.flatnonzero(votes.any(1))):
             distrusting = np.flatnonzero(rng.random(count) < _DISTRUST)
             pulls[distrusting, rng.choice(answered, len(distrusting))] = 0
-        sharpness = np.exp(rng.uniform(*np.log(_SHARPNESS), (count, 1)))
+        sharpness = _SOFTEST * (_SHARPEST / _SOFTEST) ** rng.random((count, 1))
         namings = self._grow(pulls, sharpness, rng)
         for sweep in range(_SWEEPS):
             self._sweep(namings, pulls, sharpness * 2**sweep, _EXAMPLES_FOR_A_STEP, rng)

@@ -88,7 +88,7 @@ class Population:
         is_material = self._by_output(differences * ~self.is_open).max(1) > MATERIAL
         is_in_play = (self._fits >= self._fits[0] - _BAND) | (self._merits >= self._merits[0] - _BAND)
         is_in_play &= self._contradicted < self._contradicted[0] + _REFUTED_BY
-        return [int(rival) for rival in np.flatnonzero(is_material & is_in_play) if not self._only_breaks(rival)]
+        return [rival for rival in np.flatnonzero(is_material & is_in_play).tolist() if not self._only_breaks(rival)]
 
     def _only_breaks(self, rival: int) -> bool:
         """Whether most of the examples that it reads otherwise lose their label, however few they are."""

@@ -110,7 +110,7 @@ def draw_sample(
     examples = np.union1d(rng.permutation(len(dealt))[:size], np.fromiter(annotated, dtype=np.int64))
     embeddings, points, items = [], [], []
     for head, slots in zip(wiring.architecture.heads, dealt.inputs, strict=True):
-        is_present = dealt.is_present[np.ix_(examples, [slot[0] for slot in head.slots])].T
+        is_present = dealt.is_present[np.ix_(examples, np.array([slot[0] for slot in head.slots]))].T
         inputs = np.concatenate([slot[examples[own]] for slot, own in zip(slots, is_present, strict=True)])
         if not len(inputs):
             raise TaskError(f"no example is long enough to have {wiring.concepts.names[head.slots[0][0]]}")

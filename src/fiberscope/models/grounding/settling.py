@@ -15,8 +15,8 @@ from fiberscope.util.arrays import Array
 MATERIAL = 0.02  # two namings that differ on a smaller share of the inputs count as one
 RARE = 0.005  # a value with a smaller share counts as absent
 
-# Of the way from chance to every label right. Noise and shuffled labels stay near 0, while four inputs that are each
-# read right 85% of the time reach a half.
+# Of the way from chance to every label right. Thousands of noisy inputs or shuffled labels stay near 0, while four
+# inputs that are each read right 85% of the time reach a half.
 _LEAST_GAIN = 0.3
 
 
@@ -65,6 +65,11 @@ class LabelFit(NamedTuple):
     chance: float
 
     @property
+    def credit(self) -> float:
+        """1 where it is clear, and less the nearer it is to chance."""
+        return 1.0 if self.is_clear else max(0.0, self.accuracy - self.chance) / (_LEAST_GAIN * (1 - self.chance) or 1)
+
+    @property
     def is_clear(self) -> bool:
         return self.accuracy >= self.chance + _LEAST_GAIN * (1 - self.chance)
 
@@ -91,7 +96,7 @@ def unaided(beliefs: Beliefs) -> list[Array]:
 
 def value_shares(sample: Sample, output: int, values: Array, weights: Array | float = 1.0) -> Array:
     head, size, _ = sample.wiring.outputs[output]
-    return np.bincount(values, weights * sample.uses[head], size) / sample.uses[head].sum()
+    return np.asarray(np.bincount(values, weights * sample.uses[head], size) / sample.uses[head].sum())
 
 
 def mean_over_concepts(sample: Sample, by_item: Sequence[Array]) -> float:

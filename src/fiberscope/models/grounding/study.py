@@ -8,6 +8,7 @@ from fiberscope.models.grounding import by_committee, by_groups
 from fiberscope.models.grounding.problem import Problem
 from fiberscope.models.grounding.sample import Answers, Place, Sample, draw_sample
 from fiberscope.models.grounding.settling import Learner
+from fiberscope.util import log
 from fiberscope.util.arrays import Array
 from fiberscope.util.errors import TaskError
 from fiberscope.util.progress import announce
@@ -42,6 +43,9 @@ class Study:
             announce("measuring the inputs")
             dimensions = by_groups.DIMENSIONS if self.is_grouped else by_committee.dimensions(wiring)
             self.sample = draw_sample(wiring, dealt, annotated, dimensions, np.random.default_rng(seed))
+        log.note(
+            f"studying {len(self.sample):,} of {len(dealt):,} examples, {'from earlier work' if earlier else 'afresh'}"
+        )
         learner = by_groups.ByGroups if self.is_grouped else by_committee.ByCommittee
         self.sampled_evidence = evidence.of_examples(self.sample.examples)
         self.learner: Learner = learner(self.sample, self.sampled_evidence, frequencies, seed, earlier)

@@ -46,7 +46,11 @@ def grounding_outline(result: Grounding) -> Outline:
             _METHODS[result.method],
             "Most labels and answers are right. Other namings are searched for, not counted: one may have been missed.",
         ],
-        sections=[Section("What each value stands for", _values(result)), Section("Other namings", _rivals(result))],
+        sections=[
+            Section("Doubted answers", [OnPage(lambda _: figures.grounding.doubted_figures(result))]),
+            Section("What each value stands for", _values(result)),
+            Section("Other namings", _rivals(result)),
+        ],
     )
 
 
@@ -88,12 +92,12 @@ def _warnings(result: Grounding) -> list[Headline]:
         f"data_row {own.example + 1:,}, {own.concept}: answered {own.value}, but it looks like {own.expected}"
         for own in result.doubted[:_MOST_LINES]
     ]
-    text = f"DOUBTED: the inputs and the labels overrule {plural(len(result.doubted), 'answer')}. Look at them again."
-    return [Headline(text, "open", [*lines, OnPage(lambda _: figures.grounding.doubted_figures(result))])]
+    text = f"DOUBTED: everything else speaks against {plural(len(result.doubted), 'answer')}. Look at them again."
+    return [Headline(text, "open", lines)]
 
 
 def _next_step(result: Grounding) -> list[Block]:
-    blocks: list[Block] = list(dict.fromkeys(_REMEDIES[own] for own in result.obstacles if own in _REMEDIES))[:1]
+    blocks: list[Block] = [next((_REMEDIES[own] for own in result.obstacles if own in _REMEDIES), "")]
     if result.settled:
         blocks.append("Write the concepts with --concepts, or train your network on them with `training.fit`.")
         if result.spot_check is None:

@@ -59,9 +59,8 @@ def _from_archive(task: Task, archive: Any, patterns: Sequence[str]) -> Examples
         inputs = archive[chosen[0]] if len(chosen) == 1 else _stacked([archive[name] for name in chosen])
     elif not (inputs := {name: archive[name] for name in by_concept if name not in known}):
         raise TaskError(f"expected an entry `inputs`, or one for each concept; {has}. Name yours with --input")
-    if all(name in archive for name in names):
-        labels = {name: archive[name] for name in names}
-    elif (labels := archive.get("labels")) is None:
+    labels = {name: archive[name] for name in names} if set(names) <= set(archive) else archive.get("labels")
+    if labels is None:
         raise TaskError(f"expected an entry `labels`, or one for each of {listing(names)}; {has}")
     return Examples(inputs, labels, Context(known or None, archive.get("lengths") if concepts.lengths else None), {})
 

@@ -79,7 +79,7 @@ def _decoded(first_use: dict[Path, tuple[int, str]], table: Table, places: int) 
         if pixels is None:
             image.thumbnail((longest, longest))
             pixels = np.zeros((len(first_use) + 1, image.height, image.width, 3), dtype=np.uint8)
-        pixels[number] = image.resize((pixels.shape[2], pixels.shape[1]))
+        pixels[number] = np.asarray(image.resize((pixels.shape[2], pixels.shape[1])))
     if pixels is None:
         raise TaskError(f"{table.file} names no picture")
     return pixels[..., 0].copy() if (pixels == pixels[..., :1]).all() else pixels
