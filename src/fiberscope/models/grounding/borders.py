@@ -23,6 +23,8 @@ from fiberscope.util.arrays import Array
 _MOST_ERROR = 0.07
 _MOST_UNSEEN_ERROR = 0.055
 _MOST_UNSEEN_ERROR_OF_A_VALUE = 0.13
+# Up to this multiple of a limit, a long run of hits will still do. Those groundings missed one check in seven or more.
+_HOPELESS, _CONFIRMATIONS_IF_BLURRED = 1.3, 30
 
 # By the estimated error that the labels cannot see: the hits needed, besides those that only named a group.
 _CONFIRMATIONS = {0.005: 6, 0.035: 8, 1.0: 16}
@@ -48,15 +50,22 @@ class Borders:
         """For each output and item, how far its neighbours and labels speak against its value."""
         return [own.sum(0) for own in self._other_values]
 
-    @cached_property
+    @property
     def overlap(self) -> bool:
+        return max(self._blurs) > _HOPELESS
+
+    @cached_property
+    def _blurs(self) -> list[float]:
+        """For each output, its largest estimated error as a multiple of that error's limit."""
+        blurs = []
         for output, values in enumerate(self._values):
             shares, unseen = value_shares(self._sample, output, values), self._unseen_errors[output]
-            is_blurred = (unseen > _MOST_UNSEEN_ERROR_OF_A_VALUE * shares) & (shares > RARE)
             wrong = value_shares(self._sample, output, values, self.errors[output]).sum()
-            if wrong > _MOST_ERROR or unseen.sum() > _MOST_UNSEEN_ERROR or is_blurred.any():
-                return True
-        return False
+            worst = (unseen[shares > RARE] / shares[shares > RARE]).max()
+            blurs.append(
+                max(wrong / _MOST_ERROR, unseen.sum() / _MOST_UNSEEN_ERROR, worst / _MOST_UNSEEN_ERROR_OF_A_VALUE)
+            )
+        return blurs
 
     @property
     def misses(self) -> int:
@@ -81,6 +90,8 @@ class Borders:
         population, own, size = self._population, self._table.entries(output), len(self._members[output])
         unseen = self._unseen_errors[output].sum()
         needed = next(hits for limit, hits in _CONFIRMATIONS.items() if unseen <= limit)
+        if self._blurs[output] > 1:
+            needed = _CONFIRMATIONS_IF_BLURRED
         if naming_answers := int((population.is_open[own] & population.votes[own].any(1)).sum()):
             needed = naming_answers + max(needed, _CONFIRMATIONS_IF_OPEN)
         elif needed == min(_CONFIRMATIONS.values()):
