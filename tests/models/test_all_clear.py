@@ -91,6 +91,13 @@ def test_labels_speak_for_rows_without_true_concepts(one_in, verdict):
     assert diagnose("addition", read, states, labels=true.sum(axis=1)).verdict == verdict
 
 
+def test_a_recorded_label_is_one_of_several_that_the_rules_allow():
+    task = Task({"a": "0..2"}, {"y": {"allows": "[a, a + 1]"}})
+    true = np.tile([0, 1, 2], 100)[:, None]
+    states = true[:60].tolist() + [[None]] * 240
+    assert diagnose(task, true, states, labels=true[:, 0] + np.arange(300) % 2).verdict == "intended"
+
+
 def test_a_rare_class_that_the_model_never_names():
     task, kinds, true = rows_of(30)
     result = diagnose(task, true, true, own_labels=np.array(CLASSES)[np.maximum(kinds, 1)])

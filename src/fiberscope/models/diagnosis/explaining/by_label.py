@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fiberscope.logic.expressions.evaluate import evaluate
+from fiberscope.logic.expressions.operators import LabelSet
 from fiberscope.models.diagnosis.chance import exceeds, stands_out
 from fiberscope.models.diagnosis.reading.labels import RowLabels, are_known, are_right
 from fiberscope.models.diagnosis.reading.outputs import Outputs
@@ -52,9 +53,11 @@ def against_other_rows(sample: Sample, outputs: Outputs, labels: RowLabels, nois
         return None
     is_checked, is_wrong = np.zeros((2, len(outputs.true)), dtype=bool)
     for label in task.labels:
-        true = labels.by_rule_first[label.name]
+        true, read = labels.by_rule_first[label.name], evaluate(label.parts, outputs.predicted)
+        if any(isinstance(value, LabelSet) and value.chances for part in read for value in part.values):
+            continue  # a label that the knowledge leaves to chance shows nothing in one row
         is_checked |= are_known(true)
-        is_wrong |= ~are_right(true, evaluate(label.parts, outputs.predicted))
+        is_wrong |= ~are_right(true, read)
     is_other = is_checked.copy()
     is_other[sample.rows] = False
     wrong, others = np.flatnonzero(is_wrong & is_other), is_other.sum()
