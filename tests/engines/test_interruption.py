@@ -106,7 +106,12 @@ def hard_task(write):
 
 def start(*arguments):
     command = [sys.executable, "-m", "fiberscope", *arguments]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a run in the background would pass on SIG_IGN
+    try:
+        return subprocess.Popen(command, start_new_session=True, **pipes)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def running_in_session(leader):

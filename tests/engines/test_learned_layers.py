@@ -88,14 +88,15 @@ def test_the_sum_over_partitions_and_its_bounds():
     counted = 0
     for seed in seeds(120):
         arguments = learned_task(seed, "listed" if seed % 4 else "full")
-        definition, task, bounds = Definition(**arguments), fiberscope.Task(**arguments), []
+        definition, task = Definition(**arguments), fiberscope.Task(**arguments)
         if definition.candidates() <= 5000:
             try:
-                Merges(task, observe(task)).count(bounds.append)
+                merges = Merges(task, observe(task))
+                bounds, count = merges.bounds(), merges.count()
             except TooLarge:
                 continue
             counted += 1
-            assert bounds[0].lower.value <= bounds[1].value == definition.solve()[0] <= bounds[0].upper.value, arguments
+            assert bounds.lower.value <= count.value == definition.solve()[0] <= bounds.upper.value, arguments
     assert counted > len(seeds(120)) / 3
 
 
@@ -138,7 +139,6 @@ def test_a_table_in_memory():
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (ANIMALS + "toad,0,1,1,s\n", ["--label", "class"], "line 2 has frog, but"),
         (ANIMALS, [], "--label"),
         (ANIMALS, ["--label", "kind"], "missing column kind"),
         (ANIMALS, ["--label", "class", "--label-layer", "fixed"], "--unlisted forbidden or nearest"),

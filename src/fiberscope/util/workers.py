@@ -67,7 +67,7 @@ def as_finished(
     limits = _Limits(seconds, time.time() + seconds, time_limit())
     waiting, is_given = {}, _pool.get().executor is not None
     with _executor(len(pieces)) as executor:
-        with nullcontext() if is_given else _workers_ignore_interrupts():
+        with nullcontext() if is_given else _signals_held_back():
             for position, arguments in enumerate(pieces):
                 waiting[executor.submit(_in_time, work, arguments, limits)] = position
         try:
@@ -113,15 +113,15 @@ def _executor(pieces: int) -> Iterator["Executor"]:
 
 
 @contextmanager
-def _workers_ignore_interrupts() -> Iterator[None]:
-    """Ctrl-C reaches every process of the terminal. Those started in this block inherit that it is held back."""
+def _signals_held_back() -> Iterator[None]:
+    """A worker that is half started cannot be stopped quietly. It inherits this, so it does not see Ctrl-C either."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
     from multiprocessing import resource_tracker
 
-    resource_tracker.ensure_running()  # started later, it would let the signal through again
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    resource_tracker.ensure_running()  # started later, it would let the signals through again
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
     try:
         yield
     finally:
@@ -138,6 +138,8 @@ def _watch(lifeline: "Connection") -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
     Thread(target=end_with_the_parent, daemon=True).start()
 
 

@@ -79,7 +79,8 @@ class Propagation:
             is_in_place = wiring == list(range(heads))
             confirm = None if self._cells.is_listed else partial(self._confirm, wiring)
             identity = self._identity if is_in_place else None
-            tree = Tree(self._rows(wiring), self._weights_under(wiring), identity, confirm, partial(self._note, wiring))
+            weights = yield from patiently(partial(self._weights_under, wiring))
+            tree = Tree(self._rows(wiring), weights, identity, confirm, partial(self._note, wiring))
             if (tally := (yield from tree.count())) is None:
                 continue
             self._found += orders_of(blocks) * tally.ways

@@ -52,7 +52,8 @@ def derive_equations(cells: Cells, label: Expr) -> Equations:
         column_of.append(np.array([columns.setdefault((variable, term.shape), len(columns)) for variable in variables]))
     if len(columns) > _MOST_COLUMNS:
         return Equations([], False)
-    field = modulus or _PRIME
+    field, slots = modulus or _PRIME, [term.slot for term in terms]
+    others = bits_of(label.scope & ~sum(1 << slot for slot in slots))  # the slots of the terms that are not linear
 
     def matrix_of(rows: Array) -> Array:
         matrix = np.zeros((len(rows), len(columns)), dtype=np.int64)
@@ -66,8 +67,6 @@ def derive_equations(cells: Cells, label: Expr) -> Equations:
         matrix[0] *= not others  # the rest of the label may make up for a change in this row
         return _reduce(matrix % field, field)
 
-    slots = [term.slot for term in terms]
-    others = bits_of(label.scope & ~sum(1 << slot for slot in slots))
     one_of_each = None
     if others and cells.is_listed:
         # The other terms cancel between two rows that give them the same cells.
@@ -85,7 +84,8 @@ def derive_equations(cells: Cells, label: Expr) -> Equations:
     short = [row for row in reduced if np.count_nonzero(row) <= max(len(terms), 3)]
     conditions = [_condition(cells, [(*unknowns[c], int(row[c])) for c in row.nonzero()[0]], modulus) for row in short]
     kept = [condition for condition in conditions if condition is not None]
-    cannot_wrap = modulus or sum(abs(term.coefficient) * 2 * max(map(abs, term.shape)) for term in terms) < _PRIME
+    largest_change = sum(abs(term.coefficient) * 2 * max(map(abs, term.shape)) for term in terms)
+    cannot_wrap = modulus or largest_change * (2 if others else 1) < _PRIME  # a pair of rows can differ by twice that
     return Equations(kept, bool(saw_all and cannot_wrap and len(kept) == len(reduced)), one_of_each)
 
 
