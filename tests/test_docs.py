@@ -105,6 +105,20 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], anchor
 
 
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
+def test_a_page_is_short_and_can_be_found(page):
+    assert len(re.findall(r"\S*\w\S*", page.read_text("utf-8"))) <= 2000
+    assert page.name == "README.md" or f"({page_id(page)}" in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_readme_ends_with_the_intended_model(capsys):
+    runpy.run_path(str(ROOT / "examples" / "ground_digits.py"))
+    before, annotated, after = capsys.readouterr().out.splitlines()
+    assert "intended" not in before
+    assert annotated.endswith("settled: True.")
+    assert after.endswith("verdict intended.")
+
+
 def test_the_walkthrough(capsys):
     runpy.run_path(str(ROOT / "examples" / "xor_walkthrough.py"))
     assert "7. Two admissible bijections" in capsys.readouterr().out
