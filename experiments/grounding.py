@@ -159,7 +159,7 @@ def compare(title: str, setting: Setting, seeds: int, steps: int, panel) -> None
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3, help="runs for each condition (default: %(default)s)")
+    parser.add_argument("--seeds", type=int, help="runs for each condition (default: 3 on digits, else 1)")
     parser.add_argument("--steps", type=int, default=600, help="of Adam, for each run (default: %(default)s)")
     parser.add_argument("--bdd-oia", type=Path, metavar="FILE", help="a table of its 21 reasons")
     parser.add_argument("--derm7pt", type=Path, metavar="FILE", help="its meta.csv")
@@ -177,7 +177,8 @@ def main() -> None:
     settings = {title: make for title, make in settings.items() if make and chosen.only in title}
     figure, axes = panels(list(settings), "balanced concept accuracy")
     for (title, make), panel in zip(settings.items(), axes, strict=True):
-        compare(title, make(), chosen.seeds, chosen.steps, panel)
+        setting = make()
+        compare(title, setting, chosen.seeds or setting.seeds, chosen.steps, panel)
     axes[0].legend(fontsize=8, frameon=False)
     chosen.plots.mkdir(parents=True, exist_ok=True)
     save(figure, chosen.plots / "grounding.png")

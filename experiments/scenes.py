@@ -19,6 +19,7 @@ class Setting(NamedTuple):
     training: Examples
     test: Examples
     budgets: list[int]  # of concept values, or with joint heads of whole examples
+    seeds: int = 1
 
     @property
     def labels(self) -> list[list[object]]:
@@ -30,7 +31,7 @@ class Setting(NamedTuple):
 
 
 def digits(name: str) -> Setting:
-    return Setting(fiberscope.load(name, heads="shared"), *digit_pairs(name), [2, 5, 10, 20, 50, 100, 250])
+    return Setting(fiberscope.load(name, heads="shared"), *digit_pairs(name), [2, 5, 10, 20, 50, 100, 250], seeds=3)
 
 
 def scenes() -> Setting:

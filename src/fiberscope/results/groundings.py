@@ -26,7 +26,7 @@ class Question(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Answer:
+class DoubtedAnswer:
     example: int
     concept: str
     value: Shown
@@ -89,7 +89,7 @@ class Grounding(Displayed):
     estimated_error: float  # the share of `concepts` that lies between values
     values: tuple[ValueShare, ...]
     rivals: tuple[Rival, ...]
-    doubted: tuple[Answer, ...]  # the answers that everything else speaks against
+    doubted: tuple[DoubtedAnswer, ...]  # the answers that everything else speaks against
     spot_check: SpotCheck | None
     seed: int
     annotations: Mapping[Question, Shown | None] = field(metadata=NOT_IN_JSON)  # None for "cannot tell"

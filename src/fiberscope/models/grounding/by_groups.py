@@ -12,7 +12,7 @@ from fiberscope.models.grounding.borders import Borders
 from fiberscope.models.grounding.contexts import purify
 from fiberscope.models.grounding.groups import Groups, find_groups, nearest_neighbours, neighbour_graph
 from fiberscope.models.grounding.inputs import Wiring
-from fiberscope.models.grounding.namings import Table
+from fiberscope.models.grounding.namings import NamingTable
 from fiberscope.models.grounding.population import Population
 from fiberscope.models.grounding.readers import Basis, Beliefs, Ridge, refine, softmax
 from fiberscope.models.grounding.sample import Answers, Place, Sample
@@ -81,7 +81,7 @@ class ByGroups:
             groups = [Groups(*(earlier[f"{name}_{head}"] for name in Groups._fields)) for head in heads]
             self._answers = {(example, concept): value for example, concept, value in earlier["learnt"].tolist()}
             self._shaped_at, self._splits = float(earlier["shaped_at"]), int(earlier["splits"])
-            self._table = Table(sample, evidence, groups)
+            self._table = NamingTable(sample, evidence, groups)
             self._keep(earlier["namings"])
         else:
             announce("finding like inputs")
@@ -171,7 +171,7 @@ class ByGroups:
         groups = []
         for neighbours, own, count in zip(self._neighbours, profiles, group_counts(self._sample.wiring), strict=True):
             groups.append(find_groups(neighbour_graph(neighbours, own), count << self._splits, self._rng))
-        self._table = table = Table(self._sample, self._evidence, groups)
+        self._table = table = NamingTable(self._sample, self._evidence, groups)
         self._keep(table.by_entry(values).argmax(1)[None] if values else np.zeros((1, len(table)), dtype=int))
         self._search(_WIDE_SEARCH)
 
@@ -221,7 +221,7 @@ class ByGroups:
         closest = [groups.closest_joins(head.size) for groups, head in zip(table.groups, heads, strict=True)]
         self._add(table.search(votes, samplers, rng), table.search_joined(closest, votes, samplers, rng))
         # If a naming tells the values apart but misnames them, the truth is one of its relabelings.
-        self._add(table.search_joined(table.cells(self._population.most_telling), votes, samplers, rng))
+        self._add(table.search_joined(table.joins(self._population.most_telling), votes, samplers, rng))
         self._add(table.polish(self._population.namings[:_POLISHED], votes, rng))
         log.note(
             f"{len(table)} entries named; the best naming explains {self._population.accuracies[0]:.1%} of the labels"

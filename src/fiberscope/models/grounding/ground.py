@@ -1,6 +1,5 @@
 """`ground`: ask about a few inputs, and learn the concepts of all the others."""
 
-import math
 from collections.abc import Callable
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -12,16 +11,13 @@ from fiberscope.models.likelihood.given_labels import Labels
 from fiberscope.results.groundings import Grounding
 from fiberscope.task.maps.map import Shown
 from fiberscope.task.task import Heads
-from fiberscope.util.errors import TaskError, located
+from fiberscope.util.errors import TaskError
 from fiberscope.util.extras import require
 
 if TYPE_CHECKING:
     from fiberscope.models.grounding.answers import Annotations, Frequencies
-    from fiberscope.models.grounding.study import Study
 
 Ask = Callable[[int, str], Shown | None]
-
-DEFAULT_BATCH = 10
 
 
 def ground(
@@ -37,7 +33,7 @@ def ground(
     known: ByExample | None = None,
     lengths: ByExample | None = None,
     frequencies: "Frequencies | None" = None,
-    batch: int = DEFAULT_BATCH,
+    batch: int = 10,
     spot_check: int = 0,
     earlier: Grounding | None = None,
 ) -> Grounding:
@@ -60,20 +56,18 @@ def ground(
         spot_check: how many further questions to draw at random, for a lower bound on the accuracy.
         earlier: a grounding of the same inputs, whose answers and work are carried on.
     """
-    require_libraries()
+    require_libraries()  # before the imports that need them
     from fiberscope.models.grounding.answers import read_annotations, read_frequencies
     from fiberscope.models.grounding.conclusion import conclude
+    from fiberscope.models.grounding.interview import interview
     from fiberscope.models.grounding.problem import Problem
     from fiberscope.models.grounding.spot_check import draw_places
     from fiberscope.models.grounding.study import Study
 
-    for name, number, least in (
-        ("budget", budget, 0),
-        ("seed", seed, 0),
-        ("batch", batch, 1),
-        ("spot_check", spot_check, 0),
-    ):
-        _check_whole(name, number, least)
+    _check_whole("budget", 0 if budget is None else budget, 0)
+    _check_whole("seed", seed, 0)
+    _check_whole("batch", batch, 1)
+    _check_whole("spot_check", spot_check, 0)
     if not (ask is None or callable(ask)):
         raise TaskError(f"ask: expected a function of an example's number and a concept's name, got {ask!r}")
     if not isinstance(earlier, Grounding | None):
@@ -85,7 +79,7 @@ def ground(
     priors, spot_places = read_frequencies(frequencies, problem.wiring), draw_places(spot_check, is_present, seed)
     study = Study(problem, answers, priors, spot_places, seed, None if earlier is None else earlier._work)
     if ask:
-        _interview(study, ask, budget)
+        interview(study, ask, budget)
     return conclude(study, batch)
 
 
@@ -94,37 +88,6 @@ def require_libraries() -> None:
         require(library, "inputs", doing="grounding")
 
 
-def _interview(study: "Study", ask: Ask, budget: int | None) -> None:
-    from fiberscope.models.grounding.answers import named_answers, position_of
-
-    concepts = study.wiring.concepts
-    allowed = math.inf if budget is None else len(study.answers) + budget
-    if len(study.answers) + len(study.open_spot_places) > allowed:
-        raise TaskError(f"a spot check of {len(study.spot_places)} does not fit in the budget of {budget}")
-
-    def left() -> float:
-        return allowed - len(study.answers) - len(study.open_spot_places)
-
-    def put(example: int, concept: int) -> None:
-        answer = ask(example, concepts.names[concept])
-        with located(f"ask: example {example} (counted from 0)"):
-            study.answers[example, concept] = position_of(answer, concepts[concept])
-
-    try:
-        while left() > 0 and (places := study.questions(None)) and (budget is not None or study.learner.asking_helps()):
-            for place in places:
-                if left() > 0:
-                    put(*place)
-        for place in study.open_spot_places:
-            put(*place)
-    except BaseException as error:  # Ctrl-C too: the answers cost the user time
-        vars(error)["annotations"] = named_answers(study.answers, concepts)
-        error.add_note(f"The {len(study.answers)} answers so far are in this exception's `annotations`.")
-        raise
-
-
 def _check_whole(name: str, number: object, least: int) -> None:
-    if number is None and name == "budget":
-        return
     if not isinstance(number, Integral) or isinstance(number, bool) or int(number) < least:
         raise TaskError(f"{name}: expected a whole number of at least {least}, got {number!r}")

@@ -1,7 +1,7 @@
 """The search for namings: a value for each group of like inputs, such that the labels come out right.
 
 This is the table problem of the engines with noise in it, since no group is pure. So it is solved by a population of
-Gibbs samplers, each of which grows a naming outward from the answers and then sweeps over it. A table entry, one
+Gibbs samplers, each of which grows a naming outward from the answers and then scans it. A table entry, one
 output of one group, is called an entry here.
 """
 
@@ -27,12 +27,12 @@ _MISREAD = 0.1  # the floor under the label's likelihood ratio, for the examples
 _EXAMPLES_FOR_A_STEP = 40
 _EXAMPLES_FOR_A_LAST_STEP = 256
 _SOFTEST, _SHARPEST = 10, 100  # the range of the samplers' inverse temperatures
-_SWEEPS = 2
+_SCANS = 2
 _DISTRUST = 0.3  # the share of samplers that set one answer aside
 _OPEN_WITHIN = 0.05  # nats for each example: the labels leave an entry open if another value fits as well as that
 
 
-class Table:
+class NamingTable:
     """The entries, and the examples that bear on each. Namings are arrays of the shape (namings, entries)."""
 
     def __init__(self, sample: Sample, evidence: Evidence, groups: Sequence[Groups]) -> None:
@@ -87,8 +87,8 @@ class Table:
     def _information(self, naming: Array) -> float:
         """What an input's value tells about its neighbour's, in nats. Merging values or splitting kin lowers it."""
         total = 0.0
-        for groups, cells in zip(self.groups, self.cells(naming), strict=True):
-            members = np.eye(cells.max() + 1)[cells]
+        for groups, joins in zip(self.groups, self.joins(naming), strict=True):
+            members = np.eye(joins.max() + 1)[joins]
             pairs = members.T @ groups.ties @ members / groups.ties.sum()
             total += xlogy(pairs, pairs).sum() - 2 * xlogy(pairs.sum(0), pairs.sum(0)).sum()
         return total
@@ -109,11 +109,11 @@ class Table:
             pulls[distrusting, rng.choice(answered, len(distrusting))] = 0
         sharpness = _SOFTEST * (_SHARPEST / _SOFTEST) ** rng.random((count, 1))
         namings = self._grow(pulls, sharpness, rng)
-        for sweep in range(_SWEEPS):
-            self._sweep(namings, pulls, sharpness * 2**sweep, _EXAMPLES_FOR_A_STEP, rng)
+        for scan in range(_SCANS):
+            self._scan(namings, pulls, sharpness * 2**scan, _EXAMPLES_FOR_A_STEP, rng)
         return namings
 
-    def cells(self, naming: Array) -> list[Array]:
+    def joins(self, naming: Array) -> list[Array]:
         """For each head and group, a number that is equal for the groups that the naming reads alike."""
         outputs, found = self.sample.wiring.outputs, []
         for head in range(len(self.groups)):
@@ -122,20 +122,20 @@ class Table:
         return found
 
     def search_joined(self, joins: Sequence[Array], votes: Array, count: int, rng: np.random.Generator) -> Array:
-        """The same search with some groups taken as one, where it is far easier. `joins` is as `cells` gives it."""
+        """The same search, far easier with the groups that have equal numbers in `joins` taken as one."""
         outputs = self.sample.wiring.outputs
         merged = [groups.joined(own) for groups, own in zip(self.groups, joins, strict=True)]
-        table = Table(self.sample, self.evidence, merged)
+        table = NamingTable(self.sample, self.evidence, merged)
         entry_there = np.concatenate([table.starts[n] + joins[output.head] for n, output in enumerate(outputs)])
         votes_there = np.zeros((len(table), votes.shape[1]))
         np.add.at(votes_there, entry_there, votes)
         return table.search(votes_there, count, rng)[:, entry_there]
 
     def polish(self, namings: Array, votes: Array, rng: np.random.Generator) -> Array:
-        """A greedy sweep that looks at many examples for each entry."""
+        """A greedy scan that looks at many examples for each entry."""
         namings = namings.copy()
         pulls = np.broadcast_to(_PULL_OF_ANSWER * votes, (len(namings), *votes.shape))
-        self._sweep(namings, pulls, np.full((len(namings), 1), 1e4), _EXAMPLES_FOR_A_LAST_STEP, rng)
+        self._scan(namings, pulls, np.full((len(namings), 1), 1e4), _EXAMPLES_FOR_A_LAST_STEP, rng)
         return namings
 
     def _grow(self, pulls: Array, sharpness: Array, rng: np.random.Generator) -> Array:
@@ -150,7 +150,7 @@ class Table:
             near += self._links[entries]
         return namings
 
-    def _sweep(self, namings: Array, pulls: Array, sharpness: Array, examples: int, rng: np.random.Generator) -> None:
+    def _scan(self, namings: Array, pulls: Array, sharpness: Array, examples: int, rng: np.random.Generator) -> None:
         for entry in rng.permutation(len(self)):
             self._step(namings, np.full(len(namings), entry), pulls[:, entry], sharpness, examples, rng)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import rel_entr
 
-from fiberscope.models.grounding.namings import Table
+from fiberscope.models.grounding.namings import NamingTable
 from fiberscope.models.grounding.settling import MATERIAL, label_fit
 from fiberscope.util.arrays import Array, distinct_rows
 
@@ -32,7 +32,7 @@ _MOST_KEPT = 96
 class Population:
     """Distinct namings, best first."""
 
-    def __init__(self, table: Table, namings: Array, votes: Array, frequencies: Sequence[Array | None]) -> None:
+    def __init__(self, table: NamingTable, namings: Array, votes: Array, frequencies: Sequence[Array | None]) -> None:
         self.table, self.votes = table, votes
         namings = distinct_rows(namings)
         accuracies, information = np.array([table.merits(naming) for naming in namings]).T
