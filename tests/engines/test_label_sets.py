@@ -92,6 +92,8 @@ def test_refusals(write):
         fiberscope.load(write("task.toml", DRIVING), data=[[1, 1]])
     with pytest.raises(fiberscope.TaskError, match="needs fixed rules"):
         fiberscope.load(write("task.toml", DRIVING), label_layer="learned")
+    with pytest.raises(fiberscope.TaskError, match="form no distribution"):
+        _ = fiberscope.Likelihood(write("task.toml", DRIVING)).labels
 
 
 def test_a_diagnosis_accepts_a_state_that_allows_the_label():

@@ -24,6 +24,7 @@ State = tuple[int, ...]
 
 _SOLVED_SAMPLES = 8
 _GUESSES = 256
+_MANY_VARIABLES = 256
 
 
 class Region:
@@ -40,10 +41,11 @@ class Region:
     def find(self, fixed: Mapping[int, int] | None = None) -> State | None:
         """A state of the region with these values, or None if there is none."""
         fixed = fixed or {}
+        is_guess_cheaper = len(self.sizes) > _MANY_VARIABLES or not self.diagram
+        if not fixed and is_guess_cheaper and (guessed := self._guessed) is not None:
+            return guessed
         if self.diagram:
             found = next(paths.each_path(self.diagram, _goals(self.diagram), fixed), None)
-        elif not fixed and (guessed := self._guessed) is not None:
-            return guessed
         else:
             solver, literals = self._solver
             model = solver.solve([literals[variable][value] for variable, value in fixed.items()])
@@ -120,7 +122,7 @@ class Region:
 
     @cached_property
     def _guessed(self) -> State | None:
-        """A state that the plain evaluator finds at random, which spares the clauses."""
+        """A state that the plain evaluator finds at random, which spares a large diagram or the clauses."""
         rows = np.random.default_rng(0).integers(self.sizes, size=(_GUESSES, len(self.sizes)), dtype=np.int32)
         return next(map(tuple, rows[holds(self.condition, rows)].tolist()), None)
 
