@@ -58,7 +58,7 @@ def test_an_installed_copy_does_the_main_job(source, clone, tmp_path):
         return run(scripts / "fiberscope", *arguments, status=status, cwd=tmp_path)
 
     assert json.loads(command("tasks", "--json"))["tasks"].keys() == fiberscope.tasks().keys()
-    assert "the identity and 2 shortcuts" in command("audit", "addition_half", "--html", "audit.html")
+    assert "In every digit, swap 2 and 4" in command("audit", "addition_half", "--html", "audit.html")
     assert "@media print" in (tmp_path / "audit.html").read_text("utf-8")
     assert "cost 5, proven minimal" in command("plan", "sum_parity", "--using", "labels")
     assert list((tmp_path / "env").rglob("fiberscope/py.typed"))

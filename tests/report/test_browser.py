@@ -14,7 +14,12 @@ pytestmark = pytest.mark.browser
 # Text of a picture that is cut off at its edge, lies on other text, or is too small to read.
 FLAWS = """() => [...document.querySelectorAll("svg")].flatMap(picture => {
     const frame = picture.getBoundingClientRect();
-    const texts = [...picture.querySelectorAll("text")].map(text => [text, text.getBoundingClientRect()]);
+    const boxOf = text => {  // Firefox pads the client rectangle of a text, so this goes by its own box
+        const {x, y, width, height} = text.getBBox(), place = text.getScreenCTM();
+        const [a, b] = [new DOMPoint(x, y), new DOMPoint(x + width, y + height)].map(p => p.matrixTransform(place));
+        return new DOMRect(Math.min(a.x, b.x), Math.min(a.y, b.y), Math.abs(a.x - b.x), Math.abs(a.y - b.y));
+    };
+    const texts = [...picture.querySelectorAll("text")].map(text => [text, boxOf(text)]);
     const overlap = (a, b) => Math.min(
         Math.min(a.right, b.right) - Math.max(a.left, b.left), Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top));
     return texts.filter(([text, box], place) =>
