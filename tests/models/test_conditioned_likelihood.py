@@ -102,7 +102,7 @@ def test_sums_by_carries(seed):
     for column in logs[1:]:
         joint = (joint[:, :, None] + column[:, None, :]).flatten(1)
     own = Likelihood(task)
-    assert isinstance(own._factors[0], CarryFactor)
+    assert isinstance(own.factors[0], CarryFactor)
     plain = rng.choices(sums, k=4)
     for labels in (plain, [None, {*plain, min(sums) - 1}, float(min(sums)) if seed % 3 else None, max(sums)]):
         fits = [[y is None or s in y if isinstance(y, set | None) else s == y for s in sums] for y in labels]
@@ -145,7 +145,7 @@ def test_a_model_that_rules_out_the_label_is_no_error():
 def test_labels_too_many_for_one_diagram(monkeypatch):
     monkeypatch.setattr(factor, "GENEROUS", 10_000)
     own = Likelihood(Task({"x": {"values": "bool", "count": 41}}, "[x[i] ^ x[i + 1] for i in range(40)]"))
-    assert isinstance(own._factors[0], ByLabelFactor)
+    assert isinstance(own.factors[0], ByLabelFactor)
     assert own.log_prob(np.full((2, 41), 0.5), [[1] * 40, [0] * 40]) == pytest.approx([-40 * math.log(2)] * 2)
 
 

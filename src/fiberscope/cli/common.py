@@ -24,16 +24,16 @@ class Answer(NamedTuple):
     notes: tuple[str, ...] = ()  # for stderr
 
 
-Run: TypeAlias = Callable[[argparse.Namespace], Answer]
+Handler: TypeAlias = Callable[[argparse.Namespace], Answer]
 
 
-def add_command(commands: Commands, name: str, run: Run, summary: str, example: str) -> argparse.ArgumentParser:
+def add_command(commands: Commands, name: str, run: Handler, summary: str, example: str) -> argparse.ArgumentParser:
     command = commands.add_parser(name, help=summary, description=summary, epilog=f"example: fiberscope {example}")
     command.set_defaults(run=run)
     return command
 
 
-def add_analysis(commands: Commands, name: str, run: Run, summary: str, example: str) -> argparse.ArgumentParser:
+def add_analysis(commands: Commands, name: str, run: Handler, summary: str, example: str) -> argparse.ArgumentParser:
     """A command that reads a task and prints a result."""
     command = add_command(commands, name, run, summary, example)
     add_task_options(command)

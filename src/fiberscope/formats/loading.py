@@ -121,12 +121,16 @@ def load(
         _describe_tables(arguments, cells, titles)
     task = Task(**{"name": path.stem if path else "table", **arguments}, source=str(path) if path else None)
     task = task if supervise is None else _supervised(task, supervise)
+    with located(path):
+        return _sampled(task, subsample, concept_sup, data_seed)
+
+
+def _sampled(task: Task, subsample: float | None, concept_sup: float, seed: int) -> Task:
     if subsample is None and concept_sup == 0:
         return task
     from fiberscope.task.subsample import subsampled
 
-    with located(path):
-        return subsampled(task, 1 if subsample is None else subsample, concept_sup, data_seed)
+    return subsampled(task, 1 if subsample is None else subsample, concept_sup, seed)
 
 
 def tasks() -> dict[str, Task]:

@@ -1,6 +1,7 @@
 """Finds labels that are the same on every state. They teach nothing, which usually means a slip in the rule."""
 
 from dataclasses import replace
+from random import Random
 
 import numpy as np
 
@@ -18,7 +19,9 @@ _TRIED = 64  # states; a label that varies on them needs no proof
 def with_constant_labels(task: Task, end: float) -> Task:
     """The same task, in which each label that is proven constant, such as an unsatisfiable formula, is a constant."""
     sizes, labels = task.concepts.sizes, list(task.labels)
-    rows = np.random.default_rng(0).integers(sizes, size=(_TRIED, len(sizes)))
+    # From Python's generator, since importing NumPy's takes longer than a small count does.
+    draws = np.frombuffer(Random(0).randbytes(4 * _TRIED * len(sizes)), dtype="<u4")
+    rows = draws.reshape(_TRIED, len(sizes)) % np.array(sizes)
     if task.data:
         rows = np.concatenate([task.data.rows[:_TRIED], rows])
     with until(end, "preparing the task"), best_effort(allowances.CONSTANT_LABELS):

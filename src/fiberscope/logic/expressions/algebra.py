@@ -215,7 +215,8 @@ def _rank(expr: Expr) -> tuple[int, int]:
     return (expr.scope & -expr.scope).bit_length(), expr.serial
 
 
-def _associative(op: Operator, operands: Iterable[Expr]) -> Expr:
+def _flattened(op: Operator, operands: Iterable[Expr]) -> list[Expr]:
+    """The operands of nested uses of `op` in one list, with one leaf for each variable."""
     modular = op.name == "sum_modulo"
     leaves: dict[int | None, Expr] = {}
     others = []
@@ -232,8 +233,13 @@ def _associative(op: Operator, operands: Iterable[Expr]) -> Expr:
             pending.append(reduced)
         else:
             leaves[part.variable] = part
+    return [*leaves.values(), *others]
+
+
+def _associative(op: Operator, operands: Iterable[Expr]) -> Expr:
+    modular = op.name == "sum_modulo"
     neutral = FALSE if modular else _NEUTRAL.get(op)
-    parts = [part for part in (*leaves.values(), *others) if part is not neutral]
+    parts = [part for part in _flattened(op, operands) if part is not neutral]
     if op in _ABSORBING:
         if _ABSORBING[op] in parts:
             return _ABSORBING[op]

@@ -30,11 +30,16 @@ METHODS = ("count", "index")
 _KEYWORDS = {"enumerate": "start", "sorted": "reverse", "sum": "start"}  # each is the second argument
 
 
-def call(name: str, arguments: list[Term], keywords: Mapping[str | None, Term] | None = None) -> Term:
-    for keyword, argument in (keywords or {}).items():
+def _by_position(name: str, arguments: list[Term], keywords: Mapping[str | None, Term]) -> list[Term]:
+    for keyword, argument in keywords.items():
         if keyword is None or keyword != _KEYWORDS.get(name) or len(arguments) != 1:
             raise TaskError("keyword arguments are not supported, but for start in sum and enumerate, and reverse")
         arguments = [*arguments, argument]
+    return arguments
+
+
+def call(name: str, arguments: list[Term], keywords: Mapping[str | None, Term] | None = None) -> Term:
+    arguments = _by_position(name, arguments, keywords or {})
     if name == "range" and (numbers := fixed_range(arguments)) is not None:
         return lists.list_of(map(constant, numbers))
     match name, arguments:

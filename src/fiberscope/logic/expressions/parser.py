@@ -66,6 +66,14 @@ class _Reader:
             quoted = shortened(ast.get_source_segment(self._text, node) or "")
             raise _PlacedError(f"{line}column {column}, at {quoted!r}: {error}") from None
 
+    def _unary(self, node: ast.UnaryOp, names: Names) -> Term:
+        if isinstance(node.op, ast.Invert):
+            raise TaskError("'~' is not supported; write 'not'")
+        operand = self.read(node.operand, names)
+        if isinstance(node.op, ast.Not):
+            return negation(self._truths.condition(operand))
+        return minus(lists.number(operand)) if isinstance(node.op, ast.USub) else lists.number(operand)
+
     def _read(self, node: ast.expr, names: Names) -> Term:
         match node:
             case ast.Constant(value=int() | str() as value):
@@ -82,13 +90,8 @@ class _Reader:
                 return places.as_set(lists.list_of(self.read(item, names) for item in items))
             case ast.ListComp() | ast.GeneratorExp() | ast.SetComp():
                 return self._comprehension(node, names)
-            case ast.UnaryOp(op=ast.Not()):
-                return negation(self._truths.condition(self.read(node.operand, names)))
-            case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
-                operand = lists.number(self.read(node.operand, names))
-                return minus(operand) if isinstance(node.op, ast.USub) else operand
             case ast.UnaryOp():
-                raise TaskError("'~' is not supported; write 'not'")
+                return self._unary(node, names)
             case ast.BinOp():
                 return self._chain(node, names)
             case ast.BoolOp():

@@ -103,6 +103,10 @@ def _combine(op: Operator, left: Range, right: Range) -> Range:
             negative_exponent = not right.bounded or right.low < 0
             partial |= negative_exponent and (not left.bounded or left.low <= 0 <= left.high)
             integer &= not negative_exponent
+    return _of_arithmetic(op, left, right, integer, partial)
+
+
+def _of_arithmetic(op: Operator, left: Range, right: Range, integer: bool, partial: bool) -> Range:
     bounds = _bounds(op.name, left, right) if left.bounded and right.bounded else None
     low, high = bounds or (None, None)
     fraction_bits = 0 if integer else _fraction_bits(op.name, left, right)

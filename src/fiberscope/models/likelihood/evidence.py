@@ -39,9 +39,9 @@ class Evidence:
         self._examples = everything = np.arange(len(fixed))  # the numbers that the factors know them by
         real_sizes = [len(likelihood.concepts[member].real_values) for member in members]
         even = [np.broadcast_to(1 / size, (size, len(fixed))) for size in real_sizes]
-        with likelihood._reading(labels, len(fixed)) as by_group:
+        with likelihood.entries_of(labels, len(fixed)) as by_group:
             self._factors = [
-                _two_way(*pair, max(self._sizes)) for pair in zip(likelihood._factors, by_group, strict=True)
+                _two_way(*pair, max(self._sizes)) for pair in zip(likelihood.factors, by_group, strict=True)
             ]
             chances = np.ones((len(self._factors), len(fixed)))
             for row, factor in zip(chances, self._factors, strict=True):

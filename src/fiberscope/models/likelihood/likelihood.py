@@ -70,9 +70,9 @@ class Likelihood:
         self._parts = task.label_parts
         self._groups = _independent_groups(self._parts, len(task.concepts))
         with _refusing("the likelihood of these rules is out of reach"):
-            self._factors = [self._factor([self._parts[place] for place in group]) for group in self._groups]
+            self.factors = [self._factor([self._parts[place] for place in group]) for group in self._groups]
         self._longer: Likelihood | None = None
-        self._unread = _unread(task.concepts, self._factors)
+        self._unread = _unread(task.concepts, self.factors)
 
     def log_prob(
         self,
@@ -107,15 +107,15 @@ class Likelihood:
         return Reading(fitting, completed(given, fitting.concepts, fixed, steps), outputs, given, is_padding)
 
     def log_prob_of(self, given: Predictions, labels: Labels) -> Tensor:
-        with self._reading(labels, len(given)) as by_group:
+        with self.entries_of(labels, len(given)) as by_group:
             if given.joint is not None:
                 return logarithm_of(partial(self._joint_mass, given.joint, by_group), given.backend, given.are_logs)
             return self._log_prob_by_concept(given, by_group) if len(given) else given.columns[0][:, 0]
 
     def check_labels(self, labels: Labels, examples: int) -> None:
         """Raise the error that `log_prob` would, whatever the model says."""
-        with self._reading(labels, examples) as by_group:
-            for factor, entries in zip(self._factors, by_group, strict=True):
+        with self.entries_of(labels, examples) as by_group:
+            for factor, entries in zip(self.factors, by_group, strict=True):
                 distinct = _first_of_each_label(entries)
                 for start in range(0, len(distinct), _LABELS_AT_ONCE):
                     batch = distinct[start : start + _LABELS_AT_ONCE]
@@ -179,7 +179,7 @@ class Likelihood:
         return f"<Likelihood of {listing(label.name for label in self._task.labels)}>"
 
     @contextmanager
-    def _reading(self, labels: Labels, examples: int) -> Iterator[list[list[Entries]]]:
+    def entries_of(self, labels: Labels, examples: int) -> Iterator[list[list[Entries]]]:
         """The entries of each group's parts. A label that the block finds impossible is named in the user's terms."""
         entries = read_labels(labels, self._task.labels, examples)
         try:
@@ -198,7 +198,7 @@ class Likelihood:
         return ByLabelFactor(parts, [column.at(0) for column in evaluate(parts, state)])
 
     def _log_prob_by_concept(self, given: Predictions, by_group: list[list[Entries]]) -> Tensor:
-        total = reduce(add, (factor.log_prob(given, own) for factor, own in zip(self._factors, by_group, strict=True)))
+        total = reduce(add, (factor.log_prob(given, own) for factor, own in zip(self.factors, by_group, strict=True)))
         return Logarithmic(given.backend, given.are_logs).with_totals(total, given.columns, self._unread)
 
     @cached_property
@@ -207,7 +207,7 @@ class Likelihood:
         with _refusing("this task has too many labels to list; use log_prob, with one distribution for each concept"):
             return [
                 factor if isinstance(factor, DiagramFactor) else DiagramFactor(Parts([self._parts[k] for k in group]))
-                for factor, group in zip(self._factors, self._groups, strict=True)
+                for factor, group in zip(self.factors, self._groups, strict=True)
             ]
 
     @property

@@ -38,6 +38,15 @@ class _Term(NamedTuple):
     shape: tuple[int, ...]  # the term's value for each class, up to the coefficient and a constant
 
 
+def _as_conditions(
+    cells: Cells, equations: list[Array], unknowns: list[tuple[int, tuple[int, ...]]], most_terms: int, modulus: int
+) -> list[Expr]:
+    """Only the short equations, since long ones would slow the solver down."""
+    short = [row for row in equations if np.count_nonzero(row) <= most_terms]
+    conditions = [_condition(cells, [(*unknowns[c], int(row[c])) for c in row.nonzero()[0]], modulus) for row in short]
+    return [condition for condition in conditions if condition is not None]
+
+
 def derive_equations(cells: Cells, label: Expr) -> Equations:
     """For maps that leave every head in its place."""
     terms = _terms(label)
@@ -80,10 +89,7 @@ def derive_equations(cells: Cells, label: Expr) -> Equations:
     else:
         reduced, saw_all = _of_plain_sum(cells, slots, list(map(len, column_of)), len(columns), reduced_from, modulus)
         saw_all &= not others
-    unknowns = list(columns)
-    short = [row for row in reduced if np.count_nonzero(row) <= max(len(terms), 3)]
-    conditions = [_condition(cells, [(*unknowns[c], int(row[c])) for c in row.nonzero()[0]], modulus) for row in short]
-    kept = [condition for condition in conditions if condition is not None]
+    kept = _as_conditions(cells, reduced, list(columns), max(len(terms), 3), modulus)
     largest_change = sum(abs(term.coefficient) * 2 * max(map(abs, term.shape)) for term in terms)
     cannot_wrap = modulus or largest_change * (2 if others else 1) < _PRIME  # a pair of rows can differ by twice that
     return Equations(kept, bool(saw_all and cannot_wrap and len(kept) == len(reduced)), one_of_each)

@@ -107,13 +107,18 @@ def evaluate(term: Any, proof: Proof) -> tuple[Any, Proof]:
         if operands[1] == 0:
             raise Unsupported
         proof = proof.assuming(f"{text_of(_exact(operands[1]))} != 0")
+    return _applied(name, operands), proof
+
+
+def _applied(name: str, operands: list[Any]) -> Any:
+    """The number if it is known and small, and else the text of the expression."""
     if name in _EXACT and all(isinstance(operand, int) and abs(operand) < _LARGEST for operand in operands):
-        return -operands[0] if len(operands) == 1 else _EXACT[name](*operands), proof
+        return -operands[0] if len(operands) == 1 else _EXACT[name](*operands)
     if name == "+" and 0 in operands:
-        return operands[1] if operands[0] == 0 else operands[0], proof
+        return operands[1] if operands[0] == 0 else operands[0]
     if len(text := _FUNCTIONS[name, len(operands)].format(*map(text_of, operands))) > _LONGEST_TEXT:
         raise Unsupported
-    return Unknown(text, name in ("/", "float") or any(getattr(part, "is_float", False) for part in operands)), proof
+    return Unknown(text, name in ("/", "float") or any(getattr(part, "is_float", False) for part in operands))
 
 
 def compare(sign: str, left: Any, right: Any, proof: Proof) -> Proof | None:
