@@ -186,3 +186,19 @@ def test_a_table_of_numbers_with_labels_in_words(ground, write):
 def test_bad_archives(ground, arrays, message):
     np.savez("pairs.npz", **arrays)
     assert message in ground(status=2)
+
+
+@pytest.mark.parametrize("form", ["steps.npz", "steps.csv"])
+def test_sequences_and_known_inputs(ground, write, form):
+    concepts = 'k = { values = "0..1", known = true }\ns = { values = "0..2", count = "1..3" }'
+    task = write("task.toml", f'[concepts]\n{concepts}\n[labels]\ny = "k + sum(s)"\n[model]\nheads = "shared"\n')
+    rng = np.random.default_rng(0)
+    known, lengths, steps = rng.integers(2, size=150), rng.integers(1, 4, size=150), rng.integers(3, size=(150, 3))
+    is_present, inputs = np.arange(3) < lengths[:, None], steps + rng.normal(size=steps.shape) / 20
+    labels = known + (steps * is_present).sum(1)
+    np.savez("steps.npz", x=inputs, labels=labels, k=known, lengths=lengths)
+    cells = np.column_stack([known, labels, np.where(is_present, inputs.astype(str), "")])
+    write_rows("steps.csv", [dict(zip(["k", "y", "x0", "x1", "x2"], row, strict=True)) for row in cells])
+    ground("--input", "x*", "--concepts", "concepts.csv", task=task, examples=form)
+    found = [[row[f"s[{place}]"] for place in range(3)] for row in read_rows("concepts.csv")]
+    assert found == np.where(is_present, steps.astype(str), "").tolist()
