@@ -30,3 +30,9 @@ def write(tmp_path):
         return str(tmp_path / name)
 
     return write_file
+
+
+@pytest.fixture(autouse=True)
+def terminal_width(monkeypatch):
+    """Reports wrap at the same places in any terminal, and in pytest's workers."""
+    monkeypatch.setenv("COLUMNS", "110")
