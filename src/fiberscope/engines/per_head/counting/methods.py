@@ -48,7 +48,7 @@ def entrants(tables: Tables) -> list[Entrant[int]]:
     is_dense = cells.is_listed and len(cells.rows) > _DENSE * (len(cells.identity) - cells.heads)
     for_sweeps, later = 0.2 if is_dense else 1.0, allowances.BEFORE_LATER_METHODS
     is_wired = "cells" in methods and tables.problem.is_wired
-    for_cells = for_sweeps if is_wired else 2.0
+    for_cells = 1.0 if is_wired else 2.0
     if all(label.op and label.op.name == "sum_modulo" for label in tables.space.labels):
         for_cells = 6.0  # it alone works on the equations
     # The model counter runs on another core once it has its clauses, so it waits about as long as those take.
