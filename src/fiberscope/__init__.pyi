@@ -18,7 +18,7 @@ from .formats.task_files.drafting import draft as draft
 from .formats.task_files.writer import save as save
 from .models.diagnosis.confidence import uncertainty as uncertainty
 from .models.diagnosis.diagnose import diagnose as diagnose
-from .models.diagnosis.realigning import realign as realign
+from .models.diagnosis.realigning.realignment import realign as realign
 from .models.diagnosis.runs import compare_runs as compare_runs
 from .models.grounding.ground import ground as ground
 from .models.likelihood.likelihood import Likelihood as Likelihood
