@@ -69,7 +69,7 @@ def test_the_interval_holds_the_count_as_often_as_it_claims():
         task = sparse_task(random.Random(seed))
         engine, truth = TableEngine(task, observe(task)), fiberscope.count(task).admissible_on_support.log2
         plan, draws = (
-            finish(finish(gather_demands(engine.oracle, engine.group, [0, 1, 2], {})).greedily()).plan(),
+            finish(finish(gather_demands(engine, [0, 1, 2])).greedily()).plan(),
             np.random.default_rng(seed),
         )
         for width in (4, 8, 16, 32):

@@ -19,7 +19,8 @@ BAD_INPUT, WORKER_FAILED, INTERNAL_ERROR, OUT_OF_MEMORY, INTERRUPTED, PIPE_CLOSE
 def main(arguments: Sequence[str] | None = None) -> int:
     started = time.monotonic()
     try:
-        options = build_parser().parse_args(arguments)
+        words = sys.argv[1:] if arguments is None else arguments
+        options = build_parser(words[0] if words else None).parse_args(words)
         options.started = started
         is_verbose = getattr(options, "verbose", False)
         with log.shown() if is_verbose else displayed(getattr(options, "time_limit", None)):

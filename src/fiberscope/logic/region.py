@@ -17,7 +17,7 @@ from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.solvers.formula import Formula
 from fiberscope.logic.solvers.ganak import count_models
 from fiberscope.logic.solvers.sat import Solver
-from fiberscope.util.arrays import Array, as_rows, distinct_rows, pick
+from fiberscope.util.arrays import Array, as_rows, distinct_rows, pick, random_states
 from fiberscope.util.errors import TooLarge
 
 State = tuple[int, ...]
@@ -60,10 +60,10 @@ class Region:
 
     def sample(self, count: int) -> Array:
         """Up to `count` varied states, the same ones each time, and at least one unless the region is empty."""
-        random = np.random.default_rng(0)
-        rows = random.integers(self.sizes, size=(count, len(self.sizes)), dtype=np.int32)
+        rng = Random(0)
+        rows = random_states(self.sizes, count, rng)
         if self.diagram and _goals(self.diagram).any():
-            paths.draw_paths(self.diagram, np.full(count, _goals(self.diagram).argmax()), rows, random)
+            paths.draw_paths(self.diagram, np.full(count, _goals(self.diagram).argmax()), rows, rng)
             return distinct_rows(rows)
         if (inside := holds(self.condition, rows)).any():
             return distinct_rows(rows[inside])
@@ -86,7 +86,7 @@ class Region:
         """Every state, if a diagram shows that there are at most so many."""
         if not self.diagram or self.size() > most:
             return None
-        return as_rows(list(self), len(self.sizes))
+        return paths.all_states_on_paths(self.diagram, _goals(self.diagram), self.sizes)
 
     def __iter__(self) -> Iterator[State]:
         if self.diagram:
@@ -123,7 +123,7 @@ class Region:
     @cached_property
     def _guessed(self) -> State | None:
         """A state that the plain evaluator finds at random, which spares a large diagram or the clauses."""
-        rows = np.random.default_rng(0).integers(self.sizes, size=(_GUESSES, len(self.sizes)), dtype=np.int32)
+        rows = random_states(self.sizes, _GUESSES, Random(0))
         return next(map(tuple, rows[holds(self.condition, rows)].tolist()), None)
 
     @cached_property

@@ -134,6 +134,25 @@ def all_states(sizes: Sequence[int]) -> Array:
     return numbered_states(np.arange(math.prod(sizes)), sizes)
 
 
+def one_and_neighbours(sizes: Sequence[int]) -> Array:
+    """The state of zeros, then those that differ from it in one place."""
+    rows = np.zeros((1 + sum(sizes) - len(sizes), len(sizes)), dtype=np.int32)
+    changes = ((position, value) for position, size in enumerate(sizes) for value in range(1, size))
+    for row, (position, value) in enumerate(changes, 1):
+        rows[row, position] = value
+    return rows
+
+
+def random_below(bounds: Array | Sequence[int] | int, shape: tuple[int, ...], rng: Random) -> Array:
+    """Varied numbers below the bounds, from Python's generator: importing NumPy's takes longer than a small count."""
+    draws = np.frombuffer(rng.randbytes(4 * math.prod(shape)), dtype="<u4").reshape(shape)
+    return np.asarray(draws % np.asarray(bounds), dtype=np.int32)
+
+
+def random_states(sizes: Sequence[int], count: int, rng: Random) -> Array:
+    return random_below(sizes, (count, len(sizes)), rng)
+
+
 def pick(weights: Sequence[int], rng: Random) -> int:
     """A position, with a chance exactly in proportion to its weight."""
     totals = list(accumulate(weights))

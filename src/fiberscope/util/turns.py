@@ -35,6 +35,37 @@ class Entrant(Generic[T]):
     has_won: bool = False
 
 
+class Resumable(Generic[T]):
+    """An attempt that outlasts those who drive it. Each takes it up where the last left off."""
+
+    def __init__(self, attempt: Steps[T]) -> None:
+        self._attempt = attempt
+        self._refusal: OutOfReach | None = None
+        self.results: list[T] = []  # the one, once it has finished
+
+    def steps(self) -> Steps[T]:
+        while not self.results:
+            bound = self.advance()
+            if not self.results:
+                yield bound
+        return self.results[0]
+
+    def advance(self) -> int:
+        if self._refusal:
+            raise self._refusal
+        try:
+            return next(self._attempt)
+        except StopIteration as finished:
+            self.results.append(finished.value)
+            return 1
+        except OutOfReach as refusal:
+            self._refusal = refusal
+            raise
+        except BaseException:  # a generator that has raised is spent, and would seem to have finished
+            self._refusal = OutOfReach("it was interrupted")
+            raise
+
+
 def take_turns(methods: Mapping[str, Callable[[], T]], first_turn: float = 2 * TURN) -> T:
     """The result of the first method to finish. Each is called again and again, with a time limit that grows."""
     return finish(by_turns([Entrant(patiently(method, first_turn), name=name) for name, method in methods.items()]))

@@ -11,6 +11,7 @@ from fiberscope.logic.expressions.expression import constant
 from fiberscope.logic.region import Region
 from fiberscope.task.task import Task
 from fiberscope.util import allowances
+from fiberscope.util.arrays import random_states
 from fiberscope.util.clock import best_effort, until
 
 _TRIED = 64  # states; a label that varies on them needs no proof
@@ -19,9 +20,7 @@ _TRIED = 64  # states; a label that varies on them needs no proof
 def with_constant_labels(task: Task, end: float) -> Task:
     """The same task, in which each label that is proven constant, such as an unsatisfiable formula, is a constant."""
     sizes, labels = task.concepts.sizes, list(task.labels)
-    # From Python's generator, since importing NumPy's takes longer than a small count does.
-    draws = np.frombuffer(Random(0).randbytes(4 * _TRIED * len(sizes)), dtype="<u4")
-    rows = draws.reshape(_TRIED, len(sizes)) % np.array(sizes)
+    rows = random_states(sizes, _TRIED, Random(0))
     if task.data:
         rows = np.concatenate([task.data.rows[:_TRIED], rows])
     with until(end, "preparing the task"), best_effort(allowances.CONSTANT_LABELS):

@@ -27,8 +27,9 @@ def find_margin(exact: Engine, weighting: Weighting, most_wrong: int | None = No
     if len(task.supervised_concepts) == len(task.concepts):
         return Margin(None, None, True, None, total, None, None)
     search = _Search(exact, weighting, total if most_wrong is None else most_wrong)
-    search.try_slips()
-    if not search.is_done and (is_small_joint(task) or not task.architecture.is_joint):
+    # A quick look that cannot even try the small changes has no hope of finishing the search.
+    is_promising = search.try_slips() or most_wrong is None
+    if is_promising and not search.is_done and (is_small_joint(task) or not task.architecture.is_joint):
         search.branch_and_bound()
     if search.best is None:
         is_every_map_admissible = search.fewest > total
@@ -53,11 +54,12 @@ class _Search:
     def is_done(self) -> bool:
         return self.budget[0] < self.fewest
 
-    def try_slips(self) -> None:
+    def try_slips(self) -> bool:
+        """False if time ran out."""
         task, weighting = self._weighting.task, self._weighting
         # Where states take their images independently, the rarest one that can go wrong gives the margin.
         are_all_there_is = task.architecture.is_joint and not task.distinguished
-        with best_effort(allowances.MARGIN_SEARCH if are_all_there_is else allowances.MARGIN_BY_SLIPS):
+        with best_effort(allowances.MARGIN_SEARCH if are_all_there_is else allowances.MARGIN_BY_SLIPS) as effort:
             for slip in islice(self._exact.slips(weighting), None if are_all_there_is else _MOST_SLIPS):
                 wrong = weighting.wrong(slip)
                 if 0 < wrong <= self.budget[0] and not weighting.breaks_a_rule(slip):
@@ -66,6 +68,7 @@ class _Search:
                     break
             if are_all_there_is and (self.best or weighting.support.is_listed):
                 self.fewest = self.budget[0] + 1
+        return effort.stop is None
 
     def branch_and_bound(self) -> None:
         weighting = self._weighting

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
+from random import Random
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class Fibers:
     def representatives(self) -> Array:
         """A state for each fiber. It is 0 on the concepts of other parts."""
         rows = np.zeros((len(self.sizes), len(self._sizes)), dtype=np.int32)
-        draw_paths(self.diagram, np.arange(len(rows)), rows, np.random.default_rng(0))
+        draw_paths(self.diagram, np.arange(len(rows)), rows, Random(0))
         return rows
 
     def members(self, fiber: int, most: int) -> Array:

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from fiberscope.engines.per_head.propagation.search import Propagation
 
 _SHORTCUTS_OF_A_KIND = 6
+_FIRST_ROWS = 20  # about as many as the solver needs for anything
 
 
 class TableEngine(Tables):
@@ -86,6 +87,9 @@ class TableEngine(Tables):
         self.at_least(self.own_weight)
         if not has_raced and only is None:
             self._lead(lambda own: own.count())
+            self._let_specialists_lead()
+        if self.on_support.exact:
+            return
         if self.propagation and self.propagation.total is not None:
             self.exactly(Product.of(self.propagation.total))
         elif self.maps_are_the_group:
@@ -97,6 +101,14 @@ class TableEngine(Tables):
         if self._merges:
             with suppress(TooLarge):
                 self.narrow(self._merges.bounds())
+
+    def _let_specialists_lead(self) -> None:
+        if self.has_whole_group and self.maps_are_the_group:
+            return
+        for name, (method, allowance) in methods.specialists(self).items():
+            with best_effort(allowance):
+                self.exactly(Product.of(finish(method.steps())))
+                self.method = name
 
     def _count_symmetries(self) -> None:
         with best_effort(allowances.WHOLE_GROUP):
@@ -254,13 +266,15 @@ class TableEngine(Tables):
         """Where the other methods are dear to set up, propagation first has a try alone. Gives it, if it did."""
         if not (self.propagation and methods.propagation_leads(self)):
             return None
+        seconds = math.inf
         if self.propagation.shortcut is not None:  # there may be many, and then symmetries and sweeps do better
             allowance = allowances.PROPAGATION_BESIDE_SHORTCUTS
         elif None in self.space.diagrams:
             allowance = allowances.PROPAGATION_FIRST
         else:
             allowance = allowances.PROPAGATION_BEFORE_CLAUSES
-        with best_effort(allowance):
+            seconds = max(methods.seconds_for_clauses(self, _FIRST_ROWS), allowances.LEAST_PROPAGATION_BEFORE_CLAUSES)
+        with best_effort(allowance, seconds):
             finish(search(self.propagation))
             self.method = "propagation"
         return self.propagation

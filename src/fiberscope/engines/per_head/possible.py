@@ -1,6 +1,6 @@
 """The points that each variable takes in some admissible map."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from fiberscope.engines.per_head.search.cells import Solution
 from fiberscope.engines.per_head.search.oracle import Oracle
@@ -18,14 +18,19 @@ class Possibilities:
             self._stabiliser.hold(target)
         self._orbits: dict[int, set[int]] = {}
         self.points: list[set[int]] = [set() for _ in oracle.problem.choices]
+        self._candidates: Sequence[Collection[int]] = oracle.problem.choices
         self.settled = 0
         self.surprises: list[tuple[int, Solution]] = []  # maps that took a variable to a point not yet explained
         if all(source == target for source, target in self._wiring):
             self._record(oracle.problem.identity)
 
+    def rule_out_all_but(self, points: Sequence[Collection[int]]) -> None:
+        """For each variable, as is known from elsewhere."""
+        self._candidates = [set(own).intersection(left) for own, left in zip(self._candidates, points, strict=True)]
+
     def complete(self) -> list[set[int]]:
         """May be interrupted and called again."""
-        choices = self._oracle.problem.choices
+        choices = self._candidates
         while self.settled < len(choices):
             variable, solution = self.settled, None
             known = [(variable, point) for point in choices[variable] if point in self.points[variable]]
@@ -44,7 +49,7 @@ class Possibilities:
         domains = [[target] for _, target in self._wiring]
         for head, target in self._wiring:
             for variable in problem.cells.variables_of(head):
-                there = (point for point in problem.space.points_of(target) if point in problem.choices[variable])
+                there = (point for point in problem.space.points_of(target) if point in self._candidates[variable])
                 domains.append(sorted(self.points[variable] if variable < self.settled else there))
         return domains
 

@@ -67,7 +67,7 @@ def _collect(
 
 
 def _swept(engine: Tables, wiring: list[int]) -> _Branch:
-    cells = finish(finish(gather_demands(engine.oracle, engine.group, wiring, engine.demands)).greedily())
+    cells = finish(finish(gather_demands(engine, wiring)).greedily())
     plan = cells.plan()
     constrained = cells.constrained()
     trail, choices = Trail(plan.steps, plan.start), engine.oracle.problem.choices

@@ -1,12 +1,13 @@
 """What is known of the head tables of one task. Each part is worked out when a method first needs it."""
 
-from collections.abc import Sequence
+import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fiberscope.engines.engine import Engine
+from fiberscope.engines.per_head import forms
 from fiberscope.engines.per_head.search.cells import Cells, cells_of_classes, touched_cells
 from fiberscope.engines.per_head.search.constraints import with_covering_rows, without_large_guards
 from fiberscope.engines.per_head.search.oracle import Oracle
@@ -16,26 +17,29 @@ from fiberscope.engines.per_head.search.spanning import spans_full_support
 from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.engines.per_head.symmetry.group import Group
 from fiberscope.engines.per_head.symmetry.invariants import label_colours, refined
-from fiberscope.logic.expressions import operators as ops
-from fiberscope.logic.expressions.expression import Expr, postorder, scope_of
+from fiberscope.logic.expressions.expression import scope_of
 from fiberscope.results.numbers import Product
 from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort
+from fiberscope.util.turns import Resumable
 
 if TYPE_CHECKING:
     from fiberscope.engines.per_head.counting.cell_sweep import DemandCache
     from fiberscope.engines.per_head.propagation.search import Propagation
 
-_MOST_ARITHMETIC_LABELS = 16
-
 
 class Tables(Engine):
     """In the order in which they build on each other: the space, its cells, their symmetries, and the searches."""
 
+    seconds_for_space = 0.0
+
     @cached_property
     def space(self) -> Space:
+        start = time.monotonic()
         labels = without_large_guards(self.task.targets, self.support, self.task.architecture.wired)
-        return Space(labels, self.task.architecture, distinguished=self.task.distinguished)
+        space = Space(labels, self.task.architecture, distinguished=self.task.distinguished)
+        self.seconds_for_space = time.monotonic() - start
+        return space
 
     @cached_property
     def cells(self) -> Cells:
@@ -105,6 +109,11 @@ class Tables(Engine):
             group.complete()
         return group
 
+    @property
+    def has_whole_group(self) -> bool:
+        """Asking does not start the search for it."""
+        return "group" in vars(self) and self.group.is_complete
+
     @cached_property
     def problem(self) -> Problem:
         colours = self.kept_colours if self.cells.are_classes else None
@@ -126,7 +135,7 @@ class Tables(Engine):
 
     @cached_property
     def is_arithmetic(self) -> bool:
-        return _is_arithmetic(self.space.labels)
+        return forms.are_arithmetic(self.space.labels)
 
     @property
     def has_one_open_slot(self) -> bool:
@@ -134,6 +143,27 @@ class Tables(Engine):
         supervised = set(self.task.supervised_concepts)
         open_slots = sum(not supervised.issuperset(slot) for slot in self.space.slots)
         return self.cells.is_listed and not self.task.architecture.wired and open_slots == 1
+
+    @cached_property
+    def by_residues(self) -> Resumable[int] | None:
+        if not forms.are_modular_sums(self.space.labels):
+            return None
+        from fiberscope.engines.per_head.residues.search import count_by_residues
+
+        return Resumable(count_by_residues(self.cells, self.weights))
+
+    @property
+    def can_rank(self) -> bool:
+        return self.cells.is_listed and forms.only_compare(self.space.labels)
+
+    @cached_property
+    def by_ranking(self) -> Resumable[int] | None:
+        """Only where no head can move, since the wirings would need the solver."""
+        if not self.can_rank or self.task.architecture.wired:
+            return None
+        from fiberscope.engines.per_head.counting.ranking import count_by_ranking
+
+        return Resumable(count_by_ranking(self.cells, self.weights, range(self.cells.heads)))
 
     @cached_property
     def propagation(self) -> "Propagation | None":
@@ -146,10 +176,3 @@ class Tables(Engine):
         from fiberscope.engines.per_head.propagation.search import Propagation
 
         return Propagation(self.cells, self.weights, lambda: self._begun_group.blocks)
-
-
-def _is_arithmetic(labels: Sequence[Expr]) -> bool:
-    """Each label costs the search a pass of its own, so they must be few."""
-    return len(labels) <= _MOST_ARITHMETIC_LABELS and any(
-        node.op in (ops.SUM, ops.PRODUCT) for node in postorder(labels)
-    )

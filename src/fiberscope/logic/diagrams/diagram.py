@@ -40,7 +40,7 @@ class Diagram:
     def evaluate(self, rows: Array) -> Column:
         nodes = np.zeros(len(rows), dtype=np.intp)
         for variable, layer in zip(self.variables, self.layers, strict=True):
-            nodes = layer[nodes, rows[:, variable]]
+            nodes = layer.take(nodes * layer.shape[1] + rows[:, variable])  # far quicker than two indices
         return Column(nodes, self.values)
 
     def map(self, function: Callable[[Value], Value]) -> "Diagram":
@@ -48,7 +48,7 @@ class Diagram:
 
     def keep_values(self, kept: Mapping[int, Sequence[int]]) -> "Diagram":
         """Keep one value of each class of interchangeable values."""
-        layers = (layer[:, kept[variable]] for variable, layer in zip(self.variables, self.layers, strict=True))
+        layers = (layer.take(kept[own], axis=1) for own, layer in zip(self.variables, self.layers, strict=True))
         return Diagram(self.variables, tuple(layers), self.values)
 
     def is_invariant(self, permutations: Mapping[int, Array]) -> bool:

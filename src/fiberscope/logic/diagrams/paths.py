@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
+from random import Random
 
 import numpy as np
 
 from fiberscope.logic.diagrams.diagram import Diagram
-from fiberscope.util.arrays import Array, distinct, exact_dtype, words_of
+from fiberscope.util.arrays import Array, all_states, distinct, exact_dtype, random_below, words_of
 from fiberscope.util.clock import check_time
 
 SATURATED = 2**40
@@ -105,6 +106,24 @@ def each_state(diagram: Diagram, goals: Array, sizes: Sequence[int]) -> Iterator
         yield from product(*([path[v]] if v in path else range(size) for v, size in enumerate(sizes)))
 
 
+def all_states_on_paths(diagram: Diagram, goals: Array, sizes: Sequence[int]) -> Array:
+    """Those of `each_state`, in its order, a whole level at a time."""
+    alive = reaches(diagram, goals)
+    nodes = np.flatnonzero(alive[0])
+    states = np.zeros((len(nodes), len(sizes)), dtype=np.int32)
+    for variable, layer, below in zip(diagram.variables, diagram.layers, alive[1:], strict=True):
+        check_time()
+        parents, values = below[layer][nodes].nonzero()
+        states, nodes = states[parents], layer[nodes[parents], values]
+        states[:, variable] = values
+    unread = [variable for variable in range(len(sizes)) if variable not in diagram.level_of]
+    if unread and len(states):
+        fillings = all_states([sizes[variable] for variable in unread])
+        states = states.repeat(len(fillings), axis=0)
+        states[:, unread] = np.tile(fillings, (len(nodes), 1))
+    return states
+
+
 def paths_to_goals(diagram: Diagram, goals: Array) -> list[Array]:
     """For each level, the exact number of paths from each node to a goal."""
     counts: list[Array] = [goals.astype(int).astype(exact_dtype(math.prod(layer.shape[1] for layer in diagram.layers)))]
@@ -113,13 +132,13 @@ def paths_to_goals(diagram: Diagram, goals: Array) -> list[Array]:
     return counts[::-1]
 
 
-def draw_paths(diagram: Diagram, ends: Array, rows: Array, random: "np.random.Generator") -> None:
+def draw_paths(diagram: Diagram, ends: Array, rows: Array, rng: Random) -> None:
     """Overwrite each row with a random path to its entry of `ends`. Walking up makes rare paths likely."""
     nodes = ends
     for variable, layer in zip(diagram.variables[::-1], diagram.layers[::-1], strict=True):
         edges = layer.ravel().argsort(kind="stable")
         arrivals = np.bincount(layer.ravel())
-        chosen = edges[(arrivals.cumsum() - arrivals)[nodes] + random.integers(arrivals[nodes])]
+        chosen = edges[(arrivals.cumsum() - arrivals)[nodes] + random_below(arrivals[nodes], nodes.shape, rng)]
         nodes, rows[:, variable] = np.divmod(chosen, layer.shape[1])
 
 

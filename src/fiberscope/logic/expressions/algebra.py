@@ -34,8 +34,11 @@ def apply(op: Operator, operands: Sequence[Expr]) -> Expr:
             return FALSE
         if not (left.range.partial or right.range.partial):
             return _compare(ops.UNEQUAL, left, right)
-    if op is ops.MODULO and _is_integer_sum(left) and right.is_constant and right.range.integer and right.range.low > 0:
-        return _associative(ops.sum_modulo(right.values[0]), left.operands)
+    if op is ops.MODULO and right.is_constant and right.range.integer and right.range.low > 0:
+        if _is_integer_sum(left):
+            return _associative(ops.sum_modulo(right.values[0]), left.operands)
+        if (smaller := _with_reduced_factors(left, right)) is not left:
+            return apply(op, [smaller, right])
     if op is ops.WHEN and left.is_constant:
         return right if left.values[0] else constant(op.function(left.values[0], None))
     if op is ops.OTHERWISE and left.is_constant:
@@ -211,6 +214,13 @@ def _is_integer_sum(expr: Expr) -> bool:
     return expr.op is ops.SUM and expr.range.integer
 
 
+def _with_reduced_factors(expr: Expr, modulus: Expr) -> Expr:
+    """A product with the same remainder. Values with equal remainders then show as interchangeable."""
+    if expr.op is not ops.PRODUCT or not all(part.range.integer and not part.range.text for part in expr.operands):
+        return expr
+    return _associative(ops.PRODUCT, [part if part.op else _fuse(ops.MODULO, part, modulus) for part in expr.operands])
+
+
 def _rank(expr: Expr) -> tuple[int, int]:
     return (expr.scope & -expr.scope).bit_length(), expr.serial
 
@@ -225,6 +235,8 @@ def _flattened(op: Operator, operands: Iterable[Expr]) -> list[Expr]:
         part = pending.pop()
         if part.op is op or (modular and part.op is ops.SUM):
             pending.extend(part.operands)
+        elif modular and (smaller := _with_reduced_factors(part, constant(op.parameters[0]))) is not part:
+            pending.append(smaller)
         elif part.op is not None:
             others.append(part)
         elif part.variable in leaves:

@@ -52,7 +52,7 @@ class Column(NamedTuple):
 def evaluate(exprs: Sequence[Expr], rows: Array) -> list[Column]:
     def on_leaf(expr: Expr) -> Column:
         codes, values = ops.number_values(expr.values)
-        return Column(codes[np.zeros(len(rows), int) if expr.variable is None else rows[:, expr.variable]], values)
+        return Column(codes.take(np.zeros(len(rows), int) if expr.variable is None else rows[:, expr.variable]), values)
 
     if len(rows) > 4096 and len(rows) * sum(1 for _ in postorder(exprs)) > _ENTRIES_AT_ONCE:
         return list(map(stacked, *(evaluate(exprs, half) for half in np.array_split(rows, 2))))
@@ -82,7 +82,7 @@ def _combine(op: Operator, left: Column, right: Column) -> Column:
     possible_pairs = len(left.values) * len(right.values)
     if possible_pairs <= _CACHED_PAIRS:
         table, values = ops.outcome_table(op, left.values, right.values)
-        return Column(table[left.codes, right.codes], values)
+        return Column(table.take(left.codes * len(right.values) + right.codes), values)
     pairs, position = renumber(left.codes * len(right.values) + right.codes, possible_pairs)
     codes, values = ops.outcomes(op, left.values, right.values, pairs)
     return Column(codes[position], values)

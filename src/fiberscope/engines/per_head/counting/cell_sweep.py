@@ -14,10 +14,9 @@ from fiberscope.engines.per_head.counting.demands import MOST_CONSTRAINTS, TOO_M
 from fiberscope.engines.per_head.counting.orbits import sum_over_orbits
 from fiberscope.engines.per_head.counting.sweep import Extension, SweepPlan, sweep
 from fiberscope.engines.per_head.possible import Possibilities
-from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.engines.per_head.search.problem import Problem
 from fiberscope.engines.per_head.search.space import Space
-from fiberscope.engines.per_head.symmetry.group import Group
+from fiberscope.engines.per_head.tables import Tables
 from fiberscope.logic.diagrams.compiler import closing_order, compile_diagram
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.diagrams.paths import reaches
@@ -106,22 +105,22 @@ class Demands(NamedTuple):
 DemandCache: TypeAlias = dict[tuple[int, ...], Demands]  # of the latest wiring
 
 
-def count_by_cells(oracle: Oracle, group: Group, known: DemandCache) -> Attempt:
+def count_by_cells(tables: Tables) -> Attempt:
     def swept(arranging: Steps[CellSweep]) -> Attempt:
         plan = (yield from arranging).plan()
         return plan.factor * (yield from sweep(plan.steps, plan.start))
 
     def count_wired_so(wiring: list[int], _: int) -> Attempt:
-        demands = yield from gather_demands(oracle, group, wiring, known)
+        demands = yield from gather_demands(tables, wiring)
         entrants = [
             Entrant(swept(demands.greedily()), name="cells in a greedy order"),
             Entrant(swept(demands.by_search()), allowances.BEFORE_BETTER_ORDER, 2, name="cells in a searched order"),
         ]
-        if _compares_values(oracle.problem.space):
+        if _compares_values(tables.space):
             entrants.insert(0, Entrant(swept(demands.by_value()), share=6, name="cells by value"))
         return (yield from by_turns(entrants))
 
-    return sum_over_orbits(oracle, group, oracle.problem.heads, count_wired_so)
+    return sum_over_orbits(tables.oracle, tables.group, tables.cells.heads, count_wired_so)
 
 
 def _compares_values(space: Space) -> bool:
@@ -129,25 +128,17 @@ def _compares_values(space: Space) -> bool:
     return max(space.slot_sizes) >= _MANY_CLASSES and any(node.op in ordering for node in postorder(space.labels))
 
 
-def gather_demands(
-    oracle: Oracle, group: Group, wiring: list[int], known: DemandCache, hasty: bool = False
-) -> Steps[Demands]:
+def gather_demands(tables: Tables, wiring: list[int], hasty: bool = False) -> Steps[Demands]:
     """If `hasty`, it does not wait to learn which points each variable can take."""
+    problem, known = tables.problem, tables.demands
     if tuple(wiring) in known:
         return known[tuple(wiring)]
-    problem = oracle.problem
     if problem.cells.can_collide:
         raise OutOfReach("it cannot keep states apart")
     equations = yield from patiently(lambda: problem.equations)
     if not (problem.cells.is_listed or all(system.suffice for system in equations)):
         raise TooLarge(UNLISTED, GIVE_ROWS)
-    possible = Possibilities(oracle, group, wiring)
-    if hasty:
-        with best_effort(allowances.IMAGES_BEFORE_SWEEP):
-            possible.complete()
-    elif not all(system.suffice and system.rows is not None for system in equations):
-        yield from patiently(possible.complete)  # the solver cannot add up the long rows that equations leave
-    domains = possible.at_most()
+    domains = yield from _domains(tables, wiring, hasty)
     constraints: dict[Expr, None] = {}
     for constraint in constraints_of(problem, wiring, domains):
         constraints |= dict.fromkeys(conjuncts(constraint))
@@ -156,6 +147,19 @@ def gather_demands(
         yield 1
     known.clear()
     return known.setdefault(tuple(wiring), Demands(problem, domains, list(constraints)))
+
+
+def _domains(tables: Tables, wiring: list[int], hasty: bool) -> Steps[list[list[int]]]:
+    """The solver finds exactly the points that each variable takes, but needs a map for each. Propagation is quick."""
+    possible = Possibilities(tables.oracle, tables.group, wiring)
+    if tables.propagation:
+        possible.rule_out_all_but((yield from tables.propagation.domains(wiring)))
+    if hasty or tables.propagation:
+        with best_effort(allowances.IMAGES_BEFORE_SWEEP if hasty else allowances.IMAGES_AFTER_PROPAGATION):
+            possible.complete()
+    elif not all(system.suffice and system.rows is not None for system in tables.problem.equations):
+        yield from patiently(possible.complete)  # the solver cannot add up the long rows that equations leave
+    return possible.at_most()
 
 
 @dataclass

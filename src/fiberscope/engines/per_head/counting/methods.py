@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from fiberscope.engines.per_head.counting.orbits import count_by_orbits
+from fiberscope.engines.per_head.counting.orbits import count_by_orbits, sum_over_orbits
 from fiberscope.engines.per_head.search.oracle import Oracle
 from fiberscope.engines.per_head.tables import Tables
 from fiberscope.util import allowances
+from fiberscope.util.clock import Allowance
 from fiberscope.util.errors import OutOfReach, TooLarge
-from fiberscope.util.turns import Attempt, Entrant, patiently
+from fiberscope.util.turns import Attempt, Entrant, Resumable, patiently
 
 _DENSE = 5  # rows for each cell
 _LARGE_DIAGRAMS = 1500  # edges; the solver needs as many clauses for every row
@@ -21,9 +22,19 @@ class Timing(NamedTuple):
     head_start: float = 0.0
 
 
+def specialists(tables: Tables) -> dict[str, tuple[Resumable[int], Allowance]]:
+    """The methods for one form of rule. They need no clauses and no symmetries, so each first has some time alone."""
+    methods = {
+        "residues": (tables.by_residues, allowances.RESIDUES_FIRST),
+        "ranking": (tables.by_ranking, allowances.RANKING_FIRST),
+    }
+    return {name: (method, allowance) for name, (method, allowance) in methods.items() if method}
+
+
 def attempts(tables: Tables) -> dict[str, Attempt]:
     """Each is exact alone."""
     found = {"propagation": tables.propagation.count()} if tables.propagation else {}
+    found |= {name: method.steps() for name, (method, _) in specialists(tables).items()}
     try:
         oracle = tables.oracle
     except TooLarge:
@@ -36,6 +47,8 @@ def attempts(tables: Tables) -> dict[str, Attempt]:
         found["verdict"] = _decide(oracle)
     if tables.cells.are_classes:
         found["cosets"] = _by_cosets(tables)
+    if tables.can_rank and "ranking" not in found:
+        found["ranking"] = _by_ranking_each_wiring(tables)
     if tables.cells.is_listed:
         found["tables"] = _by_tables(tables)
         found["models"] = _by_models(tables)
@@ -46,15 +59,20 @@ def entrants(tables: Tables) -> list[Entrant[int]]:
     """Most tasks are done before the later methods join. Many rows favour the searches, and few the sweeps."""
     cells, methods = tables.cells, attempts(tables)
     is_dense = cells.is_listed and len(cells.rows) > _DENSE * (len(cells.identity) - cells.heads)
-    for_sweeps, later = 0.2 if is_dense else 1.0, allowances.BEFORE_LATER_METHODS
+    for_sweeps = 0.2 if is_dense else 1.0
+    # Where the rules were dear to prepare, each later method is dear to set up too.
+    soonest, latest = allowances.BEFORE_LATER_METHODS
+    later = min(max(soonest, tables.seconds_for_space), latest)
     is_wired = "cells" in methods and tables.problem.is_wired
     for_cells = 1.0 if is_wired else 2.0
-    if all(label.op and label.op.name == "sum_modulo" for label in tables.space.labels):
-        for_cells = 6.0  # it alone works on the equations
+    if is_dense and tables.on_support.is_one is None:
+        for_cells = 0.5  # with many rows and no shortcut in sight, there is little to sweep
     # The model counter runs on another core once it has its clauses, so it waits about as long as those take.
-    encoding = allowances.ENCODING_AN_EDGE * _edges(tables) * len(cells.rows)
+    encoding = seconds_for_clauses(tables, len(cells.rows))
     timings = {
-        "propagation": Timing(later, 3.5 if is_dense or propagation_leads(tables) else 1.0),
+        "propagation": Timing(later, 3.5 if (is_dense and tables.is_arithmetic) or propagation_leads(tables) else 1.0),
+        "residues": Timing(share=4.0),
+        "ranking": Timing(share=4.0),
         "orbits": Timing(),
         "verdict": Timing(share=0.5),
         "cosets": Timing(later, 2.0),
@@ -72,6 +90,10 @@ def propagation_leads(tables: Tables) -> bool:
     return None in tables.space.diagrams or _edges(tables) > _LARGE_DIAGRAMS
 
 
+def seconds_for_clauses(tables: Tables, rows: int) -> float:
+    return allowances.ENCODING_AN_EDGE * _edges(tables) * rows
+
+
 def _edges(tables: Tables) -> int:
     return sum(diagram.size for diagram in tables.space.diagrams if diagram)
 
@@ -82,7 +104,16 @@ def _edges(tables: Tables) -> int:
 def _by_cells(tables: Tables) -> Attempt:
     from fiberscope.engines.per_head.counting.cell_sweep import count_by_cells
 
-    return (yield from count_by_cells(tables.oracle, tables.group, tables.demands))
+    return (yield from count_by_cells(tables))
+
+
+def _by_ranking_each_wiring(tables: Tables) -> Attempt:
+    from fiberscope.engines.per_head.counting.ranking import count_by_ranking
+
+    def wired_so(wiring: list[int], _: int) -> Attempt:
+        return count_by_ranking(tables.cells, tables.weights, wiring)
+
+    return (yield from sum_over_orbits(tables.oracle, tables.group, tables.cells.heads, wired_so))
 
 
 def _by_cosets(tables: Tables) -> Attempt:

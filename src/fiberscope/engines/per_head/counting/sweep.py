@@ -28,7 +28,9 @@ class Extension(NamedTuple):
 
 
 class Stage(Protocol):
-    bytes_per_state: int  # that expanding one state may need
+    @property
+    def bytes_per_state(self) -> int:
+        """What expanding one state may need."""
 
     def expand(self, states: Array) -> Extension: ...
 

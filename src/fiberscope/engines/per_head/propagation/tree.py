@@ -56,6 +56,7 @@ class Tree:
         self._equations: Equations | None = None
         self._relaxation: Relaxation | None = None
         self._doubted = np.zeros(0, dtype=np.intp)
+        self.fruitful_branches = 0
 
     def count(self) -> Steps[Tally | None]:
         """None if there is no map."""
@@ -75,12 +76,23 @@ class Tree:
                 stack.append(request)
         return result
 
+    def first_domains(self) -> Steps[Domains | None]:
+        """What the rows leave of the domains, taken one by one. None if there is no map."""
+        domains = self._weights > 0
+        with suppress(Conflict):
+            yield from self._narrow_all(domains)
+            return domains
+        return None
+
+    def _narrow_all(self, domains: Domains) -> Steps[list[Array]]:
+        if not domains.any(axis=1).all():
+            raise Conflict
+        return (yield from self._narrow(domains, [np.arange(len(label.cells)) for label in self._labels]))
+
     def _root(self) -> _Recursion:
         domains = self._weights > 0
-        if not domains.any(axis=1).all():
-            return None
         with suppress(Conflict):
-            live = yield from self._narrow(domains, [np.arange(len(label.cells)) for label in self._labels])
+            live = yield from self._narrow_all(domains)
             sums = Sums([label.bounded for label in self._labels], live, domains)
             self._equations = yield from derive(sums, domains)
             live = yield from self._narrow(domains, live)
@@ -107,6 +119,7 @@ class Tree:
             own_ways = 0
             for branch in self._branches(domains, cell):
                 if (found := (yield self._tally(branch, part))) is not None:
+                    self.fruitful_branches += 1
                     own_ways += found.ways
                     reached |= found.reached
                     example[part.cells] = found.example[part.cells]

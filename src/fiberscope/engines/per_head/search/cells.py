@@ -1,6 +1,7 @@
 """The cells of the head tables that a support touches, and the support written in terms of them."""
 
 from collections.abc import Iterator
+from random import Random
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from fiberscope.logic.expressions.algebra import substitute
 from fiberscope.logic.expressions.expression import FALSE, TRUE, Expr
 from fiberscope.logic.region import Region
 from fiberscope.task.support import Support
-from fiberscope.util.arrays import Array, distinct_rows
+from fiberscope.util.arrays import Array, distinct_rows, random_below, random_states
 
 _RANDOM_ROWS = 64
 _ROWS_PER_LABEL = 128
@@ -64,12 +65,12 @@ def cells_of_classes(space: Space) -> Cells:
     Nothing is lost if the classes are exact: an admissible map then sends classes to classes, one to one.
     """
     values = [[space.members[point] for point in space.points_of(head)] for head in range(len(space.heads))]
-    random = np.random.default_rng(0)
-    samples = [random.integers(space.slot_sizes, size=(_RANDOM_ROWS, len(space.slots)))]
+    rng = Random(0)
+    samples = [random_states(space.slot_sizes, _RANDOM_ROWS, rng)]
     for diagram in filter(None, space.diagrams):
         count = min(_ROWS_PER_LABEL, diagram.size)
-        samples.append(random.integers(space.slot_sizes, size=(count, len(space.slots))))
-        draw_paths(diagram, random.integers(len(diagram.values), size=count), samples[-1], random)
+        samples.append(random_states(space.slot_sizes, count, rng))
+        draw_paths(diagram, random_below(len(diagram.values), (count,), rng), samples[-1], rng)
     return Cells(space, values, distinct_rows(np.concatenate(samples[::-1])), TRUE, are_classes=True)
 
 

@@ -13,12 +13,13 @@ from fiberscope.logic.expressions.evaluate import Column
 from fiberscope.logic.expressions.expression import FALSE, Expr
 from fiberscope.logic.expressions.operators import Value
 from fiberscope.logic.region import Region
-from fiberscope.util.arrays import Array
+from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.clock import check_time
 
 _FIRST_BATCH = 1024
 _LARGEST_BATCH = 1 << 16
 _NEW_ROWS = 16
+_FEW_SLOTS, _FEW_PATTERNS = 3, 8
 
 
 class Demand(NamedTuple):
@@ -48,6 +49,17 @@ class Checker:
         for batch in self._each_batch():
             for row, variables in enumerate(batch.variables.tolist()):
                 yield from (Demand(tuple(variables), label, col.at(row)) for label, col in enumerate(batch.labels))
+
+    def demands_of_short_labels(self) -> Iterator[Demand]:
+        """Where a label reads a few slots, in a few patterns, a row for each pattern settles it for good."""
+        batch = next(self._each_batch(), None)
+        if batch is None or self._space.architecture.wired:
+            return
+        for label, own in enumerate(self._space.labels):
+            if len(own.variables) <= _FEW_SLOTS:
+                rows = group_rows(batch.variables[:, own.variables])[0].tolist()
+                for row in rows if len(rows) <= _FEW_PATTERNS else ():
+                    yield Demand(tuple(batch.variables[row].tolist()), label, batch.labels[label].at(row))
 
     def broken(self, solution: Solution, most: int = 1) -> list[Demand]:
         """Up to `most` demands for each label that the map fails; none only if it keeps every observed label."""

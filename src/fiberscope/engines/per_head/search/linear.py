@@ -4,7 +4,7 @@ Clause learning cannot do this: it needs exponential time to add up parity rows.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import apply, takes, total
 from fiberscope.logic.expressions.expression import TRUE, Expr, constant, leaf, scope_of
 from fiberscope.logic.solvers import elimination
-from fiberscope.util.arrays import Array, bits_of, distinct_rows, group_rows
+from fiberscope.util.arrays import Array, bits_of, distinct_rows, group_rows, one_and_neighbours
 from fiberscope.util.clock import check_time
 
 _PRIME = 2**31 - 1  # plain sums are reduced modulo this, and equations too small to wrap around are kept
@@ -104,7 +104,7 @@ def _of_plain_sum(
     modulus: int,
 ) -> tuple[list[Array], bool]:
     """The reduced equations, and whether they say all that the support does."""
-    reduced = reduced_from(_spanning_rows(sizes))
+    reduced = reduced_from(one_and_neighbours(sizes))  # the equation of any state is a sum of theirs
     if cells.condition is TRUE:
         return reduced, True
     rank, rows = len(reduced), distinct_rows(cells.rows[:, slots])
@@ -137,15 +137,6 @@ def _terms(label: Expr) -> list[_Term]:
     return terms
 
 
-def _spanning_rows(sizes: Sequence[int]) -> Array:
-    """One state and its neighbours. The equation of any state is a sum of theirs."""
-    rows = np.zeros((1 + sum(sizes) - len(sizes), len(sizes)), dtype=np.int32)
-    changes = ((position, value) for position, size in enumerate(sizes) for value in range(1, size))
-    for row, (position, value) in enumerate(changes, 1):
-        rows[row, position] = value
-    return rows
-
-
 def _reduce(matrix: Array, modulus: int) -> list[Array]:
     """Short rows with the same solutions."""
     if modulus <= elimination.PRIME and _is_prime(modulus) and len(matrix.T) <= elimination.MOST_COLUMNS:
@@ -155,7 +146,7 @@ def _reduce(matrix: Array, modulus: int) -> list[Array]:
             echelon.add(np.pad(matrix[max(0, end - elimination.BLOCK) : end][::-1], [(0, 0), (0, 1)]))
         matrix = echelon.matrix()[:, :-1].astype(np.int64) % modulus
     else:
-        matrix = _eliminated(matrix, modulus)
+        matrix = elimination.staircase(matrix, modulus)
     rows = sorted(matrix, key=np.count_nonzero)
     for position in range(len(rows) - 1, 0, -1):  # long rows often differ from each other in two places only
         difference = (rows[position] - rows[position - 1]) % modulus
@@ -165,25 +156,6 @@ def _reduce(matrix: Array, modulus: int) -> list[Array]:
 
 def _is_prime(number: int) -> bool:
     return all(number % factor for factor in range(2, math.isqrt(number) + 1))
-
-
-def _eliminated(matrix: Array, modulus: int) -> Array:
-    """Every step can be undone, so the modulus need not be prime."""
-    is_pivot = np.zeros(len(matrix), dtype=bool)
-    for column in range(matrix.shape[1]):
-        while len(open_rows := np.flatnonzero((matrix[:, column] != 0) & ~is_pivot)):
-            check_time()
-            units = open_rows[np.gcd(matrix[open_rows, column], modulus) == 1]
-            if len(units):
-                pivot = units[-1]  # not the first row, which is the long one
-                matrix[pivot] = matrix[pivot] * pow(int(matrix[pivot, column]), -1, modulus) % modulus
-            else:  # Euclid's algorithm, on rows
-                pivot = open_rows[matrix[open_rows, column].argmin()]
-            others = np.flatnonzero((matrix[:, column] != 0) & (np.arange(len(matrix)) != pivot))
-            times = matrix[others, column] // matrix[pivot, column]
-            matrix[others] = (matrix[others] - times[:, None] * matrix[pivot]) % modulus
-            is_pivot[pivot] = np.count_nonzero(matrix[open_rows, column]) == 1
-    return matrix[is_pivot]
 
 
 def _condition(cells: Cells, terms: list[tuple[int, tuple[int, ...], int]], modulus: int) -> Expr | None:

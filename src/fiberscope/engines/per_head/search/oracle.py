@@ -75,6 +75,8 @@ class Oracle:
                 self._encoding.keep_apart(apart)
             if self._rounds == _ROUNDS_BEFORE_EQUATIONS:
                 self._encoding.add_equations()
+                for demand in self._checker.demands_of_short_labels():
+                    self._encoding.add(demand)
             self._rounds += 1
             for demand in broken:
                 if not self._encoding.add(demand):

@@ -25,7 +25,7 @@ class Weights:
             self._slots_of[head].append(slot)
         self._pins: dict[tuple[int, int], dict[int, Array]] = {}
 
-    def _rivals(self, head: int) -> list[int]:
+    def rivals(self, head: int) -> list[int]:
         """The heads that the architecture lets this one trade places with, itself included."""
         heads = self._space.heads
         if not self._space.architecture.wired:
@@ -76,7 +76,7 @@ class Weights:
         space = self._space
         colours: list[Hashable] = [None] * len(space.heads)
         for target, sizes in enumerate(space.class_sizes):
-            sources = self._rivals(target) if self.has_pins else []
+            sources = self.rivals(target) if self.has_pins else []
             pins = [(source, *pin) for source in sources for pin in sorted(self.pins(source, target).items())]
             colours[target] = tuple(pin[:2] for pin in pins)
             colours += zip(sizes.tolist(), *(self._per_class(target, mask) for _, _, mask in pins), strict=True)
