@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from helpers import time_policy
 from helpers.counts import count_with
 from helpers.random_tasks import seeds
 
@@ -22,7 +23,9 @@ RULES = [
 
 @pytest.mark.parametrize("seed", seeds(40))
 def test_one_head(seed, monkeypatch):
-    monkeypatch.setattr("fiberscope.engines.per_head.counting.cell_sweep._MANY_CLASSES", 0)
+    if seed % 2:
+        time_policy.skip(monkeypatch, "IMAGES_AFTER_PROPAGATION")
+        monkeypatch.setattr("fiberscope.util.allowances.BEFORE_BETTER_ORDER", -1)
     rng, rule = random.Random(seed), RULES[seed % len(RULES)]
     rows = [[rng.randrange(5) for _ in range(4)] for _ in range(rng.randint(3, 60))]
     label, values = eval(f"lambda x: {rule}"), sorted({value for row in rows for value in row})

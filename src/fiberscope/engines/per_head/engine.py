@@ -13,6 +13,7 @@ from fiberscope.engines.per_head.counting import methods
 from fiberscope.engines.per_head.counting.orbits import identity_orbit_size
 from fiberscope.engines.per_head.possible import Possibilities
 from fiberscope.engines.per_head.search.cells import Solution
+from fiberscope.engines.per_head.symmetry.group import Group
 from fiberscope.engines.per_head.symmetry.stabiliser import Permutation
 from fiberscope.engines.per_head.table_maps import (
     collapses,
@@ -146,6 +147,7 @@ class TableEngine(Tables):
     def approximate(self) -> None:
         from fiberscope.engines.per_head.counting.approximate import approximate
 
+        self.method = "bounds that meet"
         approximate(self)
 
     def simplest(self) -> Iterator[Relabeling]:
@@ -193,7 +195,7 @@ class TableEngine(Tables):
             held.append((variable, int(identity[variable])))
 
     def symmetries(self) -> list[Relabeling]:
-        return [from_symmetry(generator, self.space, self.weights) for generator in self._moving_generators()]
+        return [from_symmetry(generator, self.space, self.weights) for generator in self._moving_generators(self.group)]
 
     def known_symmetries(self) -> int:
         return self.group.known_order
@@ -205,9 +207,9 @@ class TableEngine(Tables):
             if space.class_sizes[head][space.class_of[head][value]] > 1:
                 yield head, value, self.weights.images(head, value, space.point_of(head, value))
 
-    def _moving_generators(self) -> list[Permutation]:
+    def _moving_generators(self, group: Group) -> list[Permutation]:
         own_points = set(self.cells.identity.tolist())
-        return [generator for generator in self.group.generators if not own_points.isdisjoint(generator)]
+        return [generator for generator in group.generators if not own_points.isdisjoint(generator)]
 
     @cached_property
     def _merges(self) -> "Merges | None":
@@ -225,7 +227,7 @@ class TableEngine(Tables):
 
     def _symmetric_maps(self) -> Iterator[Relabeling]:
         """Those that exchange values first, then those that exchange heads."""
-        moving = sorted(self._moving_generators(), key=len)
+        moving = sorted(self._moving_generators(self.early_group) or self._moving_generators(self.group), key=len)
         of_values = [generator for generator in moving if min(generator) >= self.cells.heads]
         of_heads = [generator for generator in moving if min(generator) < self.cells.heads]
         for generator in of_values[:_SHORTCUTS_OF_A_KIND] + of_heads[: 4 * _SHORTCUTS_OF_A_KIND]:
@@ -247,6 +249,8 @@ class TableEngine(Tables):
         """Before the race the searches get only a head start, since a sweep may decide sooner."""
         if self.propagation and (self.propagation.shortcut is not None or self.propagation.total is not None):
             return self.propagation.shortcut
+        if methods.has_dear_clauses(self) and (solution := self._single_change) is not None:
+            return solution
         searches = [Entrant(patiently(lambda: self.oracle.find_shortcut()), name="the solver")]
         if self.propagation:
             searches.append(Entrant(self.propagation.find_shortcut(), allowances.TURN, 2.0, name="propagation"))
@@ -255,12 +259,16 @@ class TableEngine(Tables):
                 solution = finish(by_turns(searches))
             self.method = winner(searches)
         except OutOfReach:
-            from fiberscope.engines.per_head.probes import single_changes
-
-            is_plain = self.cells.is_listed and self.space.labels and not self.cells.can_collide
-            if not is_plain or (solution := next(single_changes(self.cells, self.weights), None)) is None:
+            if (solution := self._single_change) is None:
                 raise
         return solution
+
+    @cached_property
+    def _single_change(self) -> Solution | None:
+        from fiberscope.engines.per_head.probes import single_changes
+
+        is_plain = self.cells.is_listed and self.space.labels and not self.cells.can_collide
+        return next(single_changes(self.cells, self.weights), None) if is_plain else None
 
     def _lead(self, search: Callable[["Propagation"], Steps[object]]) -> "Propagation | None":
         """Where the other methods are dear to set up, propagation first has a try alone. Gives it, if it did."""

@@ -10,10 +10,13 @@ _MOST_ARITHMETIC_LABELS = 16
 
 def are_arithmetic(labels: Sequence[Expr]) -> bool:
     """For propagation. Each label costs it a pass of its own, so they must be few."""
-    if len(labels) > _MOST_ARITHMETIC_LABELS:
-        return False
-    has_extreme = any(label.op in (ops.MAX, ops.MIN) for label in labels)
-    return has_extreme or any(node.op in (ops.SUM, ops.PRODUCT) for node in postorder(labels))
+    are_few = len(labels) <= _MOST_ARITHMETIC_LABELS
+    return are_few and any(node.op in (ops.SUM, ops.PRODUCT) for node in postorder(labels))
+
+
+def are_extremes(labels: Sequence[Expr]) -> bool:
+    """Each row then bounds each of its cells, and propagation leaves little for a sweep to do."""
+    return len(labels) <= _MOST_ARITHMETIC_LABELS and any(label.op in (ops.MAX, ops.MIN) for label in labels)
 
 
 def are_modular_sums(labels: Sequence[Expr]) -> bool:

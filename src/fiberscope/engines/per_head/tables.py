@@ -109,10 +109,18 @@ class Tables(Engine):
             group.complete()
         return group
 
+    @cached_property
+    def early_group(self) -> Group:
+        """The same group after a short search, which often has a symmetry to show. It goes on growing."""
+        group = self._begun_group
+        with best_effort(allowances.FIRST_SYMMETRIES):
+            group.complete()
+        return group
+
     @property
     def has_whole_group(self) -> bool:
         """Asking does not start the search for it."""
-        return "group" in vars(self) and self.group.is_complete
+        return "_begun_group" in vars(self) and self._begun_group.is_complete
 
     @cached_property
     def problem(self) -> Problem:
@@ -171,7 +179,8 @@ class Tables(Engine):
         space = self.space
         if self.cells.are_classes or space.distinguished or not scope_of(space.labels):
             return None
-        if not (None in space.diagrams or self.is_arithmetic or self.has_one_open_slot):
+        has_bounds = self.is_arithmetic or forms.are_extremes(space.labels)
+        if not (None in space.diagrams or has_bounds or self.has_one_open_slot):
             return None
         from fiberscope.engines.per_head.propagation.search import Propagation
 

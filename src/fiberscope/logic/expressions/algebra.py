@@ -130,6 +130,11 @@ def _defined_given(expr: Expr, defined: Callable[[Expr], Expr]) -> Expr:
 
 def takes(expr: Expr, value: Value) -> Expr:
     """Always defined: 1 where the expression has this value."""
+    if expr.op in (ops.MAX, ops.MIN) and type(value) is int and not (expr.range.partial or expr.range.text):
+        # Spelt out, it no longer mentions the operands that cannot reach the value.
+        pairs = [(part, constant(value)) for part in expr.operands]
+        within = (apply(ops.AT_MOST, pair if expr.op is ops.MAX else pair[::-1]) for pair in pairs)
+        return every([*within, some(apply(ops.EQUAL, pair) for pair in pairs)])
     return negation(differs(expr, constant(value)))
 
 
@@ -139,7 +144,9 @@ def rejects(true: Expr, read: Expr) -> Expr:
 
 
 def accepts(value: Value, read: Expr) -> Expr:
-    return TRUE if value is SKIPPED else negation(rejects(constant(value), read))
+    if value is SKIPPED:
+        return TRUE
+    return negation(rejects(constant(value), read)) if isinstance(value, ops.LabelSet) else takes(read, value)
 
 
 def has_values(values: Mapping[int, int], sizes: Sequence[int]) -> Expr:

@@ -67,7 +67,7 @@ def _by_cells(engine: Tables) -> _Sweeps:
     def record(wiring: list[int], multiplier: int) -> Attempt:
         if len(parts) == _MOST_WIRINGS:
             raise TooLarge(f"the heads can change places in over {_MOST_WIRINGS} unlike ways")
-        demands = yield from gather_demands(engine, wiring, hasty=True)
+        demands = yield from gather_demands(engine, wiring, wait="never")
         try:
             parts.append((multiplier, (yield from demands.by_search())))
         except TooLarge:

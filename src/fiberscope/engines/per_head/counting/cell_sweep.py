@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,14 +15,12 @@ from fiberscope.engines.per_head.counting.orbits import sum_over_orbits
 from fiberscope.engines.per_head.counting.sweep import Extension, SweepPlan, sweep
 from fiberscope.engines.per_head.possible import Possibilities
 from fiberscope.engines.per_head.search.problem import Problem
-from fiberscope.engines.per_head.search.space import Space
 from fiberscope.engines.per_head.tables import Tables
 from fiberscope.logic.diagrams.compiler import closing_order, compile_diagram
 from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.diagrams.paths import reaches
-from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.algebra import conjuncts
-from fiberscope.logic.expressions.expression import Expr, postorder
+from fiberscope.logic.expressions.expression import Expr
 from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, connected_components, exact_dtype
 from fiberscope.util.clock import best_effort
@@ -30,7 +28,6 @@ from fiberscope.util.errors import GIVE_ROWS, UNLISTED, OutOfReach, TooLarge
 from fiberscope.util.turns import Attempt, Entrant, Steps, by_turns, patiently
 
 _MOST_ENTRIES = 20_000_000
-_MANY_CLASSES = 6
 
 
 class CellSweep(NamedTuple):
@@ -66,6 +63,7 @@ class Demands(NamedTuple):
     problem: Problem
     domains: list[list[int]]
     constraints: list[Expr]
+    is_tight: bool  # some map takes each point of the domains
 
     def greedily(self) -> Steps[CellSweep]:
         """In an order that is quick to find, and good where the constraints are tight."""
@@ -76,20 +74,14 @@ class Demands(NamedTuple):
         variables, groups = self._graph
         return self._arranged(lambda: searched_order(variables, list(map(len, self.domains)), groups))
 
-    def by_value(self) -> Steps[CellSweep]:
-        """Greatest values first, one connected part after another. Under comparisons, only near values interact."""
-        variables, groups = self._graph
-        links = np.array([(group[0], member) for group in groups for member in group], dtype=int).reshape(-1, 2)
-        part = connected_components(len(self.domains), links[:, 0], links[:, 1]).tolist()
-        middle = [-self.problem.space.class_of_point[points].mean() for points in self.domains]
-        return self._arranged(lambda: sorted(variables, key=lambda variable: (part[variable], middle[variable])))
-
     @property
     def _graph(self) -> tuple[range, list[list[int]]]:
         return range(self.problem.heads, len(self.domains)), [part.variables for part in self.constraints]
 
     def _arranged(self, choose: Callable[[], list[int]]) -> Steps[CellSweep]:
-        order = yield from patiently(choose)
+        links = np.array([(group[0], member) for group in self._graph[1] for member in group], dtype=int)
+        part = connected_components(len(self.domains), *links.reshape(-1, 2).T)
+        order = sorted((yield from patiently(choose)), key=part.__getitem__)  # one connected part after another
         rank = {variable: position for position, variable in enumerate(order)}
         diagrams, entries = [], 0
         for constraint in self.constraints:
@@ -103,6 +95,7 @@ class Demands(NamedTuple):
 
 
 DemandCache: TypeAlias = dict[tuple[int, ...], Demands]  # of the latest wiring
+Wait: TypeAlias = Literal["never", "without propagation", "always"]
 
 
 def count_by_cells(tables: Tables) -> Attempt:
@@ -110,56 +103,53 @@ def count_by_cells(tables: Tables) -> Attempt:
         plan = (yield from arranging).plan()
         return plan.factor * (yield from sweep(plan.steps, plan.start))
 
+    def with_tight_domains(wiring: list[int]) -> Attempt:
+        return (yield from swept((yield from gather_demands(tables, wiring, "always")).greedily()))
+
     def count_wired_so(wiring: list[int], _: int) -> Attempt:
-        demands = yield from gather_demands(tables, wiring)
+        demands, later = (yield from gather_demands(tables, wiring)), allowances.BEFORE_BETTER_ORDER
         entrants = [
             Entrant(swept(demands.greedily()), name="cells in a greedy order"),
-            Entrant(swept(demands.by_search()), allowances.BEFORE_BETTER_ORDER, 2, name="cells in a searched order"),
+            Entrant(swept(demands.by_search()), later, 2, name="cells in a searched order"),
         ]
-        if _compares_values(tables.space):
-            entrants.insert(0, Entrant(swept(demands.by_value()), share=6, name="cells by value"))
+        if tables.propagation and not demands.is_tight:
+            entrants.append(Entrant(with_tight_domains(wiring), later, 2, name="cells with exact domains"))
         return (yield from by_turns(entrants))
 
     return sum_over_orbits(tables.oracle, tables.group, tables.cells.heads, count_wired_so)
 
 
-def _compares_values(space: Space) -> bool:
-    ordering = (ops.LESS, ops.AT_MOST, ops.MAX, ops.MIN)
-    return max(space.slot_sizes) >= _MANY_CLASSES and any(node.op in ordering for node in postorder(space.labels))
+def gather_demands(tables: Tables, wiring: list[int], wait: Wait = "without propagation") -> Steps[Demands]:
+    """`wait` says when to wait for the solver, which finds exactly the points that each variable takes.
 
-
-def gather_demands(tables: Tables, wiring: list[int], hasty: bool = False) -> Steps[Demands]:
-    """If `hasty`, it does not wait to learn which points each variable can take."""
-    problem, known = tables.problem, tables.demands
-    if tuple(wiring) in known:
-        return known[tuple(wiring)]
+    It needs a map for each point, so it can take long. Propagation leaves more points, but is quick.
+    """
+    problem, known = tables.problem, tables.demands.get(tuple(wiring))
+    if known and (known.is_tight or wait != "always"):
+        return known
     if problem.cells.can_collide:
         raise OutOfReach("it cannot keep states apart")
     equations = yield from patiently(lambda: problem.equations)
     if not (problem.cells.is_listed or all(system.suffice for system in equations)):
         raise TooLarge(UNLISTED, GIVE_ROWS)
-    domains = yield from _domains(tables, wiring, hasty)
+    possible = Possibilities(tables.oracle, tables.group, wiring)
+    if tables.propagation:
+        possible.rule_out_all_but((yield from tables.propagation.domains(wiring)))
+    if wait == "never" or (tables.propagation and wait != "always"):
+        with best_effort(allowances.IMAGES_BEFORE_SWEEP if wait == "never" else allowances.IMAGES_AFTER_PROPAGATION):
+            possible.complete()
+    elif not all(system.suffice and system.rows is not None for system in equations):
+        yield from patiently(possible.complete)  # the solver cannot add up the long rows that equations leave
+    domains = possible.at_most()
     constraints: dict[Expr, None] = {}
     for constraint in constraints_of(problem, wiring, domains):
         constraints |= dict.fromkeys(conjuncts(constraint))
         if len(constraints) > MOST_CONSTRAINTS:
             raise TooLarge(TOO_MANY_ROWS)
         yield 1
-    known.clear()
-    return known.setdefault(tuple(wiring), Demands(problem, domains, list(constraints)))
-
-
-def _domains(tables: Tables, wiring: list[int], hasty: bool) -> Steps[list[list[int]]]:
-    """The solver finds exactly the points that each variable takes, but needs a map for each. Propagation is quick."""
-    possible = Possibilities(tables.oracle, tables.group, wiring)
-    if tables.propagation:
-        possible.rule_out_all_but((yield from tables.propagation.domains(wiring)))
-    if hasty or tables.propagation:
-        with best_effort(allowances.IMAGES_BEFORE_SWEEP if hasty else allowances.IMAGES_AFTER_PROPAGATION):
-            possible.complete()
-    elif not all(system.suffice and system.rows is not None for system in tables.problem.equations):
-        yield from patiently(possible.complete)  # the solver cannot add up the long rows that equations leave
-    return possible.at_most()
+    tables.demands.clear()
+    tables.demands[tuple(wiring)] = Demands(problem, domains, list(constraints), possible.settled == len(domains))
+    return tables.demands[tuple(wiring)]
 
 
 @dataclass

@@ -87,6 +87,10 @@ def propagation_leads(tables: Tables) -> bool:
     """Whether merely setting up the other methods would take longer than propagation often needs."""
     if not (tables.propagation and (tables.is_arithmetic or tables.has_one_open_slot)):
         return False
+    return has_dear_clauses(tables)
+
+
+def has_dear_clauses(tables: Tables) -> bool:
     return None in tables.space.diagrams or _edges(tables) > _LARGE_DIAGRAMS
 
 

@@ -125,8 +125,8 @@ class Group:
         if not self._shifts.modulus:
             return False
         heads = [h for h in range(own + 1, len(space.heads)) if not any(map(self._chain.is_held, space.points_of(h)))]
-        guesses = (guess for image in images for guess in self._shifts.guesses(point, image, reversed(heads)))
-        return any(map(self._adopt, islice(guesses, _SHIFTS_TRIED)))
+        guesses = (self._shifts.guess(point, image, heads[::-1]) for image in images)
+        return any(map(self._adopt, islice(filter(None, guesses), _SHIFTS_TRIED)))
 
     def _guess(self, point: int, image: int) -> bool:
         """An exchange that is no symmetry may be one together with the last such, as two negations are for parity."""
