@@ -11,6 +11,7 @@ from importlib.metadata import version
 import pytest
 
 import fiberscope
+from fiberscope.cli import arguments
 from fiberscope.cli.arguments import build_parser
 from fiberscope.cli.main import main
 
@@ -128,3 +129,9 @@ def test_an_audit_of_100_unlike_concepts_fits_two_screens(monkeypatch):
     text = str(fiberscope.audit(fiberscope.Task(concepts, labels, heads="factorized"), time_limit=10))
     assert len(text.splitlines()) <= 60
     assert "... and 88 more concepts, 10 of them always read correctly" in text
+
+
+def test_each_command_is_found_without_the_others():
+    assert [name for names in arguments.COMMANDS.values() for name in names] == COMMANDS
+    for names in arguments.COMMANDS.values():
+        assert tuple(build_parser(names[-1])._subparsers._group_actions[0].choices) == names

@@ -12,7 +12,7 @@ from helpers.definition import Definition
 from helpers.random_tasks import ARCHITECTURES, random_task, seeds
 
 import fiberscope
-from fiberscope.engines.per_head import tables
+from fiberscope.engines.per_head import forms
 from fiberscope.engines.per_head.counting import methods
 from fiberscope.engines.per_head.propagation import relaxation, tree
 from fiberscope.logic.intervals import Bounds, Intervals
@@ -21,7 +21,7 @@ from fiberscope.logic.solvers.elimination import PRIME, Echelon
 
 @pytest.fixture(autouse=True)
 def _on_every_rule(monkeypatch):
-    monkeypatch.setattr(tables, "_is_arithmetic", lambda labels: True)
+    monkeypatch.setattr(forms, "are_arithmetic", lambda labels: True)
     monkeypatch.setattr("fiberscope.task.task.NAMED", ())
     time_policy.skip(monkeypatch, "AUDIT_FIX")
 

@@ -1,7 +1,7 @@
 """The few array operations that NumPy and PyTorch spell differently. Arrays have one row for each example."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -23,14 +23,6 @@ class Segments(NamedTuple):
     @staticmethod
     def of(sorted_numbers: Array) -> "Segments":
         return Segments(np.flatnonzero(np.diff(sorted_numbers, prepend=-1)), sorted_numbers)
-
-
-class Unstacked(list[Tensor]):
-    """The columns of `whole`, which work on all of them can use in their place."""
-
-    def __init__(self, columns: Iterable[Tensor], whole: Tensor) -> None:
-        super().__init__(columns)
-        self.whole = whole
 
 
 class NumPy:
@@ -63,12 +55,15 @@ class NumPy:
             return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
     def unstack(self, values: Tensor) -> list[Tensor]:
-        return Unstacked(values.swapaxes(0, 1), values)
+        return list(values.swapaxes(0, 1))
 
     def stacked_on_host(self, columns: Sequence[Tensor]) -> Array:
-        """In the shape (examples, concepts, values), padded with zeros where concepts have fewer values."""
-        if isinstance(columns, Unstacked):
-            return self.to_host(columns.whole)
+        """In the shape (examples, concepts, values), padded with zeros where concepts have fewer values.
+
+        A lone column may have that shape already.
+        """
+        if columns[0].ndim == 3:
+            return self.to_host(columns[0])
         stacked = np.zeros((len(columns[0]), len(columns), max(column.shape[1] for column in columns)))
         for concept, column in enumerate(columns):
             stacked[:, concept, : column.shape[1]] = self.to_host(column)
@@ -122,11 +117,10 @@ class PyTorch(NumPy):
         return values.log_softmax(-1)
 
     def unstack(self, values: Tensor) -> list[Tensor]:
-        return Unstacked(values.unbind(1), values)
+        return list(values.unbind(1))
 
     def with_gradient(self, values: Array, columns: Sequence[Tensor], gradient: Array) -> Tensor:
-        inputs = [columns.whole] if isinstance(columns, Unstacked) else columns
-        return _known_gradient().apply(*(self.constant_like(own, columns[0]) for own in (values, gradient)), *inputs)
+        return _known_gradient().apply(*(self.constant_like(own, columns[0]) for own in (values, gradient)), *columns)
 
     def columns(self, values: Tensor, chosen: Array) -> Tensor:
         return values.gather(1, self.constant(chosen).expand(len(values), -1))

@@ -22,7 +22,7 @@ from fiberscope.models.likelihood.convolution import LOGARITHMS, PROBABILITIES, 
 from fiberscope.models.likelihood.given_labels import Entries, ImpossibleLabel, is_missing, is_set
 from fiberscope.models.likelihood.predictions import Predictions
 from fiberscope.models.likelihood.semirings import is_accurate
-from fiberscope.util.arrays import Array
+from fiberscope.util.arrays import Array, exact_dtype
 
 _FEWEST_COLUMNS = 2  # a single one is a small diagram
 _MOST_CARRIES = 32
@@ -40,7 +40,7 @@ class _ColumnKind(NamedTuple):
     """Columns whose concepts add the same amounts. They are worked out together, as one larger batch."""
 
     amounts: tuple[tuple[int, ...], ...]
-    places: Array
+    places: Array | slice
     concepts: Array  # for each summand, its concept in each column
 
 
@@ -57,7 +57,7 @@ class CarryFactor:
         for place, column in enumerate(columns):
             places_with.setdefault(column.amounts, []).append(place)
         self._kinds = [
-            _ColumnKind(amounts, np.array(places), np.array([columns[place].concepts for place in places]).T)
+            _ColumnKind(amounts, _as_index(places), np.array([columns[place].concepts for place in places]).T)
             for amounts, places in places_with.items()
         ]
 
@@ -81,7 +81,7 @@ class CarryFactor:
 
     def log_prob(self, given: Predictions, labels: Sequence[Entries]) -> Tensor:
         (entries,) = labels
-        beliefs = given.backend.stacked_on_host(given.columns).T.astype(np.float64, order="C")
+        beliefs = given.backend.stacked_on_host(given.stack_or_columns).T.astype(np.float64, order="C")
         chances = np.exp(beliefs) if given.are_logs else beliefs
         mass, evidence = self.evidence(PROBABILITIES, chances, entries)
         if is_accurate(mass):
@@ -89,14 +89,14 @@ class CarryFactor:
             log_mass, gradient = np.log(mass), evidence * chances if given.are_logs else evidence
         else:
             log_mass, gradient = self._on_logarithms(beliefs, given.are_logs, entries)
-        return given.backend.with_gradient(log_mass, given.columns, gradient.T)
+        return given.backend.with_gradient(log_mass, given.stack_or_columns, gradient.T)
 
     def evidence(self, arithmetic: Arithmetic, beliefs: Array, entries: Entries) -> tuple[Array, Array]:
         """The probability of each label; and the same given each value of each concept, which is its gradient.
 
         `beliefs` and that gradient have the shape (values, concepts, examples).
         """
-        if all(type(entry) is int for entry in entries):
+        if set(map(type, entries)) == {int}:
             return self._evidence_of_sums(arithmetic, beliefs, entries)
         examples, sums = _candidates(entries)
         mass, evidence = np.full(len(entries), arithmetic.zero), np.full(beliefs.shape, arithmetic.zero)
@@ -141,16 +141,22 @@ class CarryFactor:
 
     def _digits(self, sums: Sequence[int]) -> Array:
         """A sum that is out of range gets a last digit that no column can give."""
-        rest = [own - self._least for own in sums]
-        out_of_range = [example for example, own in enumerate(rest) if not 0 <= own < self._span or own % self._unit]
+        largest = abs(self._least) + max(self._span, max(sums), -min(sums))
+        rest = np.array(sums, dtype=exact_dtype(largest)) - self._least
+        out_of_range = (rest < 0) | (rest >= self._span) | (rest % self._unit != 0)
         digits, divisor = [], self._unit
         for size, units in self._words:
-            rest = [own // divisor for own in rest]
-            digits.append(np.array([own % size for own in rest])[:, None] // units)
+            rest = rest // divisor
+            digits.append((rest % size).astype(np.int64)[:, None] // units)
             divisor = size
         found: Array = np.concatenate(digits, axis=1) % self._bases
         found[out_of_range, -1] = 2 * _LARGEST_COLUMN_SUM
         return found
+
+
+def _as_index(places: list[int]) -> Array | slice:
+    """A slice copies nothing."""
+    return slice(places[0], places[-1] + 1) if places[-1] - places[0] < len(places) else np.array(places)
 
 
 def _forward_and_backward(arithmetic: Arithmetic, matrices: Array) -> tuple[Array, Array]:

@@ -57,6 +57,9 @@ class ColumnSums:
         )
         by_total, found = by_total.reshape(self._shape), []
         for amounts, summand, subtotal in reversed([*zip(self._amounts, self._summands, self._subtotals, strict=True)]):
+            if len(subtotal) == 1 and _counts_up(amounts):
+                found.append(by_total)  # the first summand was its own subtotal
+                break
             shifted = _windows(by_total, amounts, len(subtotal))
             found.append(arithmetic.weighted_sum(subtotal, shifted.swapaxes(0, 1)))
             by_total = arithmetic.weighted_sum(summand, shifted)

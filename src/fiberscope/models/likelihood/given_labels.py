@@ -60,6 +60,8 @@ def _padded(labels: Any, declared: Label) -> Any:
 
 
 def _columns(labels: Any) -> list[Entries]:
+    if isinstance(labels, list | tuple) and set(map(type, labels)) <= {int, str, bool}:  # the usual case, and quick
+        return [labels]
     if isinstance(labels, list | tuple) and any(is_tensor(item) and item.ndim for item in labels):
         # PyTorch's `default_collate` turns a tuple for each example into a tensor for each part.
         return [column for part in labels for column in _columns(part)]

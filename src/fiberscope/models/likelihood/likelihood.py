@@ -199,6 +199,8 @@ class Likelihood:
 
     def _log_prob_by_concept(self, given: Predictions, by_group: list[list[Entries]]) -> Tensor:
         total = reduce(add, (factor.log_prob(given, own) for factor, own in zip(self.factors, by_group, strict=True)))
+        if not self._unread:
+            return total
         return Logarithmic(given.backend, given.are_logs).with_totals(total, given.columns, self._unread)
 
     @cached_property

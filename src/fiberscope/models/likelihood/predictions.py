@@ -68,13 +68,22 @@ class Predictions:
 
     @cached_property
     def columns(self) -> list[Tensor]:
-        unstacked = [self.backend.unstack(self._distributions(block)) for block in self._blocks]
+        unstacked = list(map(self.backend.unstack, self._by_block))
         if len(unstacked) == 1:
             return unstacked[0]
         by_concept: dict[int, Tensor] = {}
         for block, columns in zip(self._blocks, unstacked, strict=True):
             by_concept.update(zip(block.members, columns, strict=True))
         return [by_concept[concept] for concept in range(len(by_concept))]
+
+    @property
+    def stack_or_columns(self) -> list[Tensor]:
+        """All concepts as one array, if they came so. Taking it apart would cost time, both ways."""
+        return self._by_block if len(self._blocks) == 1 else self.columns
+
+    @cached_property
+    def _by_block(self) -> list[Tensor]:
+        return list(map(self._distributions, self._blocks))
 
     def likeliest_states(self) -> Array:
         if self.joint is None:

@@ -20,8 +20,9 @@ _BARE = r'(?=\S)(?:(?!<?->)[^(),:;"])+'
 _WORD = rf'\s*(?:"(?:[^"\\]|\\.)*"\s*|(?>{_BARE}))'
 _WORDS = rf"{_WORD}(?:,{_WORD})*"
 _SIDE = rf"\s*\({_WORDS}\)\s*|{_WORD}"
-_MOVE = re.compile(rf"({_SIDE})(<?->)({_SIDE})(?:,|$)")
-_NAMES = re.compile(rf"({_WORDS}):")
+# Compiled only when a map is read, since that takes a while.
+_MOVE = rf"({_SIDE})(<?->)({_SIDE})(?:,|$)"
+_NAMES = rf"({_WORDS}):"
 
 
 class _Move(NamedTuple):
@@ -87,7 +88,7 @@ def read_map(text: str, concepts: Concepts) -> Relabeling:
         if clause.strip().casefold() in ("", IDENTITY):
             continue
         with located(f"the map, at {clause.strip()[:60]!r}"):
-            titled = _NAMES.match(clause)
+            titled = re.match(_NAMES, clause)
             moves = _read_moves(clause[titled.end() :] if titled else clause)
             if not titled and not any(move.is_tuple for move in moves):
                 for move in moves:
@@ -114,7 +115,7 @@ def _read_moves(text: str) -> list[_Move]:
     moves: list[_Move] = []
     position = 0
     while not moves or text[position:].strip():
-        match = _MOVE.match(text, position)
+        match = re.compile(_MOVE).match(text, position)
         if not match:
             raise TaskError("expected moves such as 'digit: 2->3, 3->2', 'a<->b' or '(0, 1)<->(1, 0)'")
         source, image, is_tuple = _words(match[1]), _words(match[3]), match[1].lstrip().startswith("(")
