@@ -12,7 +12,7 @@ from helpers.definition import Definition
 from helpers.random_tasks import ARCHITECTURES, random_task, seeds
 
 import fiberscope
-from fiberscope.engines.per_head import forms
+from fiberscope.engines.per_head import forms, tables
 from fiberscope.engines.per_head.counting import methods
 from fiberscope.engines.per_head.propagation import relaxation, tree
 from fiberscope.logic.intervals import Bounds, Intervals
