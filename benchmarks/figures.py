@@ -20,6 +20,8 @@ class Row:
     megabytes: float
     method: str | None  # that gave the count
     peers: dict[str, dict[str, float | None]] = field(default_factory=dict)  # the same as `seconds`, for each
+    start_ups: dict[str, float] = field(default_factory=dict)  # of each peer, which its seconds include
+    from_python: dict[str, float] = field(default_factory=dict)  # for each goal on which the peers are slow
 
     def fastest(self, goal: str) -> tuple[float, str] | None:
         return min(((own[goal], name) for name, own in self.peers.items() if own[goal] is not None), default=None)
@@ -63,6 +65,11 @@ def _summary(rows: list[Row], goal: str) -> dict[str, str]:
     reached = [row for row in rows if row.seconds[goal]]
     pairs = [(row.seconds[goal], fastest[0]) for row in reached if (fastest := row.fastest(goal))]
     ratios = [theirs / ours for ours, theirs in pairs if theirs > SLOW]
+    without_start_up = [
+        (fastest[0] - row.start_ups[fastest[1]]) / row.from_python[goal]
+        for row in reached
+        if goal in row.from_python and (fastest := row.fastest(goal))
+    ]
     extra = [ours - theirs for ours, theirs in pairs if theirs <= SLOW]
     alone = [row.seconds[goal] for row in reached if not row.fastest(goal)]
     cp_sat = [own / row.seconds[goal] for row in reached if (own := row.peers.get("cp-sat", {}).get(goal))]
@@ -71,6 +78,7 @@ def _summary(rows: list[Row], goal: str) -> dict[str, str]:
         "a peer finishes": f"{sum(bool(row.fastest(goal)) for row in rows)}",
         "only a peer finishes": f"{sum(bool(row.fastest(goal)) and not row.seconds[goal] for row in rows)}",
         "the fastest peer needs over a second": _ratios(ratios),
+        "the same from Python, with neither side's imports": _ratios(without_start_up),
         "it needs less": f"{len(extra)} tasks: at most {max(extra):.2f} s slower" if extra else "no task",
         "CP-SAT finishes": _ratios(cp_sat),
         "only fiberscope finishes": f"{len(alone)} tasks, median {statistics.median(alone):.2f} s"

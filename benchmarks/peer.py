@@ -1,6 +1,7 @@
 """Runs one peer on a stored problem: `peer.py NAME FILE`.
 
 Each answer is a line: what it is, its value in base 16, and the processor time used since the process started.
+The first line, `ready`, marks the end of its imports.
 """
 
 import marshal
@@ -15,6 +16,7 @@ def say(what: str, value: int) -> None:
 def ganak(variables: int, clauses: list[list[int]], _: list[int]) -> None:
     import pyganak
 
+    say("ready", 0)
     counter = pyganak.Counter()
     counter.new_vars(variables)
     counter.add_clauses(clauses)
@@ -24,6 +26,7 @@ def ganak(variables: int, clauses: list[list[int]], _: list[int]) -> None:
 def approxmc(_: int, clauses: list[list[int]], projection: list[int]) -> None:
     import pyapproxmc
 
+    say("ready", 0)
     if pyapproxmc.__version__ != "4.1.24":  # pyganak's wheel has a later one under the same name, which miscounts
         sys.exit("run: pip install --force-reinstall --no-deps pyapproxmc==4.1.24")
     counter = pyapproxmc.Counter(epsilon=0.8, delta=0.2)
@@ -37,6 +40,7 @@ def clingo(variables: int, clauses: list[list[int]], _: list[int]) -> None:
     """Two models give the verdict. Then it lists them all."""
     from clingo import Control
 
+    say("ready", 0)
     control = Control(["2"])
     with control.backend() as backend:
         backend.add_rule([backend.add_atom() for _ in range(variables)], choice=True)
@@ -57,6 +61,7 @@ def clingo(variables: int, clauses: list[list[int]], _: list[int]) -> None:
 def cp_sat(*problem: object) -> None:
     from peer_cp_sat import solve
 
+    say("ready", 0)
     solve(say, *problem)
 
 

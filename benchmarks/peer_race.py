@@ -34,6 +34,7 @@ class Peer:
         self.seconds, self.bytes, self.is_running = encoding_seconds, 0, True
         self.count: int | None = None
         self.count_seconds = self.verdict_seconds = math.inf
+        self.start_up = 0.0
 
     def look(self) -> None:
         with suppress(psutil.Error):
@@ -42,7 +43,10 @@ class Peer:
         self.is_running = self._process.poll() is None
         if self._process.returncode == 1:  # not a signal, and so not for lack of memory
             raise SystemExit(f"{self.name} failed:\n{self._output.read_text()}")
-        for what, value, seconds in re.findall(r"^(count|verdict) (\w+) (\S+)\n", self._output.read_text(), re.M):
+        for what, value, seconds in re.findall(r"^(ready|count|verdict) (\w+) (\S+)\n", self._output.read_text(), re.M):
+            if what == "ready":
+                self.start_up = float(seconds)
+                continue
             self.verdict_seconds = min(self.verdict_seconds, self._encoding + float(seconds))
             if what == "count":
                 self.count, self.count_seconds = int(value, 16), self._encoding + float(seconds)

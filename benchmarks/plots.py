@@ -19,7 +19,7 @@ def against_the_peers(axes, rows: list[Row], goal: str) -> None:
     ):
         if points:
             axes.scatter(*zip(*points, strict=True), marker=marker, label=label, alpha=0.7)
-    for ratio, style in ((1, "-"), (20, ":")):
+    for ratio, style in ((1, "-"), (40, ":")):
         axes.plot([_QUICKEST * ratio, beyond], [_QUICKEST, beyond / ratio], style, color="grey", label=f"{ratio}x")
     axes.set(xscale="log", yscale="log", xlabel="fastest peer, seconds", ylabel="fiberscope, seconds")
     axes.set_title(f"Time to the {goal}")

@@ -6,13 +6,14 @@ import math
 import platform
 import random
 import re
+import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from figures import HEADER, SLOW, Row, read_rows, report
+from figures import GOALS, HEADER, SLOW, Row, read_rows, report
 from generators import generate
 from peer_race import Peer, race_peers
 from processes import Measured, fiberscope_command, measure
@@ -22,7 +23,6 @@ import fiberscope
 from fiberscope.engines.analysis import COUNTED_BY
 
 _ESTIMATE_FACTOR = 4.0  # ApproxMC promises 1.8, in four runs of five
-_QUICK = 0.3  # after a count as quick as this, the verdict is not timed apart
 
 
 def xor(bits: int) -> fiberscope.Task:
@@ -49,13 +49,15 @@ def timed(command: list[object], options: argparse.Namespace) -> Measured:
 
 def compare(task: fiberscope.Task, options: argparse.Namespace, folder: Path) -> Row:
     fiberscope.save(task, path := folder / "task.toml", overwrite=True)
-    ours = timed(fiberscope_command("count", path, "--json", "--verbose", "--time-limit", options.limit), options)
+    command = fiberscope_command("count", path, "--json", "--verbose", "--time-limit", options.limit)
+    ours = timed(command, options)
     result = json.loads(ours.output)
     count, verdict = result["admissible_on_support"], result["identifiable_on_support"]
     seconds = {"count": ours.seconds if count["exact"] else None, "verdict": None if verdict is None else ours.seconds}
-    if verdict is False and ours.seconds > _QUICK and not options.alone:
-        sooner = timed([sys.executable, Path(__file__).with_name("verdict.py"), path, options.limit], options)
-        seconds["verdict"] = min(ours.seconds, sooner.seconds) if json.loads(sooner.output) is False else ours.seconds
+    if verdict is False and not options.alone:
+        sooner = timed([*command, "--verdict-only"], options)
+        if json.loads(sooner.output)["identifiable_on_support"] is False:
+            seconds["verdict"] = sooner.seconds
     method = re.search(f"{COUNTED_BY}(.*)", ours.log) if count["exact"] else None
     row = Row(task.name, result["heads"], seconds, ours.megabytes, method and method[1])
     to_decide = seconds["verdict"] or options.limit
@@ -64,6 +66,12 @@ def compare(task: fiberscope.Task, options: argparse.Namespace, folder: Path) ->
             raise SystemExit(f"{task.name}: {peer.name} counts {peer.count}, but fiberscope gives {count}")
         times = {"count": peer.count_seconds, "verdict": peer.verdict_seconds}
         row.peers[peer.name] = {goal: own if own <= options.limit else None for goal, own in times.items()}
+        row.start_ups[peer.name] = peer.start_up
+    for goal in GOALS:
+        if seconds[goal] and (fastest := row.fastest(goal)) and fastest[0] > SLOW:
+            script = [sys.executable, Path(__file__).with_name("from_python.py"), path, options.limit, goal]
+            runs = [float(measure(script, 2 * options.limit).output) for _ in range(options.repeats)]
+            row.from_python[goal] = statistics.median(runs)
     return row
 
 

@@ -135,3 +135,8 @@ def test_each_command_is_found_without_the_others():
     assert [name for names in arguments.COMMANDS.values() for name in names] == COMMANDS
     for names in arguments.COMMANDS.values():
         assert tuple(build_parser(names[-1])._subparsers._group_actions[0].choices) == names
+
+
+@pytest.mark.parametrize(("allowed", "status"), [("0", 1), ("5", 3)])
+def test_a_gate_on_the_verdict_alone_passes_nothing_that_it_has_not_counted(allowed, status):
+    assert main(["count", "sum_parity", "--verdict-only", "--check", "--max-shortcuts", allowed]) == status

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from helpers import time_policy
-from helpers.counts import check_audit, count_with, needs_counter
+from helpers.counts import check_audit, check_shortcut, count_with, needs_counter
 from helpers.definition import Definition
 from helpers.random_tasks import ARCHITECTURES, random_sum, random_task, seeds
 
@@ -23,6 +23,18 @@ def _only_the_declared_architecture(monkeypatch):
 @pytest.mark.parametrize("seed", seeds(360))
 def test_audit(seed):
     check_audit(random_task(seed))
+
+
+@pytest.mark.parametrize("seed", seeds(72))
+def test_the_verdict_alone(seed):
+    arguments = random_task(seed + 3000)
+    definition, result = Definition(**arguments), fiberscope.count(fiberscope.Task(**arguments), verdict_only=True)
+    count, bounds = definition.solve()[0], result.admissible_on_support
+    assert result.identifiable_on_support is (count == 1)
+    assert bounds.lower.value <= count <= bounds.upper.value
+    assert [stop.reason for stop in result.stops] == ["only the verdict was asked for"] * (not result.admissible.exact)
+    if count > 1:
+        check_shortcut(definition, result.witness)
 
 
 @pytest.mark.parametrize("seed", seeds(120))

@@ -22,6 +22,7 @@ from fiberscope.util.turns import take_turns
 COUNTED_BY = "the count is exact, by "
 
 _ONLY_BOUNDED = Stop("the count", "method", "only quick bounds were asked for", "count the task by itself")
+_ONLY_JUDGED = Stop("the count", "method", "only the verdict was asked for", "ask for the count")
 _NO_FORMULA = Stop("the count", "method", "only bounds are known for this kind of task")
 
 
@@ -108,6 +109,12 @@ class Analysis:
         if will_estimate and not self.on_support.exact:
             with best_effort(allowances.ESTIMATE):
                 engine.approximate()
+
+    def judge(self) -> None:
+        """After `decide`: spend the time left on the verdict alone."""
+        with best_effort(allowances.DECISION) as effort:
+            self.settle()
+        self._stop = effort.stop or _ONLY_JUDGED
 
     def settle(self) -> None:
         """Get the verdict, and a witness if there is one, or raise OutOfReach."""

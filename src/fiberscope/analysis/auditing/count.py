@@ -31,6 +31,7 @@ def count(
     *,
     heads: Heads | None = None,
     tolerance: float = 0,
+    verdict_only: bool = False,
     time_limit: float = DEFAULT_TIME_LIMIT,
     jobs: int = 1,
     executor: "Executor | None" = None,
@@ -38,8 +39,9 @@ def count(
     """Count the admissible maps of a task, a task file or a built-in task.
 
     A `tolerance` admits maps that change the label on at most that share of the data.
+    With `verdict_only` it stops at the first shortcut, which can come far sooner, and the counts may be bounds.
     If `time_limit` seconds do not suffice, the counts are proven bounds, and a verdict may be None.
-    A long count is split among `jobs` processes, or given to an `executor` with so many workers.
+    The methods of a long count run side by side in `jobs` processes, or on an `executor` with so many workers.
     """
     end = deadline(time_limit)
     analysis = Analysis(with_constant_labels(with_tolerance(as_task(task, heads), tolerance), end))
@@ -47,7 +49,10 @@ def count(
     with using(jobs, executor), until(end):
         analysis.decide()
         with best_effort(allowances.COUNT_BEFORE_RECOUNTS if premises.recounts else allowances.COUNT):
-            analysis.count()
+            if verdict_only:
+                analysis.judge()
+            else:
+                analysis.count()
         premises.recount()
         margin = _thin_margin(analysis)
     with part_of(time_limit):

@@ -32,6 +32,8 @@ def register(commands: Commands) -> None:
         add_tolerance(command)
         if name == "audit":
             add_html(command)
+        else:
+            command.add_argument("--verdict-only", action="store_true", help="stop at the first shortcut; do not count")
         add_parallel(command)
         gate = command.add_argument_group("as a gate in a build")
         gate.add_argument(
@@ -56,10 +58,11 @@ def run(options: argparse.Namespace) -> Answer:
     check_outputs(options, "--html")
     task = load_task(options)
     with parallel(options) as workers:
+        settings = {"tolerance": options.tolerance, "time_limit": seconds_left(options), **workers}
         if options.command == "count":
-            result = fiberscope.count(task, tolerance=options.tolerance, time_limit=seconds_left(options), **workers)
+            result = fiberscope.count(task, verdict_only=options.verdict_only, **settings)
         else:
-            found = fiberscope.audit(task, tolerance=options.tolerance, time_limit=seconds_left(options), **workers)
+            found = fiberscope.audit(task, **settings)
             result = replace(found, plan_command=shlex.join(["fiberscope", "plan", *task_arguments(options)]))
     if options.check:
         return answer(result, options, _CHECK_STATUS[gate.passes(result)], (gate.outcome(result),))

@@ -87,10 +87,10 @@ class TableEngine(Tables):
         self.at_most(Product.of_powers(touched) * wirings(self.task.architecture))
         self.at_least(self.own_weight)
         if not has_raced and only is None:
-            self._lead(lambda own: own.count())
             self._let_specialists_lead()
-        if self.on_support.exact:
-            return
+            if self.on_support.exact:
+                return
+            self._lead(lambda own: own.count())
         if self.propagation and self.propagation.total is not None:
             self.exactly(Product.of(self.propagation.total))
         elif self.maps_are_the_group:
@@ -104,7 +104,7 @@ class TableEngine(Tables):
                 self.narrow(self._merges.bounds())
 
     def _let_specialists_lead(self) -> None:
-        if self.has_whole_group and self.maps_are_the_group:
+        if (self.has_whole_group and self.maps_are_the_group) or (self.propagation and self.propagation.total):
             return
         for name, (method, allowance) in methods.specialists(self).items():
             with best_effort(allowance):

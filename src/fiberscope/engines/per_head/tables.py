@@ -43,9 +43,12 @@ class Tables(Engine):
 
     @cached_property
     def cells(self) -> Cells:
-        if self.support.is_listed and spans_full_support(self.space, self.space.slot_values(self.support.rows)):
-            return cells_of_classes(self.space)
-        return with_covering_rows(touched_cells(self.space, self.support, self.task.one_to_one))
+        space = self.space
+        if self.support.is_listed:
+            with best_effort(allowances.SPANNING_ROWS):
+                if spans_full_support(space, space.slot_values(self.support.rows)):
+                    return cells_of_classes(space)
+        return with_covering_rows(touched_cells(space, self.support, self.task.one_to_one))
 
     @cached_property
     def demands(self) -> "DemandCache":

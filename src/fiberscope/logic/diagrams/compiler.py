@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -46,10 +45,26 @@ def _compile(expr: Expr, budget: EntryBudget, order: Mapping[int, int]) -> Diagr
         codes, values = ops.number_values(leaf.values)
         return Diagram((), (), values) if leaf.variable is None else Diagram((leaf.variable,), (codes[None],), values)
 
+    pairs: dict[object, tuple[list[int], Diagram]] = {}
+
+    def on_pair(op: Operator, left: Diagram, right: Diagram) -> Diagram:
+        """Rules repeat one test on many pairs of variables, and its diagram differs only in their names."""
+        variables = left.variables + right.variables
+        is_rising = order[variables[0]] < order[variables[1]]
+        key = (op, is_rising, left.values, right.values, left.layers[0].tobytes(), right.layers[0].tobytes())
+        if key not in pairs:
+            first = combine(op, left, right, order, budget)
+            pairs[key] = list(map(variables.index, first.variables)), first
+        places, first = pairs[key]
+        return Diagram(tuple(variables[place] for place in places), first.layers, first.values)
+
     def on_node(op: Operator, operands: list[Diagram]) -> Diagram:
         if op.associative:
             return combine_all(op, operands, order, budget)
-        return combine(op, operands[0], operands[1], order, budget)
+        left, right = operands
+        if op.name == "compare" and len(left.layers) == len(right.layers) == 1 and left.variables != right.variables:
+            return on_pair(op, left, right)
+        return combine(op, left, right, order, budget)
 
     return interpret([stage_comparisons(expr, _WIDE_SUM)], on_leaf, on_node)[0]
 
@@ -71,9 +86,15 @@ def combine_all(op: Operator, diagrams: Sequence[Diagram], rank: Mapping[int, in
     for diagram in sorted(diagrams, key=span):
         follows = runs and span(runs[-1])[1] < span(diagram)[0]
         runs.append(merge(runs.pop(), diagram) if follows else diagram)
-    while len(runs) > 1:
-        runs = [reduce(merge, runs[start : start + 2]) for start in range(0, len(runs), 2)]
-    return runs[0]
+
+    def merged(some: list[Diagram]) -> Diagram:
+        """Depth first, so that a diagram that does not fit fails before most of the small work is done."""
+        if len(some) == 1:
+            return some[0]
+        half = 1 << (len(some) - 1).bit_length() - 1
+        return merge(merged(some[:half]), merged(some[half:]))
+
+    return merged(runs)
 
 
 def _chain(tests: Sequence[Diagram], decisive: int) -> Diagram:
@@ -91,7 +112,7 @@ def variable_order(exprs: Sequence[Expr], first: Sequence[int] = ()) -> dict[int
     as_written = list(dict.fromkeys(node.variable for node in nodes if node.variable is not None))
     everything = scope_of(nodes)
     groups = [bits_of(scope) for scope in {node.scope for node in nodes} if 1 < scope.bit_count() <= 16]
-    orders = [as_written, closing_order(as_written, groups)]
+    orders = [as_written, closing_order(as_written, groups)] if len(as_written) > 2 else [as_written]
     if len(as_written) > _MANY_VARIABLES:
         orders.append(_depth_first_order(as_written, groups))
     order = min(orders, key=lambda order: _crossings(order, groups))

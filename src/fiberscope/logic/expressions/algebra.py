@@ -189,6 +189,8 @@ def stage_comparisons(expr: Expr, wider_than: int) -> Expr:
             return _running_comparison(op, total([operands[0], minus(operands[1])]))
         return apply(op, operands)
 
+    if not any(part.op is ops.SUM for part in postorder([expr])):
+        return expr
     return interpret([expr], lambda expr: expr, on_node)[0]
 
 

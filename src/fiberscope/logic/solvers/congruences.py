@@ -26,6 +26,9 @@ class Coset(NamedTuple):
         """For each unknown, whether all points agree on it."""
         return np.asarray(~self.directions.any(axis=0))
 
+    def with_value(self, unknown: int, value: int) -> "Coset | None":
+        return _with_equation(self, (np.arange(len(self.point)) == unknown).astype(float), value)
+
     def where(self, matrix: Array, right: Array) -> Steps["Coset | None"]:
         """The points with `matrix @ point == right`, or None if there is none."""
         modulus, matrix = self.modulus, (matrix % self.modulus).astype(float)
@@ -50,12 +53,12 @@ def solve(matrix: Array, right: Array, modulus: int) -> Steps[Coset | None]:
         yield 1
     coset: Coset | None = Coset(*echelon.solutions(), modulus ** (unknowns - echelon.rank), modulus)
     for equation in echelon.set_aside:
-        coset = coset and _without_a_unit(coset, equation[:-1].astype(float), int(equation[-1]))
+        coset = coset and _with_equation(coset, equation[:-1].astype(float), int(equation[-1]))
         yield 1
     return coset
 
 
-def _without_a_unit(coset: Coset, left: Array, right: int) -> Coset | None:
+def _with_equation(coset: Coset, left: Array, right: int) -> Coset | None:
     """Euclid's algorithm recombines the directions until only one of them changes the left side."""
     modulus, directions = coset.modulus, coset.directions
     changes = directions @ left % modulus

@@ -142,7 +142,7 @@ class CarryFactor:
     def _digits(self, sums: Sequence[int]) -> Array:
         """A sum that is out of range gets a last digit that no column can give."""
         largest = abs(self._least) + max(self._span, max(sums), -min(sums))
-        rest = np.array(sums, dtype=exact_dtype(largest)) - self._least
+        rest: Array = np.array(sums, dtype=exact_dtype(largest)) - self._least
         out_of_range = (rest < 0) | (rest >= self._span) | (rest % self._unit != 0)
         digits, divisor = [], self._unit
         for size, units in self._words:

@@ -6,6 +6,7 @@ each gives elimination the rows that have become linear. One factor is in many r
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import permutations
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from fiberscope.util.turns import Attempt, Steps, patiently
 
 _MOST_WIRINGS = 2000
 _MOST_STATES_OF_PRODUCTS = 20_000
+_MOST_HELD_ENTRIES = 20_000_000  # of the cosets along one branch
 _MOST_ENTRIES = 8_000_000  # of the rows that are written out at once
 
 
@@ -123,19 +125,22 @@ class _Search:
 
     def count(self, scales: Scales) -> Attempt:
         coset, open_rows = yield from self._root(scales)
-        waiting, total = [(coset, open_rows)] if coset else [], 0
-        while waiting:
-            coset, open_rows = yield from self._narrowed(*waiting.pop())
-            if coset is None:
+        # For each depth, the branches still to take. They are made one at a time, since a coset can be large.
+        levels: list[tuple[Iterator[Coset], list[_Rows]]] = [(filter(None, [coset]), open_rows)]
+        total = 0
+        while levels:
+            if (branch := next(levels[-1][0], None)) is None:
+                levels.pop()
                 continue
-            if not any(len(rows.cells) for rows in open_rows):
+            coset, open_rows = yield from self._narrowed(branch, levels[-1][1])
+            if coset and any(len(rows.cells) for rows in open_rows):
+                cell = self._commonest_factor(coset, open_rows)
+                levels.append((filter(None, map(partial(coset.with_value, cell), scales.residues_of(cell))), open_rows))
+                if len(levels) * coset.directions.size > _MOST_HELD_ENTRIES:
+                    raise TooLarge("the rows leave too many factors open")
+            elif coset:
                 total += yield from scales.weigh(coset)
-                continue
-            cell = self._commonest_factor(coset, open_rows)
-            is_cell = (np.arange(self._unknowns) == cell)[None]
-            for residue in scales.residues_of(cell):
-                if branch := (yield from coset.where(is_cell, np.array([residue]))):
-                    waiting.append((branch, open_rows))
+            yield 1
         return total
 
     def _root(self, scales: Scales) -> Steps[tuple[Coset | None, list[_Rows]]]:

@@ -20,8 +20,10 @@ from fiberscope.logic.solvers.congruences import Coset
 from fiberscope.logic.solvers.elimination import staircase
 from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.clock import check_time
+from fiberscope.util.errors import TooLarge
 from fiberscope.util.turns import Attempt, patiently
 
+_MOST_WAYS = 5_000_000
 _BYTES_PER_CHILD = 64  # besides its state
 
 
@@ -45,6 +47,8 @@ def ways_of(cells: Cells, weights: Weights, polynomials: Polynomials) -> Ways:
 
     kinds: dict[object, int] = {}
     kind_of_slot = [kinds.setdefault(kind_of(slot), len(kinds)) for slot in range(cells.heads)]
+    if len(kinds) * spans[-1].stop * polynomials.modulus > _MOST_WAYS:
+        raise TooLarge("the cells have too many residues in all")
     tables = np.zeros((len(kinds), spans[-1].stop, polynomials.modulus), dtype=object)
     for slot, kind in enumerate(kind_of_slot):
         is_first = not space.architecture.wired or kind_of_slot.index(kind) == slot
