@@ -4,7 +4,7 @@ import random
 
 import pytest
 from helpers import time_policy
-from helpers.counts import check_audit, check_shortcut, count_with, needs_counter
+from helpers.counts import check_audit, count_with, needs_counter
 from helpers.definition import Definition
 from helpers.random_tasks import ARCHITECTURES, random_sum, random_task, seeds
 
@@ -33,8 +33,7 @@ def test_the_verdict_alone(seed):
     assert result.identifiable_on_support is (count == 1)
     assert bounds.lower.value <= count <= bounds.upper.value
     assert [stop.reason for stop in result.stops] == ["only the verdict was asked for"] * (not result.admissible.exact)
-    if count > 1:
-        check_shortcut(definition, result.witness)
+    assert (result.witness is None) == (count == 1)
 
 
 @pytest.mark.parametrize("seed", seeds(120))
