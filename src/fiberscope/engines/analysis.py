@@ -98,8 +98,8 @@ class Analysis:
     def _count(self, engine: Engine) -> None:
         """If the count does not finish, what time is left goes to a witness, then to an estimate."""
         will_estimate = engine.can_estimate and allowances.SHORTEST_WITH_ESTIMATE < time_left() < math.inf
-        allowance = allowances.COUNT if self.witness else allowances.COUNT_BEFORE_SEARCH
-        with best_effort(allowances.COUNT_BEFORE_ESTIMATE if will_estimate else allowance) as effort:
+        allowance = allowances.COUNT_BEFORE_ESTIMATE if will_estimate else allowances.COUNT
+        with best_effort(allowance if self.witness else allowances.COUNT_BEFORE_SEARCH) as effort:
             engine.count()
         if not self.on_support.exact:
             self._stop = (effort.cause or _NO_FORMULA)._replace(work=allowance.work)

@@ -19,6 +19,8 @@ from fiberscope.engines.per_head.symmetry.group import Group
 from fiberscope.engines.per_head.symmetry.invariants import label_colours, refined
 from fiberscope.logic.expressions.expression import scope_of
 from fiberscope.results.numbers import Product
+from fiberscope.task.support import Support
+from fiberscope.task.task import Task
 from fiberscope.util import allowances
 from fiberscope.util.clock import best_effort
 from fiberscope.util.turns import Resumable
@@ -31,15 +33,14 @@ if TYPE_CHECKING:
 class Tables(Engine):
     """In the order in which they build on each other: the space, its cells, their symmetries, and the searches."""
 
-    seconds_for_space = 0.0
+    def __init__(self, task: Task, support: Support) -> None:
+        super().__init__(task, support)
+        self.started = time.monotonic()
 
     @cached_property
     def space(self) -> Space:
-        start = time.monotonic()
         labels = without_large_guards(self.task.targets, self.support, self.task.architecture.wired)
-        space = Space(labels, self.task.architecture, distinguished=self.task.distinguished)
-        self.seconds_for_space = time.monotonic() - start
-        return space
+        return Space(labels, self.task.architecture, distinguished=self.task.distinguished)
 
     @cached_property
     def cells(self) -> Cells:

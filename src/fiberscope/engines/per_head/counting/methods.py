@@ -1,5 +1,6 @@
 """The methods of counting that apply to a task, and how they share the time. A new method is added here."""
 
+import time
 from typing import NamedTuple
 
 from fiberscope.engines.per_head.counting.orbits import count_by_orbits, sum_over_orbits
@@ -60,19 +61,23 @@ def entrants(tables: Tables) -> list[Entrant[int]]:
     cells, methods = tables.cells, attempts(tables)
     is_dense = cells.is_listed and len(cells.rows) > _DENSE * (len(cells.identity) - cells.heads)
     for_sweeps = 0.2 if is_dense else 1.0
-    # Where the rules were dear to prepare, each later method is dear to set up too.
+    # Where the work so far was dear, each later method is dear to set up too.
     soonest, latest = allowances.BEFORE_LATER_METHODS
-    later = min(max(soonest, tables.seconds_for_space), latest)
+    later = min(max(soonest, time.monotonic() - tables.started), latest)
     is_wired = "cells" in methods and tables.problem.is_wired
     for_cells = 1.0 if is_wired else 2.0
     if is_dense and tables.on_support.is_one is None:
         for_cells = 0.5  # with many rows and no shortcut in sight, there is little to sweep
+    for_propagation = 3.5 if (is_dense and tables.is_arithmetic) or propagation_leads(tables) else 1.0
+    if tables.propagation and tables.is_arithmetic and tables.on_support.is_one is None:
+        # The solver has had its try, and seldom decides arithmetic later. Nor do the others.
+        for_propagation, later = 12.0, max(later, latest)
     # The model counter runs on another core once it has its clauses, so it waits about as long as those take.
     encoding = seconds_for_clauses(tables, len(cells.rows))
     timings = {
-        "propagation": Timing(later, 3.5 if (is_dense and tables.is_arithmetic) or propagation_leads(tables) else 1.0),
+        "propagation": Timing(0.0 if for_propagation > 1 else later, for_propagation),
         "residues": Timing(share=4.0),
-        "ranking": Timing(share=4.0),
+        "ranking": Timing(share=8.0),
         "orbits": Timing(),
         "verdict": Timing(share=0.5),
         "cosets": Timing(later, 2.0),

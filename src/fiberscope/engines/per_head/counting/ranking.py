@@ -5,9 +5,11 @@ cells will get lower ones. So a state is just the set of undecided rows, whateve
 count for each number of values that are left. States are bit masks, and fall apart where they share no cell.
 """
 
+import math
 import operator
-from collections.abc import Sequence
-from functools import reduce
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, reduce
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -18,11 +20,12 @@ from fiberscope.engines.per_head.search.weights import Weights
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.evaluate import holds
 from fiberscope.logic.expressions.expression import postorder
-from fiberscope.util.arrays import Array, distinct_rows, mask_of
+from fiberscope.util.arrays import Array, bits_of, distinct_rows, mask_of
 from fiberscope.util.errors import OutOfReach, TooLarge
 from fiberscope.util.turns import Attempt, Steps
 
 _MOST_COUNTS = 5_000_000  # that are kept, over all states
+_MOST_TOPS = 100_000  # of one state
 _MOST_ENTRIES = 200_000_000  # cells times rows
 
 
@@ -68,7 +71,8 @@ def _demands(cells: Cells, wiring: Sequence[int], is_mirrored: bool) -> _Demands
     if count * len(variables) * len(space.labels) > _MOST_ENTRIES:
         raise TooLarge("there are too many cells and rows for its bit masks")
     read = (variables[:, np.argsort(wiring)] if space.architecture.wired else variables) - cells.heads
-    lesser, greater, strict = [], [], []
+    lesser, greater, strict, heights = [], [], [], []
+    own = space.class_of_point[cells.identity[cells.heads :]] * (-1 if is_mirrored else 1)
     for label in space.labels:
         left, right = (side.variables for side in label.operands[:: -1 if is_mirrored else 1])
         is_met = holds(label, true)
@@ -80,8 +84,10 @@ def _demands(cells: Cells, wiring: Sequence[int], is_mirrored: bool) -> _Demands
             lesser.append(_members(sides[:, : len(low)], count))
             greater.append(_members(sides[:, len(low) :], count))
             strict.append(np.full(len(sides), is_strict))
-    lesser_masks, greater_masks = (list(map(mask_of, np.hstack(side))) for side in (lesser, greater))
-    return _Demands(lesser_masks, greater_masks, mask_of(np.concatenate(strict)))
+            heights.append(own[sides].max(axis=1))
+    order = np.concatenate(heights).argsort()  # those that stay undecided longest get the low bits, which are cheap
+    lesser_masks, greater_masks = (list(map(mask_of, np.hstack(side)[:, order])) for side in (lesser, greater))
+    return _Demands(lesser_masks, greater_masks, mask_of(np.concatenate(strict)[order]))
 
 
 def _members(rows: Array, count: int) -> Array:
@@ -90,130 +96,125 @@ def _members(rows: Array, count: int) -> Array:
     return is_member
 
 
-class _Part(NamedTuple):
-    """Undecided demands that hang together, with their cells. A cell that is in none is a part by itself."""
+class _Known(NamedTuple):
+    """What has been worked out for a set of undecided demands."""
 
-    demands: int
-    cells: tuple[int, ...]
+    cells: int  # a bit for each that they read
+    counts: Array  # for each k from 0: the ways to give those cells values among the k least
 
 
-class _Step(NamedTuple):
-    """Some cells of a part take the top value and decide some demands, and these parts remain."""
+class _Top(NamedTuple):
+    """The sets of cells that can share the top value and decide the same demands."""
 
-    ways: Array  # for each top value: of the cells that could take it, with the lower values of those that do not
-    passed: list[int]  # such cells as are in `rest`, whose lower values are thus counted twice
-    rest: list[_Part]
+    decided: int
+    weighted: int  # a bit for each weighted cell among them
+    sizes: tuple[int, ...]  # how many such sets have 0, 1, 2... other cells
 
 
 class _Ranking:
-    """Its arrays hold a count for each level."""
+    """A cell is weighted unless it has one image at each level."""
 
     def __init__(self, demands: _Demands, ways: Array) -> None:
         self._demands, self._ways = demands, ways
         self._of_cell = [low | high for low, high in zip(demands.lesser, demands.greater, strict=True)]
-        # For each part and each k: the ways to give its cells values among the k least.
-        self._counts = {_Part(0, (cell,)): _running_totals(own) for cell, own in enumerate(ways)}
-        self._below = [own[:-1] for own in self._counts.values()]
+        self._weighted = mask_of((ways != 1).any(axis=1))
+        self._levels = np.arange(ways.shape[1]).astype(object)
+        self._known = {0: _Known(0, np.ones(ways.shape[1] + 1, dtype=object))}
+        self._for_plain_cells = lru_cache(maxsize=4096)(self._for_plain_cells_anew)
 
     def count(self) -> Attempt:
-        total = 1
-        for part in self._split(-1, range(len(self._ways))):
-            yield from self._work_out(part)
-            total *= self._counts[part][-1]
-        return total
-
-    def _work_out(self, whole: _Part) -> Steps[None]:
-        waiting: list[tuple[_Part, list[_Step] | None]] = [(whole, None)]
-        held = 0  # steps that wait for their parts
+        everything, cells = reduce(operator.or_, self._of_cell), list(range(len(self._ways)))
+        waiting = [self._work_out(everything, cells)] if everything else []  # Python's own stack is too shallow
         while waiting:
-            part, steps = waiting.pop()
-            if steps is not None:
-                self._counts[part] = _running_totals(reduce(np.add, map(self._by_top_value, steps)))
-                held -= len(steps)
-            elif part not in self._counts:
-                steps = yield from self._steps(part)
-                held += len(steps)
-                waiting.append((part, steps))
-                waiting += [
-                    (own, None) for own in {own for step in steps for own in step.rest if own not in self._counts}
-                ]
-            self._check_size(held)
+            if (needed := next(waiting[-1], None)) is None:
+                waiting.pop()
+            elif isinstance(needed, tuple):
+                waiting.append(self._work_out(*needed))
             yield 1
+        unread = (self._ways[cell].sum() for cell in cells if not self._of_cell[cell])
+        return int(self._known[everything].counts[-1] * math.prod(unread))
 
-    def _check_size(self, further_arrays: int) -> None:
-        if (len(self._counts) + further_arrays) * self._ways.shape[1] > _MOST_COUNTS:
+    def _work_out(self, demands: int, candidates: list[int]) -> Iterator[int | tuple[int, list[int]]]:
+        """Yields a number to pause, or other demands, with cells that include theirs, to have them worked out."""
+        cells = [cell for cell in candidates if self._of_cell[cell] & demands]
+        members = sum(1 << cell for cell in cells)
+        if len(parts := self._connected_parts(demands, cells)) > 1:
+            yield from ((part, cells) for part in parts if part not in self._known)
+            counts = reduce(np.multiply, (self._known[part].counts for part in parts))
+        else:
+            tops = yield from self._tops(demands, cells)
+            yield from ((demands ^ top.decided, cells) for top in tops if demands ^ top.decided not in self._known)
+            counts = _running_totals(self._by_top_value(demands, members, tops))
+        self._known[demands] = _Known(members, counts)
+        if len(self._known) * len(counts) > _MOST_COUNTS:
             raise TooLarge("the sets of undecided rows do not fit in memory")
 
-    def _by_top_value(self, step: _Step) -> Array:
-        ways = step.ways
-        for cell in step.passed:
-            ways = ways // np.maximum(self._below[cell], 1)  # where there is no lower value, there is no way
-        for part in step.rest:
-            ways = ways * self._counts[part][:-1]
-        return ways
+    def _by_top_value(self, demands: int, members: int, tops: list[_Top]) -> Array:
+        """The cells that no demand reads any longer are at the top, or free to take any lower value."""
+        alike: dict[tuple[tuple[int, ...], int, int, int], list[Array]] = defaultdict(list)
+        for top in tops:
+            rest = self._known[demands ^ top.decided]
+            done = members ^ rest.cells
+            alike[top.sizes, (done & ~self._weighted).bit_count(), done & self._weighted, top.weighted].append(
+                rest.counts
+            )
+        total = np.zeros_like(self._levels)
+        for (sizes, plain, weighted, at_top), counts in alike.items():
+            ways = reduce(np.add, counts)[:-1] * self._for_plain_cells(sizes, plain)
+            for cell in bits_of(weighted):
+                ways *= self._ways[cell] if at_top >> cell & 1 else _running_totals(self._ways[cell])[:-1]
+            total += ways
+        return total
 
-    def _steps(self, part: _Part) -> Steps[list[_Step]]:
-        """A cell cannot be at the top if it is on the lesser side of a strict demand."""
-        strict = self._demands.strict & part.demands
-        able = self._backed([cell for cell in part.cells if not self._demands.lesser[cell] & strict], part.demands)
-        unable, steps = set(part.cells).difference(able), []
-        for decided, ways in (yield from self._tops(able, part.demands)).items():
-            left = part.demands & ~decided
-            passed = [cell for cell in able if self._of_cell[cell] & left]
-            steps.append(_Step(ways, passed, self._split(left, [*passed, *unable])))
-            yield 1
-        return steps
+    def _for_plain_cells_anew(self, sizes: tuple[int, ...], cells: int) -> Array:
+        terms = (sets * self._levels ** (cells - size) for size, sets in enumerate(sizes) if sets)
+        return np.asarray(reduce(np.add, terms))
 
-    def _tops(self, able: list[int], demands: int) -> Steps[dict[int, Array]]:
-        """The ways for some of these cells to share the top value, by the demands that they decide.
+    def _tops(self, demands: int, cells: list[int]) -> Steps[list[_Top]]:
+        """A sweep over the cells. A demand with a top cell on its lesser side is owed one on its greater side.
 
-        A demand with such a cell on its lesser side is owed one on its greater side.
+        The numbers of sets of each size are the digits of one integer, so that a further cell is a shift.
         """
-        lesser, greater, _ = self._demands
-        can_be_met = list(accumulate((greater[cell] for cell in able[:0:-1]), operator.or_, initial=0))[::-1]
-        frontier = {(0, 0): np.ones(self._ways.shape[1], dtype=object)}
-        for cell, by_later_cells in zip(able, can_be_met, strict=True):
-            following: dict[tuple[int, int], Array] = {}
-            for (met, owed), ways in frontier.items():
-                with_it = met | greater[cell] & demands
-                at_top = with_it, (owed | lesser[cell] & demands) & ~with_it
-                for key, own in (((met, owed), self._below[cell]), (at_top, self._ways[cell])):
-                    if not key[1] & ~by_later_cells:
-                        following[key] = following[key] + ways * own if key in following else ways * own
-                yield 1
-            frontier = following
-            self._check_size(2 * len(frontier))
-        return {met: ways for (met, _), ways in frontier.items() if met}
+        able = self._able(demands, cells)
+        lesser, greater = ([side[cell] & demands for cell in able] for side in self._demands[:2])
+        can_be_met = list(accumulate(greater[:0:-1], operator.or_, initial=0))[::-1]
+        frontier, digit = {(0, 0, 0): 1}, len(able) + 1
+        for cell, low, high, by_later_cells in zip(able, lesser, greater, can_be_met, strict=False):
+            mark, hopeless = self._weighted & 1 << cell, demands ^ by_later_cells
+            shift = 0 if mark else digit
+            following = {key: sets for key, sets in frontier.items() if not key[1] & hopeless}
+            for (met, owed, marks), sets in frontier.items():
+                if not (still_owed := (owed | low) & ~(met | high)) & hopeless:
+                    key = met | high, still_owed, marks | mark
+                    following[key] = following.get(key, 0) + (sets << shift)
+            if len(frontier := following) > _MOST_TOPS:
+                raise TooLarge("too many cells can share a value")
+            yield 1
+        return [_Top(met, marks, _digits(sets, digit)) for (met, _, marks), sets in frontier.items() if met]
 
-    def _backed(self, able: list[int], demands: int) -> list[int]:
-        """Drops the cells that need a greater one which cannot be at the top."""
-        while True:
-            unmet = demands
-            for cell in able:
-                unmet &= ~self._demands.greater[cell]
-            backed = [cell for cell in able if not self._demands.lesser[cell] & unmet]
-            if len(backed) == len(able):
-                return able
-            able = backed
+    def _able(self, demands: int, cells: list[int]) -> list[int]:
+        """The cells that may be at the top: on the lesser side of no strict demand, nor of one that none can meet."""
+        lesser, greater, strict = self._demands
+        barring = strict & demands
+        while len(able := [cell for cell in cells if not lesser[cell] & barring]):
+            unmet = demands & ~reduce(operator.or_, (greater[cell] for cell in able))
+            if not unmet & ~barring:
+                break
+            cells, barring = able, barring | unmet
+        return able
 
-    def _split(self, demands: int, cells: Sequence[int]) -> list[_Part]:
-        free = []
-        groups: list[tuple[int, list[int]]] = []
+    def _connected_parts(self, demands: int, cells: list[int]) -> list[int]:
+        parts: list[int] = []
         for cell in cells:
             own = self._of_cell[cell] & demands
-            if not own:
-                free.append(_Part(0, (cell,)))
-                continue
-            members, apart = [cell], []
-            for group in groups:
-                if group[0] & own:
-                    own |= group[0]
-                    members += group[1]
-                else:
-                    apart.append(group)
-            groups = [*apart, (own, members)]
-        return [*free, *(_Part(own, tuple(sorted(members))) for own, members in groups)]
+            joined = reduce(operator.or_, (part for part in parts if part & own), own)
+            parts = [*(part for part in parts if not part & own), joined]
+        return parts
 
 
 def _running_totals(ways: Array) -> Array:
     return np.concatenate([np.zeros(1, dtype=object), ways.cumsum()])
+
+
+def _digits(number: int, bits: int) -> tuple[int, ...]:
+    return tuple(number >> start & (1 << bits) - 1 for start in range(0, number.bit_length(), bits))

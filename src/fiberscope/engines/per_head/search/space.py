@@ -15,7 +15,8 @@ from fiberscope.logic.expressions.operators import Value, number_values
 from fiberscope.task.heads import Architecture
 from fiberscope.task.slots import Slots
 from fiberscope.util.arrays import Array, group_rows
-from fiberscope.util.errors import TooLarge
+from fiberscope.util.clock import time_left
+from fiberscope.util.errors import OutOfTime, TooLarge
 
 
 class Space(Slots):
@@ -52,6 +53,7 @@ class Space(Slots):
             for value, point in enumerate((self.first_point[head] + classes).tolist()):
                 self.members[point].append(value)
         self._circuits: dict[tuple[int, Value, bool], Circuit | None] = {}
+        self._too_little: dict[tuple[int, Value, bool], float] = {}  # seconds that did not suffice for one
 
     @property
     def classes_are_exact(self) -> bool:
@@ -73,10 +75,16 @@ class Space(Slots):
         """The clauses for "this label serves for this value", or is it; None if they do not fit."""
         key, expr = (label, value, exactly and self.labels[label].range.sets), self.labels[label]
         if key not in self._circuits:
+            # Work that is cut short is lost, so it is begun again only with clearly more time.
+            if (seconds := time_left()) < 2 * self._too_little.get(key, 0):
+                raise OutOfTime
             try:
                 self._circuits[key] = Circuit(takes(expr, value) if exactly else accepts(value, expr), self.slot_sizes)
             except TooLarge:
                 self._circuits[key] = None
+            except OutOfTime:
+                self._too_little[key] = seconds
+                raise
         return self._circuits[key]
 
     def _merge_classes(self) -> None:
