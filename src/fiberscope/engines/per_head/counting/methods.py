@@ -12,7 +12,7 @@ from fiberscope.util.errors import OutOfReach, TooLarge
 from fiberscope.util.turns import Attempt, Entrant, Resumable, patiently
 
 _DENSE = 5  # rows for each cell
-_LARGE_DIAGRAMS = 1500  # edges; the solver needs as many clauses for every row
+_SMALL_DIAGRAMS, _LARGE_DIAGRAMS = 300, 1500  # edges; the solver needs as many clauses for every row
 
 
 class Timing(NamedTuple):
@@ -59,7 +59,7 @@ def attempts(tables: Tables) -> dict[str, Attempt]:
 def entrants(tables: Tables) -> list[Entrant[int]]:
     """Most tasks are done before the later methods join. Many rows favour the searches, and few the sweeps."""
     cells, methods = tables.cells, attempts(tables)
-    is_dense = cells.is_listed and len(cells.rows) > _DENSE * (len(cells.identity) - cells.heads)
+    is_dense = _is_dense(tables)
     for_sweeps = 0.2 if is_dense else 1.0
     # Where the work so far was dear, each later method is dear to set up too.
     soonest, latest = allowances.BEFORE_LATER_METHODS
@@ -92,7 +92,7 @@ def propagation_leads(tables: Tables) -> bool:
     """Whether merely setting up the other methods would take longer than propagation often needs."""
     if not (tables.propagation and (tables.is_arithmetic or tables.has_one_open_slot)):
         return False
-    return has_dear_clauses(tables)
+    return has_dear_clauses(tables) or (_is_dense(tables) and _edges(tables) > _SMALL_DIAGRAMS)
 
 
 def has_dear_clauses(tables: Tables) -> bool:
@@ -101,6 +101,11 @@ def has_dear_clauses(tables: Tables) -> bool:
 
 def seconds_for_clauses(tables: Tables, rows: int) -> float:
     return allowances.ENCODING_AN_EDGE * _edges(tables) * rows
+
+
+def _is_dense(tables: Tables) -> bool:
+    cells = tables.cells
+    return cells.is_listed and len(cells.rows) > _DENSE * (len(cells.identity) - cells.heads)
 
 
 def _edges(tables: Tables) -> int:
