@@ -11,7 +11,7 @@ from helpers.random_tasks import ARCHITECTURES, random_task, seeds
 
 import fiberscope
 from fiberscope.engines.per_head.engine import TableEngine
-from fiberscope.engines.per_head.propagation import shared_terms
+from fiberscope.engines.per_head.propagation import joining, shared_terms, tree
 from fiberscope.engines.per_head.propagation.setting import Settings
 from fiberscope.logic.solvers.congruences import solve
 from fiberscope.task.support import observe
@@ -165,3 +165,25 @@ def test_terms_that_rows_share(seed, monkeypatch):
     setting = Settings(engine.cells, engine.weights).under(list(range(engine.cells.heads)))
     assert len(setting.weights) > len(engine.cells.identity) - engine.cells.heads
     assert count_with("propagation", arguments) == count_with("cells", arguments) == Definition(**arguments).solve()[0]
+
+
+@pytest.mark.parametrize("most_maps", [10, 60_000])
+def test_joining_where_intervals_say_nothing(most_maps, monkeypatch):
+    has_finished = []
+
+    def recorded(*arguments):
+        maps = yield from joining.join(*arguments)
+        has_finished.append(maps is not None)
+        return maps
+
+    monkeypatch.setattr(tree, "join", recorded)
+    monkeypatch.setattr(joining, "_MOST_MAPS", most_maps)
+    rules = ["(x[0] + 1) / (x[1] + 1) - x[2]", "(x[0] + 1) / (x[2] + 1) if x[1] == 1 else x[0] * x[1] - x[2]"]
+    for seed in seeds(12):
+        rng = random.Random(seed)
+        monkeypatch.setattr(joining, "_FEWEST_TRIALS", [0, 2000][seed % 2])
+        heads, values = [("shared", 5), ("factorized", 3), ("permuted", 3)][seed % 3]
+        arguments = array_task(rng, [rng.choice(rules)], values, 3, heads, rng.randint(3, 9))
+        assert count_with("propagation", arguments) == Definition(**arguments).solve()[0]
+        check_audit(arguments)
+    assert (most_maps > 10) in has_finished

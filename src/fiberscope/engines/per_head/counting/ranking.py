@@ -155,9 +155,8 @@ class _Ranking:
         for top in tops:
             rest = self._known[demands ^ top.decided]
             done = members ^ rest.cells
-            alike[top.sizes, (done & ~self._weighted).bit_count(), done & self._weighted, top.weighted].append(
-                rest.counts
-            )
+            weighted = done & self._weighted
+            alike[top.sizes, (done ^ weighted).bit_count(), weighted, top.weighted].append(rest.counts)
         total = np.zeros_like(self._levels)
         for (sizes, plain, weighted, at_top), counts in alike.items():
             ways = reduce(np.add, counts)[:-1] * self._for_plain_cells(sizes, plain)

@@ -1,9 +1,11 @@
 """What the rows demand of one label, and how that narrows the domains of the cells."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.evaluate import Column, evaluate
 from fiberscope.logic.expressions.expression import Expr
 from fiberscope.logic.expressions.operators import normal
@@ -56,12 +58,15 @@ def goal_of(label: Expr, expected: Column) -> Goal | None:
 class Rows:
     """`cells[row, slot]` is the cell that is read at the slot. Each method takes the rows that are not yet sure."""
 
-    def __init__(self, label: Expr, cells: Array, expected: Column, bounded: "BoundedRows | None") -> None:
-        self.label, self.cells, self._expected, self.bounded = label, cells, expected, bounded
+    def __init__(
+        self, label: Expr, diagram: Diagram | None, cells: Array, expected: Column, bounded: "BoundedRows | None"
+    ) -> None:
+        self._label, self._diagram, self._expected = label, diagram, expected
+        self.cells, self.bounded = cells, bounded
         self.read = cells[:, label.variables]
 
     def narrow_by_trial(self, domains: Domains, rows: Array) -> Steps[Array]:
-        """Forward checking: where one cell of a row is open, the plain evaluator tries each of its classes.
+        """Forward checking: where one cell of a row is open, each of its classes is tried.
 
         Gives the other rows.
         """
@@ -79,13 +84,20 @@ class Rows:
             yield 1
         return np.asarray(rows[~is_ready])
 
+    def fail(self, rows: Array, states: Array) -> Array:
+        """For each row, whether the state beside it has another label."""
+        expected = Column(self._expected.codes[rows], self._expected.values)
+        with unhurried():
+            read = self._diagram.evaluate(states) if self._diagram else evaluate([self._label], states)[0]
+        if read.values is expected.values and not self._label.range.sets:
+            return np.asarray(expected.codes != read.codes)
+        return expected.rejects(read)
+
     def _try_each_class(self, domains: Domains, rows: Array, tried: Array) -> None:
         which, classes = domains[tried].nonzero()
         cells = self.cells[rows[which]]
         states = np.where(cells == tried[which, None], classes[:, None], domains.argmax(axis=1)[cells])
-        expected = Column(self._expected.codes[rows[which]], self._expected.values)
-        with unhurried():
-            fails = expected.rejects(evaluate([self.label], states)[0])
+        fails = self.fail(rows[which], states)
         domains[tried[which[fails]], classes[fails]] = False
         if not domains[tried].any(axis=1).all():
             raise Conflict
@@ -131,6 +143,17 @@ class BoundedRows:
             keep_only(domains, self._cell_of_term[terms], (values >= least[:, None]) & (values <= most[:, None]))
         _, least, most, suffices = self._goal.on(rows)
         return np.asarray(rows[~(suffices & (least <= can.low[root]) & (can.high[root] <= most))])
+
+
+def pressure_on_cells(labels: Sequence[Rows], live: Sequence[Array], sizes: Array) -> Array:
+    """It is high for a cell in many rows that have few other open cells. `sizes` are those of the domains."""
+    pressure = np.full(len(sizes), 1e-9)
+    for label, rows in zip(labels, live, strict=True):
+        read = np.sort(label.read[rows], axis=1)
+        is_open = (sizes[read] > 1) & (np.diff(read, axis=1, prepend=-1) > 0)  # a cell that is read twice is one
+        urgency = is_open / np.maximum(is_open.sum(axis=1, keepdims=True), 1) ** 4
+        pressure += np.bincount(read.ravel(), urgency.ravel(), len(sizes))
+    return pressure
 
 
 def keep_only(domains: Domains, cells: Array, allowed: Array) -> None:

@@ -1,6 +1,6 @@
 """The rows and the cells as the search under one wiring takes them."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from fiberscope.engines.per_head.propagation.shared_terms import Definitions, Sh
 from fiberscope.engines.per_head.search.cells import Cells
 from fiberscope.engines.per_head.search.constraints import without_guards
 from fiberscope.engines.per_head.search.weights import Weights
+from fiberscope.logic.diagrams.diagram import Diagram
 from fiberscope.logic.expressions.evaluate import Column, evaluate, holds
 from fiberscope.logic.expressions.expression import Expr
 from fiberscope.util.arrays import Array, group_rows
@@ -26,6 +27,7 @@ class Setting(NamedTuple):
 
 class _Label(NamedTuple):
     expr: Expr
+    diagram: Diagram | None  # which may also demand the label's guards
     expected: Column
     goal: Goal | None
 
@@ -63,15 +65,22 @@ class Settings:
         cells, space = self._cells, self._space
         read = cells.row_variables(cells.rows if cells.is_listed else telling_rows(cells)) - cells.heads
         true = self._identity[read]
-        exprs = without_guards(space.labels, lambda guard: bool(holds(guard, true).all()), lambda guard: [guard])
-        exprs = [expr for expr in exprs if not expr.is_constant]  # merging its values can make one so
+        is_met = cache(lambda guard: bool(holds(guard, true).all()))
+        diagram_of: dict[Expr, Diagram | None] = {}
+        for whole, diagram in zip(space.labels, space.diagrams, strict=True):
+            *guards, bare = without_guards([whole], is_met, lambda guard: [guard])
+            diagram_of |= dict.fromkeys(guards) | {bare: diagram if bare.scope == whole.scope else None}
+        exprs = [expr for expr in diagram_of if not expr.is_constant]  # merging its values can make one so
         labels: list[_Label] = []
         terms: list[SharedTerm] = []
         for expr, expected in zip(exprs, evaluate(exprs, true), strict=True):
+            diagram = diagram_of[expr]
             if cells.is_listed:
                 expr, own = share_terms(expr, read, space.slot_sizes, len(space.slots) + len(terms))
                 terms += own
-            labels.append(_Label(expr, expected, goal_of(expr, expected)))
+                diagram = None if own else diagram
+            goal = goal_of(expr, expected)
+            labels.append(_Label(expr, diagram, diagram.evaluate(true) if diagram else expected, goal))
         return _Demands(read, labels, terms)
 
     def _weights_under(self, wiring: list[int], classes: int) -> Array:
@@ -95,4 +104,4 @@ def _rows(label: _Label, read: Array, classes: int) -> Rows:
     if len(slots) < read.shape[1]:
         rows = np.sort(group_rows(np.column_stack([codes, read[:, slots]]))[0])
     bounded = BoundedRows(label.goal.on(rows), read[rows], classes) if label.goal else None
-    return Rows(label.expr, read[rows], Column(codes[rows], values), bounded)
+    return Rows(label.expr, label.diagram, read[rows], Column(codes[rows], values), bounded)

@@ -71,6 +71,9 @@ class Definitions(Rows):
     def __init__(self, table: Array, cells: Array) -> None:
         self._table, self.cells, self.read, self.bounded = table, cells, cells, None
 
+    def fail(self, rows: Array, states: Array) -> Array:
+        return np.asarray(self._table[states[:, 0], states[:, 1]] != states[:, 2])
+
     def narrow_by_trial(self, domains: Domains, rows: Array) -> Steps[Array]:
         """Arc consistency on the table."""
         (one, other, result), (height, width) = self.cells[rows].T, self._table.shape

@@ -8,12 +8,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fiberscope.engines.per_head.propagation.equations import Equations, derive
+from fiberscope.engines.per_head.propagation.joining import join
 from fiberscope.engines.per_head.propagation.relaxation import Relaxation, is_of_use
-from fiberscope.engines.per_head.propagation.rows import Conflict, Domains, Rows
+from fiberscope.engines.per_head.propagation.rows import Conflict, Domains, Rows, pressure_on_cells
 from fiberscope.engines.per_head.propagation.sums import Sums
 from fiberscope.util.arrays import Array, connected_components
 from fiberscope.util.turns import Steps
 
+_MOST_JOINED, _FAILED_JOINS = 100, 8
 _SLOW_PROGRESS = 0.02  # bounds can creep for a long time; a round that removes a smaller share is the last
 
 
@@ -56,6 +58,7 @@ class Tree:
         self._equations: Equations | None = None
         self._relaxation: Relaxation | None = None
         self._doubted = np.zeros(0, dtype=np.intp)
+        self._joins_left = _FAILED_JOINS
         self.fruitful_branches = 0
 
     def count(self) -> Steps[Tally | None]:
@@ -116,8 +119,15 @@ class Tree:
         ways = math.prod((self._weights * reached).sum(axis=1)[loose].tolist())
         self._look_for_shortcut(domains, reached)
         for part, cell in zip(parts, choices, strict=True):
-            own_ways = 0
-            for branch in self._branches(domains, cell):
+            own_ways, branches = 0, self._branches(domains, cell)
+            if (maps := (yield from self._joined(domains, part))) is not None:
+                cells, branches = np.flatnonzero(part.cells), iter(())
+                own_ways = self._weights[cells, maps].astype(object).prod(axis=1).sum()
+                reached[cells, maps] = True
+                for classes in maps[:2]:  # one of two is a shortcut
+                    example[cells] = classes
+                    self._report(domains, part.cells, example)
+            for branch in branches:
                 if (found := (yield self._tally(branch, part))) is not None:
                     self.fruitful_branches += 1
                     own_ways += found.ways
@@ -128,6 +138,15 @@ class Tree:
                 return None
             ways *= own_ways
         return Tally(ways, reached, example)
+
+    def _joined(self, domains: Domains, part: _Part) -> Steps[Array | None]:
+        """All the maps of the part at once, where that has a chance. Each failure is dear, so it is soon given up."""
+        is_followed = any(label.bounded and len(rows) for label, rows in zip(self._labels, part.live, strict=True))
+        if is_followed or self._confirm or not self._joins_left or np.count_nonzero(part.cells) > _MOST_JOINED:
+            return None
+        maps = yield from join(self._labels, part.live, domains, np.flatnonzero(part.cells))
+        self._joins_left += -1 if maps is None else 1
+        return maps
 
     def _narrow(self, domains: Domains, live: list[Array]) -> Steps[list[Array]]:
         """Cheap means first. Gives the rows that may still fail."""
@@ -187,11 +206,7 @@ class Tree:
     def _choose(self, domains: Domains, part: _Part) -> int:
         """A cell with few classes left, in many rows that have few other open cells."""
         sizes = domains.sum(axis=1)
-        pressure = np.full(len(domains), 1e-9)
-        for label, rows in zip(self._labels, part.live, strict=True):
-            read = label.read[rows]
-            urgency = 1 / np.maximum((sizes[read] > 1).sum(axis=1), 1) ** 4
-            pressure += np.bincount(read.ravel(), urgency.repeat(read.shape[1]), len(domains))
+        pressure = pressure_on_cells(self._labels, part.live, sizes)
         if self._relaxation and len(self._relaxation.doubt):
             pressure *= 0.05 + np.bincount(self._doubted, self._relaxation.doubt, len(domains))
         return int(np.where(part.cells, pressure / sizes, -1).argmax())
