@@ -43,7 +43,8 @@ def test_audit_of_a_support_too_large_to_list(seed, unlisted):
 
 @needs_counter
 @pytest.mark.parametrize("seed", seeds(54))
-def test_audit_without_diagrams(seed, no_diagrams):
+def test_audit_without_diagrams(seed, no_diagrams, monkeypatch):
+    time_policy.skip(monkeypatch, "ALL_FIBERS_AT_ONCE")
     check_audit(random_task(seed + 9000), semantic=False)
 
 

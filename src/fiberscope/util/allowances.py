@@ -11,6 +11,7 @@ from fiberscope.util.clock import Allowance
 # Engines
 SUPPORT_SIZE = Allowance("counting the observed states", 0.25)
 FIBERS = Allowance("splitting the states by label", 0.75)
+ALL_FIBERS_AT_ONCE = Allowance("summing out the concepts", 0.8)
 DECISION = Allowance("the search for a shortcut")
 FIRST_SEARCH = Allowance("the search for a shortcut", 0.5)
 COUNT = Allowance("the count")

@@ -1,6 +1,7 @@
-"""Joint heads where no diagram holds all the labels: the fibers are taken one at a time."""
+"""Joint heads where no diagram holds all the labels: the concepts are summed out, or the fibers taken one at a time."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -12,12 +13,13 @@ from fiberscope.engines.joint.engine import WholeStateEngine
 from fiberscope.logic.expressions.algebra import every, has_values, negation, some, takes
 from fiberscope.logic.expressions.evaluate import any_rejects, evaluate, group_by
 from fiberscope.logic.expressions.expression import TRUE, Expr, leaf
+from fiberscope.logic.network import Network
 from fiberscope.logic.region import Region, find_twins
 from fiberscope.results.numbers import Product
 from fiberscope.util import allowances
 from fiberscope.util.arrays import Array, as_bits, as_rows
 from fiberscope.util.clock import best_effort, check_time
-from fiberscope.util.errors import GIVE_ROWS, TooLarge
+from fiberscope.util.errors import GIVE_ROWS, OutOfReach, TooLarge
 
 _MOST_SHORTCUTS = 4
 _MOST_FIBERS_OF_A_CONDITION = 64
@@ -40,6 +42,35 @@ class ByLabelEngine(WholeStateEngine):
         yield from (self._witness(*pair) for pair in islice(self._second_states(states), 2))
 
     def count(self) -> None:
+        with best_effort(allowances.ALL_FIBERS_AT_ONCE):
+            fibers = self._all_fibers()
+            self.exactly(
+                Product.of_powers([*fibers, *((self._images_of(state).size(), 1) for state in self._annotated)])
+            )
+            self.method = "summing out"
+            return
+        self._count_each_fiber()
+
+    def _all_fibers(self) -> list[tuple[int, int]]:
+        """For each label, the images of a state that has it, and the unannotated observed states that do."""
+        targets = self.task.targets
+        if not targets or not (self.support.is_listed or (self.support.is_full and not self.task.has_label_sets)):
+            raise OutOfReach("it needs labels, and rows or the full support")
+        network = Network(targets, self.task.concepts.sizes)
+
+        def sizes_of(groups: list[Array]) -> list[tuple[int, int]]:
+            sizes = network.sizes_of(evaluate(targets, np.array([rows[0] for rows in groups]))) if groups else []
+            return list(zip(sizes, map(len, groups), strict=True))
+
+        if self.support.is_listed:
+            return sizes_of(self._groups)
+        # A power depends on the size of a fiber alone, so fibers of one size are taken together.
+        observed = {size: size * fibers for size, fibers in Counter(network.sizes_of(network.all_labels())).items()}
+        for size, annotated in sizes_of(self._by_fiber(self.support.annotated_rows)):
+            observed[size] -= annotated
+        return [(size, states) for size, states in observed.items() if states]
+
+    def _count_each_fiber(self) -> None:
         states = math.prod(self.task.concepts.sizes)
         # The observed states of a fiber are a lower bound on its size, until it is counted.
         known = {number: (len(rows), len(rows)) for number, rows in enumerate(self._groups)}
@@ -67,6 +98,8 @@ class ByLabelEngine(WholeStateEngine):
         for rows in self._groups:
             self._confuse(rows, [np.unique(column) for column in rows.T])
         for rows in [*self._groups, *self.support.annotated_rows[:, None]]:
+            if all(own.complete or self._is_saturated(concept) for concept, own in enumerate(self.confusions)):
+                break
             self._confuse(rows, list(map(np.flatnonzero, self._images_of(rows[0].tolist()).values_taken())))
         for concept, confusion in enumerate(self.confusions):
             confusion.complete |= self.support.is_listed or self._is_saturated(concept)
@@ -74,7 +107,9 @@ class ByLabelEngine(WholeStateEngine):
     @cached_property
     def _groups(self) -> list[Array]:
         """The unannotated examples of the support, by fiber."""
-        rows = self._unannotated(self.support.examples)
+        return self._by_fiber(self._unannotated(self.support.examples))
+
+    def _by_fiber(self, rows: Array) -> list[Array]:
         fiber = group_by(self.task.targets, rows)
         return np.split(rows[fiber.argsort(kind="stable")], np.bincount(fiber).cumsum()[:-1]) if len(rows) else []
 
