@@ -61,6 +61,7 @@ def sum_circuit(digits: int) -> klay.Circuit:
 
 def klay_rivals(digits: int, labels: list[int], compiled: bool) -> list[LogProb]:
     """The label's digits are made ready outside the timing; fiberscope takes its labels apart inside it."""
+    torch.compiler.reset()  # after eight shapes, PyTorch would stop compiling
     circuit = sum_circuit(digits)
     label_digits = torch.tensor([[label // 10**k % 10 for k in range(digits + 1)] for label in labels])
     chosen = torch.nn.functional.one_hot(label_digits, 10).flatten(1).float()
