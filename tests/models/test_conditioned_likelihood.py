@@ -14,7 +14,7 @@ from helpers.random_tasks import seeds
 from torch.utils.data import default_collate
 
 from fiberscope import Likelihood, Task, TaskError
-from fiberscope.models.likelihood import factor, likelihood, semirings
+from fiberscope.models.likelihood import carries, factor, likelihood, semirings
 from fiberscope.models.likelihood.by_label import ByLabelFactor
 from fiberscope.models.likelihood.carries import CarryFactor
 from fiberscope.models.likelihood.predictions import Predictions
@@ -93,7 +93,9 @@ def random_sum(seed):
 
 
 @pytest.mark.parametrize("seed", seeds(40))
-def test_sums_by_carries(seed):
+def test_sums_by_carries(seed, monkeypatch):
+    monkeypatch.setattr(carries, "_BELIEFS_AT_ONCE", 0)
+    monkeypatch.setattr(carries, "_FEWEST_EXAMPLES_AT_ONCE", 1 + seed % 5)
     (task, sums), rng = random_sum(seed), random.Random(seed)
     torch.manual_seed(seed)
     scale = 200 if seed % 2 else 1  # the larger needs logarithms

@@ -28,6 +28,7 @@ _FEWEST_COLUMNS = 2  # a single one is a small diagram
 _MOST_CARRIES = 32
 _LARGEST_COLUMN_SUM = 1024
 _LARGEST_WORD = 2**62
+_BELIEFS_AT_ONCE, _FEWEST_EXAMPLES_AT_ONCE = 200_000, 32  # so that the arrays stay in the processor's cache
 
 
 class _Column(NamedTuple):
@@ -81,15 +82,27 @@ class CarryFactor:
 
     def log_prob(self, given: Predictions, labels: Sequence[Entries]) -> Tensor:
         (entries,) = labels
-        beliefs = given.backend.stacked_on_host(given.stack_or_columns).T.astype(np.float64, order="C")
-        chances = np.exp(beliefs) if given.are_logs else beliefs
+        stack = given.backend.stacked_on_host(given.stack_or_columns)
+        log_mass, gradient = np.empty(len(stack)), np.empty_like(stack)
+        at_once = max(_BELIEFS_AT_ONCE // stack[0].size, _FEWEST_EXAMPLES_AT_ONCE)
+        for start in range(0, len(stack), at_once):
+            own = slice(start, start + at_once)
+            try:
+                log_mass[own], by_belief = self._with_gradient(stack[own], given.are_logs, entries[own])
+            except ImpossibleLabel as error:
+                raise ImpossibleLabel(start + error.example) from None
+            with np.errstate(over="ignore"):  # at a probability of nearly 0, it may not fit 32 bits
+                gradient[own] = by_belief.T
+        return given.backend.with_gradient(log_mass, given.stack_or_columns, gradient)
+
+    def _with_gradient(self, stack: Array, are_logs: bool, entries: Entries) -> tuple[Array, Array]:
+        beliefs = stack.T.astype(np.float64, order="C")
+        chances = np.exp(beliefs) if are_logs else beliefs
         mass, evidence = self.evidence(PROBABILITIES, chances, entries)
-        if is_accurate(mass):
-            evidence /= mass
-            log_mass, gradient = np.log(mass), evidence * chances if given.are_logs else evidence
-        else:
-            log_mass, gradient = self._on_logarithms(beliefs, given.are_logs, entries)
-        return given.backend.with_gradient(log_mass, given.stack_or_columns, gradient.T)
+        if not is_accurate(mass):
+            return self._on_logarithms(beliefs, are_logs, entries)
+        evidence /= mass
+        return np.log(mass), evidence * chances if are_logs else evidence
 
     def evidence(self, arithmetic: Arithmetic, beliefs: Array, entries: Entries) -> tuple[Array, Array]:
         """The probability of each label; and the same given each value of each concept, which is its gradient.
