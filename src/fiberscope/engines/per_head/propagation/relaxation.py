@@ -23,6 +23,7 @@ _MOST_ENTRIES = 4_000_000
 _MOST_REBUILT_ENTRIES = 600_000
 _FEWEST_BITS, _MOST_BITS = 16, 30  # of a multiplier
 _FEWEST_NEW_ROWS = 24
+_LEAST_DOUBT, _FACTORS_FIRST = 0.05, 1e6
 _SLACK = 1e-6  # only in choosing rows and branches
 
 
@@ -49,7 +50,14 @@ class Relaxation:
             cost = (own_values == ranges.high).astype(float) - (own_values == ranges.low)
             self._solver.changeColsCost(width, self._columns, cost)
         self._write_inequalities(domains, ranges)
-        self.doubt = np.zeros(0)  # for each unknown, how far the last solution is from any value that it can take
+        self._doubt = np.zeros(0)  # for each unknown, how far the last solution is from any value that it can take
+
+    def worth_of_branching(self) -> Array | float:
+        """On each cell. Factors come first, since the envelope of a product is loose until they are narrow."""
+        if not len(self._doubt):
+            return 1.0
+        doubt = np.bincount(self._sums.cell_of, self._doubt, len(self._sums.is_factor))
+        return np.asarray((_LEAST_DOUBT + doubt) * np.where(self._sums.is_factor, _FACTORS_FIRST, 1.0))
 
     def narrow(self, domains: Domains) -> Steps[None]:
         from highspy import HighsModelStatus
@@ -57,7 +65,7 @@ class Relaxation:
         allowed = domains[self._sums.cell_of]
         low, high = extremes(self._sums.values, allowed)
         self._solver.changeColsBounds(len(low), self._columns, low.astype(float), high.astype(float))
-        self.doubt = np.zeros(len(low))
+        self._doubt = np.zeros(len(low))
         if not self._is_fixed:
             self._write_inequalities(domains, Bounds(low, high))
         while self._bits >= _FEWEST_BITS:
@@ -75,7 +83,7 @@ class Relaxation:
             solution = self._solver.getSolution()
             point, duals = np.array(solution.col_value), np.array(solution.row_dual)
             if not self._add_rows_broken_by(point):
-                self.doubt = np.abs(self._sums.values - point[:, None]).min(axis=1, where=allowed, initial=math.inf)
+                self._doubt = np.abs(self._sums.values - point[:, None]).min(axis=1, where=allowed, initial=math.inf)
                 return self._apply(duals, domains)
         return None
 

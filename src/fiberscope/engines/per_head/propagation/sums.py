@@ -130,6 +130,9 @@ class Sums:
             term.unknowns[:] = used.searchsorted(term.unknowns)
         self.cell_of = used % len(domains)
         self.values = padded(list(shapes), domains.shape[1])[used // len(domains)]  # by unknown and class
+        self.is_factor = np.zeros(len(domains), dtype=bool)  # for each cell
+        for factor in (factor for own in self.all for pair in own.products for factor in pair):
+            self.is_factor[self.cell_of[factor.unknowns]] = True
 
 
 def _factors(expr: Expr) -> tuple[Expr, Expr, int] | None:

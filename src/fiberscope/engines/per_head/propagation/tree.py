@@ -57,7 +57,6 @@ class Tree:
         self._confirm, self._on_shortcut = confirm, on_shortcut
         self._equations: Equations | None = None
         self._relaxation: Relaxation | None = None
-        self._doubted = np.zeros(0, dtype=np.intp)
         self._joins_left = _FAILED_JOINS
         self.fruitful_branches = 0
 
@@ -100,7 +99,7 @@ class Tree:
             self._equations = yield from derive(sums, domains)
             live = yield from self._narrow(domains, live)
             if any(map(len, live)) and is_of_use(sums, domains):
-                self._relaxation, self._doubted = Relaxation(sums, domains, self._identity), sums.cell_of
+                self._relaxation = Relaxation(sums, domains, self._identity)
             return (yield self._tally(domains, _Part(np.ones(len(domains), dtype=bool), live)))
         return None
 
@@ -207,8 +206,8 @@ class Tree:
         """A cell with few classes left, in many rows that have few other open cells."""
         sizes = domains.sum(axis=1)
         pressure = pressure_on_cells(self._labels, part.live, sizes)
-        if self._relaxation and len(self._relaxation.doubt):
-            pressure *= 0.05 + np.bincount(self._doubted, self._relaxation.doubt, len(domains))
+        if self._relaxation:
+            pressure *= self._relaxation.worth_of_branching()
         return int(np.where(part.cells, pressure / sizes, -1).argmax())
 
     def _branches(self, domains: Domains, cell: int) -> Iterator[Domains]:
