@@ -117,6 +117,28 @@ def test_the_count_does_not_depend_on_the_linear_solver(lies, monkeypatch):
     assert any(narrowed) or lies
 
 
+@pytest.mark.parametrize("seed", seeds(40))
+def test_sums_with_fewer_rows_than_cells(seed):
+    rng, is_shared = random.Random(seed), seed % 2
+    values = 6 if is_shared else 3
+    rows = np.array([[rng.randrange(values) for _ in range(4)] for _ in range(rng.randint(2, 4 if is_shared else 8))])
+    cells = np.unique(rows if is_shared else rows + values * np.arange(4), return_inverse=True)[1].reshape(rows.shape)
+    maps = np.indices((values,) * (cells.max() + 1), dtype=np.int8).reshape(cells.max() + 1, -1)
+    weights = np.array([1, 1, -1, 2], dtype=np.int8)
+    expected = (np.einsum("rtm,t->mr", maps[cells], weights) == rows @ weights).all(axis=1).sum()
+    arguments = {"concepts": {"x": {"values": f"0..{values - 1}", "count": 4}}, "data": rows.tolist()}
+    arguments |= {"labels": "x[0] + x[1] - x[2] + 2 * x[3]", "heads": "shared" if is_shared else "factorized"}
+    assert count_with("propagation", arguments) == expected
+
+
+def test_few_rows_can_pin_a_sum():
+    """CP-SAT also finds no other map."""
+    rng = random.Random(0)
+    rows = [[rng.randrange(9) for _ in range(6)] for _ in range(45)]
+    task = fiberscope.Task({"x": {"values": "0..8", "count": 6}}, "sum(x)", data=rows, heads="factorized")
+    assert fiberscope.count(task).admissible_on_support.value == 1
+
+
 @pytest.mark.parametrize("seed", seeds(60))
 def test_products_under_the_relaxation(seed):
     """Every table of every head is tried, with values of both signs."""

@@ -22,6 +22,9 @@ class Equations:
         self._matrix, self._right = matrix[:, :-1], matrix[:, -1]
         self._is_used = (self._matrix != 0).astype(np.float32)
 
+    def __len__(self) -> int:
+        return len(self._matrix)
+
     def narrow(self, domains: Domains) -> None:
         """Arc consistency on each equation that has at most two open unknowns."""
         allowed = domains[self._cell_of]

@@ -1,4 +1,4 @@
-"""The linear relaxation of the rows, for thresholds and for sums with products.
+"""The linear relaxation of the rows, for thresholds, sums with products, and sums with few rows.
 
 HiGHS works in floating point, and none of its conclusions is used. It only suggests multipliers for the rows. They are
 rounded to whole numbers, and the rows are added up with them in exact arithmetic. That sum is a valid inequality
@@ -143,11 +143,17 @@ class Relaxation:
         keep_only(domains, self._sums.cell_of, best[:, None] - terms <= room)
 
 
-def is_of_use(sums: Sums, domains: Domains) -> bool:
-    """Where each sum is linear and known on every row, the equations say more."""
+def is_of_use(sums: Sums, domains: Domains, equations: int) -> bool:
+    """Where each sum is linear and known on every row, and the rows are enough, the equations say more.
+
+    Enough rows leave only one freedom for each table but the last: to shift all its values.
+    """
 
     def is_only_bounded(own: Sum) -> bool:
         must = own.bounds(domains, np.arange(len(own)))[0]
         return bool((must.low < must.high).any())
 
-    return len(sums.cell_of) <= _MOST_UNKNOWNS and any(not own.is_plain or is_only_bounded(own) for own in sums.all)
+    if not 0 < (unknowns := len(sums.cell_of)) <= _MOST_UNKNOWNS:
+        return False
+    has_few_rows = unknowns - equations >= sums.table_count()
+    return has_few_rows or any(not own.is_plain or is_only_bounded(own) for own in sums.all)

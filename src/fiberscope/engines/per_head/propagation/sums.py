@@ -11,7 +11,7 @@ from fiberscope.engines.per_head.propagation.rows import BoundedRows, Domains, p
 from fiberscope.logic.expressions import operators as ops
 from fiberscope.logic.expressions.expression import Expr, scope_of
 from fiberscope.logic.intervals import Bounds, Gate
-from fiberscope.util.arrays import Array, bits_of, group_rows, renumber
+from fiberscope.util.arrays import Array, bits_of, connected_components, distinct, group_rows, renumber
 
 _MOST_ENTRIES = 4_000_000  # further rows are left out, which is sound
 _MOST_PRODUCTS = 2  # each doubles the inequalities of a row
@@ -133,6 +133,12 @@ class Sums:
         self.is_factor = np.zeros(len(domains), dtype=bool)  # for each cell
         for factor in (factor for own in self.all for pair in own.products for factor in pair):
             self.is_factor[self.cell_of[factor.unknowns]] = True
+
+    def table_count(self) -> int:
+        """Terms that have an unknown in common are read from one table."""
+        of_terms = [distinct(term.unknowns) for own in self.all for term in own.terms()]
+        one, next_one = np.hstack([[own[:-1], own[1:]] for own in of_terms])
+        return len(distinct(connected_components(len(self.cell_of), one, next_one)))
 
 
 def _factors(expr: Expr) -> tuple[Expr, Expr, int] | None:

@@ -98,7 +98,7 @@ class Tree:
             sums = Sums([label.bounded for label in self._labels], live, domains)
             self._equations = yield from derive(sums, domains)
             live = yield from self._narrow(domains, live)
-            if any(map(len, live)) and is_of_use(sums, domains):
+            if any(map(len, live)) and is_of_use(sums, domains, len(self._equations or ())):
                 self._relaxation = Relaxation(sums, domains, self._identity)
             return (yield self._tally(domains, _Part(np.ones(len(domains), dtype=bool), live)))
         return None
