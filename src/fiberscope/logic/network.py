@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fiberscope.logic.expressions import operators as ops
-from fiberscope.logic.expressions.evaluate import Column, evaluate
+from fiberscope.logic.expressions.evaluate import Column, on_own_states
 from fiberscope.logic.expressions.expression import Expr
 from fiberscope.util.arrays import Array, all_states, exact_dtype, group_rows
 from fiberscope.util.clock import check_time
@@ -26,6 +26,7 @@ _ENTRIES_AT_ONCE = 4_000_000
 _MOST_ENTRIES = 4_000_000_000
 _UNANIMOUS = {ops.ALL: 1, ops.ANY: 0}  # the value that a label has just if all its terms have it
 _OPEN = 0  # in a question: any value serves. The other codes count from 1.
+_AGREED = 1  # the only other code of a label that is split into terms
 
 
 class _Term(NamedTuple):
@@ -72,10 +73,9 @@ class Network:
         # The states on which some term dissents are all states, less those on which none does.
         differences = []
         for label, unanimous in self._unanimous.items():
-            wanted = (None, *labels[label].values)
-            dissents = np.array([value not in (None, unanimous) for value in wanted])[questions[:, label]]
+            dissents = np.array([value != unanimous for value in labels[label].values])[questions[:, label] - 1]
             minuends, subtrahends = questions.copy(), questions[dissents]
-            minuends[:, label], subtrahends[:, label] = ~dissents, 1
+            minuends[:, label], subtrahends[:, label] = np.where(dissents, _OPEN, _AGREED), _AGREED
             first, group = group_rows(both := np.concatenate([minuends, subtrahends]))
             differences.append((dissents, *np.split(group, [len(questions)])))
             if len(questions := both[first]) > _MOST_QUESTIONS:
@@ -138,11 +138,9 @@ class Network:
         return _Table([own for own in variables if own != variable], counts, case)
 
     def _tabulated(self, label: int, term: Expr) -> _Term:
-        if (entries := self._entries(term.variables)) > _LARGEST_TERM:
+        if self._entries(term.variables) > _LARGEST_TERM:
             raise TooLarge("a label reads too many concepts at once")
-        rows = np.zeros((entries, len(self._sizes)), dtype=np.int32)
-        rows[:, term.variables] = all_states([self._sizes[variable] for variable in term.variables])
-        return _Term(label, term.variables, evaluate([term], rows)[0])
+        return _Term(label, term.variables, on_own_states(term, self._sizes))
 
     def _elimination_steps(self) -> Iterator[tuple[int, int]]:
         """Each variable with the entries of its product. Next is always the one that links the fewest new pairs."""

@@ -13,7 +13,6 @@ from fiberscope.engines.joint.engine import WholeStateEngine
 from fiberscope.logic.expressions.algebra import every, has_values, negation, some, takes
 from fiberscope.logic.expressions.evaluate import any_rejects, evaluate, group_by
 from fiberscope.logic.expressions.expression import TRUE, Expr, leaf
-from fiberscope.logic.network import Network
 from fiberscope.logic.region import Region, find_twins
 from fiberscope.results.numbers import Product
 from fiberscope.util import allowances
@@ -53,6 +52,8 @@ class ByLabelEngine(WholeStateEngine):
 
     def _all_fibers(self) -> list[tuple[int, int]]:
         """For each label, the images of a state that has it, and the unannotated observed states that do."""
+        from fiberscope.logic.network import Network  # every count under joint heads imports this engine
+
         targets = self.task.targets
         if not targets or not (self.support.is_listed or (self.support.is_full and not self.task.has_label_sets)):
             raise OutOfReach("it needs labels, and rows or the full support")
@@ -98,7 +99,7 @@ class ByLabelEngine(WholeStateEngine):
         for rows in self._groups:
             self._confuse(rows, [np.unique(column) for column in rows.T])
         for rows in [*self._groups, *self.support.annotated_rows[:, None]]:
-            if all(own.complete or self._is_saturated(concept) for concept, own in enumerate(self.confusions)):
+            if self._can_learn_no_more(range(len(self.confusions))):
                 break
             self._confuse(rows, list(map(np.flatnonzero, self._images_of(rows[0].tolist()).values_taken())))
         for concept, confusion in enumerate(self.confusions):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import chain, islice
 
@@ -116,6 +116,10 @@ class WholeStateEngine(Engine):
         size = self.task.concepts.sizes[concept]
         return all(bits.bit_count() == size for bits in self.confusions[concept].readings.values())
 
+    def _can_learn_no_more(self, concepts: Iterable[int]) -> bool:
+        """Whether each of these is supervised, and so never confused, or is saturated."""
+        return all(map(self._is_saturated, set(concepts).difference(self.task.supervised_concepts)))
+
     def _record_observed_values(self) -> None:
         for confusion, taken in zip(self.confusions, self.support.values_taken(), strict=True):
             for value in np.flatnonzero(taken).tolist():
@@ -161,7 +165,7 @@ class JointEngine(WholeStateEngine):
             batches = -(-len(fibers) // at_once)
             for start in range(batches):
                 self._confuse_within(number, fibers[start::batches])
-                if all(map(self._is_saturated, set(part.concepts) - set(part.supervised))):
+                if self._can_learn_no_more(part.concepts):
                     break
             for (state, concepts), fiber in zip(
                 self._annotated.items(), part.of(self.support.annotated_rows), strict=True

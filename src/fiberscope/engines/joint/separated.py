@@ -95,7 +95,7 @@ class SeparatedEngine(WholeStateEngine):
             groups[images, None if self.task.one_to_one else self.kind_of(state)].append(state)
         sizes, pinned = self.task.concepts.sizes, self.support.annotated_rows
         for (images, kind), states in groups.items():
-            if all(map(self._is_saturated, set(range(len(sizes))) - set(self.task.supervised_concepts))):
+            if self._can_learn_no_more(range(len(sizes))):
                 break
             inside = map(tuple, pinned[holds(images.condition, pinned)].tolist())
             taken = some(has_values(dict(enumerate(state)), sizes) for state in inside if self.kind_of(state) != kind)

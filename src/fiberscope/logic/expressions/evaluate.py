@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fiberscope.logic.expressions import operators as ops
+from fiberscope.logic.expressions.algebra import substitute
 from fiberscope.logic.expressions.expression import Expr, interpret, postorder
 from fiberscope.logic.expressions.operators import Operator, Value
-from fiberscope.util.arrays import Array, group_rows, renumber
+from fiberscope.util.arrays import Array, all_states, group_rows, renumber
 
 _CACHED_PAIRS = 512
 _ENTRIES_AT_ONCE = 20_000_000
@@ -57,6 +58,12 @@ def evaluate(exprs: Sequence[Expr], rows: Array) -> list[Column]:
     if len(rows) > 4096 and len(rows) * sum(1 for _ in postorder(exprs)) > _ENTRIES_AT_ONCE:
         return list(map(stacked, *(evaluate(exprs, half) for half in np.array_split(rows, 2))))
     return interpret(exprs, on_leaf, lambda op, columns: reduce(lambda a, b: _combine(op, a, b), columns))
+
+
+def on_own_states(expr: Expr, sizes: Sequence[int]) -> Column:
+    """Its value on every state of the variables that it reads, the last changing fastest."""
+    local = substitute([expr], {own: (place, range(sizes[own])) for place, own in enumerate(expr.variables)})
+    return evaluate(local, all_states([sizes[own] for own in expr.variables]))[0]
 
 
 def holds(condition: Expr, rows: Array) -> Array:

@@ -10,10 +10,10 @@ import numpy as np
 
 from fiberscope.engines.per_head.propagation.rows import Domains, Rows, keep_only
 from fiberscope.logic.expressions import operators as ops
-from fiberscope.logic.expressions.algebra import apply, substitute
-from fiberscope.logic.expressions.evaluate import Column, evaluate
+from fiberscope.logic.expressions.algebra import apply
+from fiberscope.logic.expressions.evaluate import on_own_states
 from fiberscope.logic.expressions.expression import Expr, leaf, postorder
-from fiberscope.util.arrays import Array, all_states, group_rows
+from fiberscope.util.arrays import Array, group_rows
 from fiberscope.util.turns import Steps
 
 _FEWEST_ROWS = 4  # that share a term, on average
@@ -38,7 +38,7 @@ def share_terms(label: Expr, read: Array, sizes: list[int], first_slot: int) -> 
     outer = list(postorder([label], only=lambda node: node.scope.bit_count() > 2))
     for part in dict.fromkeys(part for node in outer for part in node.operands):
         if len(terms) < _MOST_TERMS and _is_worth_a_cell(part, read, sizes):
-            codes, values = _tabulated(part, sizes)
+            codes, values = on_own_states(part, sizes)
             if len(values) <= _MOST_VALUES:
                 rising = sorted(values)
                 table = np.array([rising.index(value) for value in values])[codes].reshape(sizes[part.variables[0]], -1)
@@ -58,11 +58,6 @@ def _is_worth_a_cell(part: Expr, read: Array, sizes: list[int]) -> bool:
         return False  # the linear relaxation says more
     copies, (one, other) = len(group_rows(read[:, part.variables])[0]), part.variables
     return _FEWEST_ROWS * copies <= len(read) and copies * sizes[one] * sizes[other] <= _MOST_ENTRIES
-
-
-def _tabulated(part: Expr, sizes: list[int]) -> Column:
-    local = substitute([part], {slot: (place, range(sizes[slot])) for place, slot in enumerate(part.variables)})
-    return evaluate(local, all_states([sizes[slot] for slot in part.variables]))[0]
 
 
 class Definitions(Rows):
